@@ -1,0 +1,181 @@
+#include "base/file.h"
+
+#include "base/alloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+void fd_close(int *fd)
+{
+    if (*fd >= 0)
+        close(fd_take(fd));
+}
+
+struct error *file_read_at(int fd, uint64_t offset, void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t got = TEMP_FAILURE_RETRY(
+            pread(fd, (uint8_t *)data + done, size - done, (off_t)(offset + done)));
+        if (got < 0)
+            return error_system("cannot read");
+        if (got == 0)
+            return error_new(ERROR_STORAGE, "the file shrank while it was being read");
+        done += (size_t)got;
+    }
+    return NULL;
+}
+
+struct error *file_read_all(int fd, struct buffer *contents, size_t most)
+{
+    while (contents->size <= most) {
+        uint8_t *room = buffer_room(contents, KIB(64));
+        if (!room)
+            return error_no_memory();
+        const ssize_t got = TEMP_FAILURE_RETRY(read(fd, room, KIB(64)));
+        if (got <= 0)
+            return got ? error_system("cannot read") : NULL;
+        contents->size += (size_t)got;
+    }
+    return error_new(ERROR_LIMIT, "larger than the limit of %zu bytes", most);
+}
+
+/* Writes at `offset`, or at the file's position if that is negative. */
+static struct error *write_whole(int fd, off_t offset, const uint8_t *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t put = TEMP_FAILURE_RETRY(
+            offset < 0 ? write(fd, data + done, size - done)
+                       : pwrite(fd, data + done, size - done, offset + (off_t)done));
+        if (put < 0)
+            return error_system("cannot write");
+        done += (size_t)put;
+    }
+    return NULL;
+}
+
+struct error *file_write(int fd, const void *data, size_t size)
+{
+    return write_whole(fd, -1, data, size);
+}
+
+struct error *file_write_sparse(int fd, uint64_t offset, const uint8_t *data, size_t size)
+{
+    size_t run = 0;
+    for (size_t at = 0, step; at < size; at += step) {
+        step = min_u64(size - at, PAGE_BYTES - (offset + at) % PAGE_BYTES);
+        if (bytes_are_zero(data + at, step)) {
+            TRY(write_whole(fd, (off_t)(offset + run), data + run, at - run));
+            run = at + step;
+        }
+    }
+    return write_whole(fd, (off_t)(offset + run), data + run, size - run);
+}
+
+struct error *file_set_size(int fd, uint64_t size)
+{
+    return ftruncate(fd, (off_t)size) < 0 ? error_system("cannot write") : NULL;
+}
+
+struct error *file_open_scratch(int *fd)
+{
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder)
+        folder = "/var/tmp";
+    OWNED(free) char *path = NULL;
+    TRY(string_format(&path, "%s/cudcore.XXXXXX", folder));
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd < 0)
+        return error_system("cannot make a scratch file in %s (set TMPDIR)", folder);
+    unlink(path);
+    return NULL;
+}
+
+struct error *random_fill(uint8_t *data, size_t size)
+{
+    return getentropy(data, size) < 0 ? error_system("cannot get random bytes") : NULL;
+}
+
+const char *path_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool path_stays_inside(const char *path)
+{
+    for (;;) {
+        const size_t length = strcspn(path, "/");
+        if (length <= 2 && strspn(path, ".") >= length)
+            return false;
+        if (!path[length])
+            return true;
+        path += length + 1;
+    }
+}
+
+struct error *folder_open(const char *path, int *fd)
+{
+    *fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return *fd < 0 ? error_system("cannot open the folder %s", path) : NULL;
+}
+
+struct error *folder_open_parent(const char *path, int *fd)
+{
+    const int length = (int)(path_base(path) - path);
+    OWNED(free) char *parent = NULL;
+    TRY(string_format(&parent, "%.*s", length, path));
+    return folder_open(length ? parent : ".", fd);
+}
+
+static struct error *enter_folder(int *fd, const char *name, mode_t mode)
+{
+    if (mode && mkdirat(*fd, name, mode) == 0)
+        fsync(*fd); /* best effort: not every file system syncs folders */
+    else if (mode && errno != EEXIST)
+        return error_system("cannot create the folder %s", name);
+    const int inner = openat(*fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (inner < 0 && (errno == ELOOP || errno == ENOTDIR))
+        return error_new(ERROR_STORAGE, "%s is not a folder (links are not followed)", name);
+    if (inner < 0)
+        return error_system("cannot open the folder %s", name);
+    fd_close(fd);
+    *fd = inner;
+    return NULL;
+}
+
+struct error *folder_open_beneath(int root, const char *path, mode_t mode, int *fd)
+{
+    if (!path_stays_inside(path))
+        return error_new(ERROR_STORAGE, "the path '%s' could lead outside its folder", path);
+    OWNED(free) char *copy = NULL;
+    TRY(string_copy(&copy, path));
+    SCOPED(fd_close) int folder = fcntl(root, F_DUPFD_CLOEXEC, 0);
+    if (folder < 0)
+        return error_system("cannot open %s", path);
+    for (char *rest = copy, *name = strsep(&rest, "/"); rest; name = strsep(&rest, "/"))
+        TRY(enter_folder(&folder, name, mode));
+    *fd = fd_take(&folder);
+    return NULL;
+}
+
+struct error *file_open_beneath(int root, const char *path, int *fd, uint64_t *size)
+{
+    SCOPED(fd_close) int folder = -1;
+    TRY(folder_open_beneath(root, path, 0, &folder));
+    /* O_NONBLOCK, or a FIFO in the file's place would hang us. */
+    SCOPED(fd_close)
+    int file = openat(folder, path_base(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0 && errno == ELOOP)
+        return error_new(ERROR_STORAGE, "%s is a link, and links are not followed", path);
+    struct stat status;
+    if (file < 0 || fstat(file, &status) < 0)
+        return error_system("cannot open %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_new(ERROR_STORAGE, "%s is not a regular file", path);
+    *size = (uint64_t)status.st_size;
+    *fd = fd_take(&file);
+    return NULL;
+}

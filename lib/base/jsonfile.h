@@ -1,0 +1,25 @@
+/* JSON files that people hand us, however their editor or shell saved them. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <jansson.h>
+
+DEFINE_OWNED(json_decref, json_t)
+
+typedef struct error *json_visitor(void *context, json_t *value);
+
+/*
+ * Calls `visit` with each value in a file ("-" is standard input) of one or more JSON values, in
+ * UTF-8 or UTF-16, with or without a byte order mark. Errors name the file and the line.
+ */
+struct error *jsonfile_each(const char *path, json_visitor *visit, void *context);
+
+/* Parses one value, which may not repeat a key. */
+struct error *json_parse(struct bytes text, json_t **value);
+
+/* Reads an object's member that must be an integer from 0 to `most`. */
+bool json_member_uint(const json_t *object, const char *key, uint64_t most, uint64_t *value);
+
+/* An object's member if it is a string, else NULL. */
+const char *json_member_string(const json_t *object, const char *key);

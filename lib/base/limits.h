@@ -1,0 +1,27 @@
+/* What we refuse to believe of an input. doc/limits.md gives the same figures to users. */
+#pragma once
+
+#include "base/scope.h"
+
+#define LIMIT_DUMP_SIZE GIB(2048)
+#define LIMIT_SECTIONS (UINT32_C(1) << 25)
+#define LIMIT_TABLE_ROWS (UINT32_C(1) << 20)
+#define LIMIT_REGIONS (UINT32_C(1) << 20)
+#define LIMIT_ROW_SIZE 65536
+#define LIMIT_REGISTERS 1024
+#define LIMIT_NAME_LENGTH 4096
+#define LIMIT_CALL_DEPTH 65536
+#define LIMIT_INLINE_DEPTH 256
+#define LIMIT_CUBIN_SIZE GIB(2)
+#define LIMIT_CUBIN_SECTIONS (UINT32_C(1) << 19)
+#define LIMIT_CUBIN_LOADED MIB(96)
+#define LIMIT_SYMBOL_LENGTH 16384
+#define LIMIT_DEMANGLED_LENGTH 65536
+#define LIMIT_FOLDER_DEPTH 128
+#define LIMIT_JSON_LINE MIB(1)
+
+/* How far a stream may run on after the place where its header puts the section table. */
+#define LIMIT_STREAM_TAIL GIB(2)
+
+/* What the workers of one task may hold together; it bounds their number. */
+#define WORKER_MEMORY_BUDGET MIB(128)

@@ -1,0 +1,66 @@
+/* Output files that appear whole or not at all, and are no more readable than their input. */
+#pragma once
+
+#include "base/file.h"
+#include "base/text.h"
+
+/* Who may read something. */
+struct audience {
+    mode_t mode;
+    gid_t group;
+};
+
+static inline struct audience audience_of(const struct stat *status)
+{
+    return (struct audience){status->st_mode & 0666, status->st_gid};
+}
+
+/* The mode of a folder that the same people may read. */
+mode_t audience_folder_mode(struct audience audience);
+
+/* Gives a new file or folder the audience's group, or else takes the group's rights away. */
+struct error *audience_restrict(struct audience audience, int fd);
+
+enum outfile_flags {
+    OUTFILE_REPLACE = 1,  /* a file of that name gives way */
+    OUTFILE_RENUMBER = 2, /* a taken name gets .1, .2 and so on */
+    OUTFILE_SYNC = 4,     /* on disk before it has a name: for what becomes the only copy */
+    OUTFILE_TEXT = 8,     /* may go to a terminal */
+};
+
+struct outfile {
+    int fd;
+    unsigned flags;
+    uint64_t size;
+    bool direct; /* standard output, a device or a FIFO: written in place */
+    int folder;
+    char *name;              /* within `folder`; after a commit, the name that it got */
+    const char *kept_suffix; /* an end of `name` that renumbering leaves last, for globs */
+    struct label temporary;
+};
+
+/* Starts a file at `path`, which may be "-". Nothing is visible before outfile_commit. */
+struct error *outfile_create(const char *path, struct audience audience, unsigned flags,
+                             struct outfile **created);
+
+struct error *outfile_create_at(int folder, const char *name, struct audience audience,
+                                unsigned flags, struct outfile **created);
+
+/* Discards the file unless it was committed. */
+void outfile_close(struct outfile *file);
+DEFINE_OWNED(outfile_close, struct outfile)
+
+struct error *outfile_write(struct outfile *file, const void *data, size_t size);
+
+/* The same, leaving holes for zero pages where the file allows. */
+struct error *outfile_write_sparse(struct outfile *file, const uint8_t *data, size_t size);
+
+struct error *outfile_commit(struct outfile *file);
+
+/* What unfinished output is called on file systems that have no nameless files. */
+#define TEMPORARY_PREFIX ".cudcore-unfinished-"
+
+struct error *temporary_name(struct label *name);
+
+/* The refusal to replace `name`. */
+struct error *error_name_taken(const char *name);

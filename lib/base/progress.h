@@ -1,0 +1,23 @@
+/* How long work tells the tool where it stands, and learns that it should stop. */
+#pragma once
+
+#include "base/error.h"
+
+/* `total` is 0 when unknown. Called by one thread at a time. */
+typedef void progress_listener(uint64_t done, uint64_t total);
+
+/* What every long task is given. */
+struct effort {
+    unsigned threads;
+    progress_listener *listener; /* may be NULL */
+};
+
+/* Passes the figures on, and fails once a stop was requested. */
+struct error *progress_report(const struct effort *effort, uint64_t done, uint64_t total);
+
+/* Safe to call from a signal handler. */
+void stop_request(void);
+bool stop_requested(void);
+
+/* Forgets the request, for work that answers it by finishing early. */
+void stop_forget(void);

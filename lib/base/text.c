@@ -1,0 +1,133 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+
+size_t utf8_decode(const char *text, uint32_t *character)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)text;
+    *character = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return 0;
+    const size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    *character &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        *character = *character << 6 | (bytes[i] & 0x3fU);
+    }
+    const bool surrogate = *character >= 0xd800 && *character <= 0xdfff;
+    return *character < smallest[length] || *character > 0x10ffff || surrogate ? 0 : length;
+}
+
+bool character_is_control(uint32_t character)
+{
+    return character < 0x20 || (character >= 0x7f && character <= 0x9f) ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+void text_escape(struct buffer *out, const char *text)
+{
+    while (*text) {
+        uint32_t character;
+        const size_t length = utf8_decode(text, &character);
+        if (length && !character_is_control(character)) {
+            buffer_append(out, text, length);
+            text += length;
+        } else {
+            buffer_printf(out, "\\x%02x", (uint8_t)*text++);
+        }
+    }
+}
+
+static void repeat(struct buffer *out, char character, size_t count)
+{
+    while (count--)
+        buffer_u8(out, (uint8_t)character);
+}
+
+void text_markdown_code(struct buffer *out, const char *text)
+{
+    size_t longest = 0;
+    for (const char *run = text; (run = strchr(run, '`')); run += strspn(run, "`"))
+        longest = max_u64(longest, strspn(run, "`"));
+    const bool padded = longest || !*text;
+    repeat(out, '`', longest + 1);
+    repeat(out, ' ', padded);
+    text_escape(out, text);
+    repeat(out, ' ', padded);
+    repeat(out, '`', longest + 1);
+}
+
+void text_markdown_plain(struct buffer *out, const char *text)
+{
+    SCOPED(buffer_release) struct buffer escaped = {0};
+    text_escape(&escaped, text);
+    for (const char *at = buffer_string(&escaped); *at; at++) {
+        repeat(out, '\\', strchr("\\`*_[]<>|~&#!$@", *at) != NULL);
+        buffer_u8(out, (uint8_t)*at);
+    }
+    out->failed |= escaped.failed;
+}
+
+struct label label_printf(const char *format, ...)
+{
+    struct label label;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(label.text, sizeof label.text, format, arguments);
+    va_end(arguments);
+    return label;
+}
+
+struct label label_size(uint64_t bytes)
+{
+    if (bytes < 1000)
+        return label_printf("%" PRIu64 " B", bytes);
+    const char *prefix = "kMGTPE";
+    double size = (double)bytes / 1000;
+    for (; size >= 999.95; prefix++)
+        size /= 1000;
+    return label_printf("%.1f %cB", size, *prefix);
+}
+
+struct label label_real(double value, bool single)
+{
+    if (isnan(value))
+        return label_printf("nan");
+    for (int digits = single ? 6 : 15;; digits++) {
+        const struct label label = label_printf("%.*g", digits, value);
+        if (digits == 17 ||
+            (single ? strtof(label.text, NULL) == (float)value : strtod(label.text, NULL) == value))
+            return label;
+    }
+}
+
+bool text_to_number(const char *text, uint64_t *number)
+{
+    const char *hex = text_after(text, "0x") ?: text_after(text, "0X");
+    const char *digits = hex ?: text;
+    if (!*digits || digits[strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789")])
+        return false;
+    errno = 0;
+    *number = strtoull(digits, NULL, hex ? 16 : 10);
+    return errno == 0;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    const size_t length = strlen(text), tail = strlen(suffix);
+    return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}

@@ -1,0 +1,40 @@
+/* Untrusted strings made safe to show, and numbers made easy to read. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Decodes one UTF-8 character and returns its length, or 0 if the bytes are not one. */
+size_t utf8_decode(const char *text, uint32_t *character);
+
+/* Whether a terminal would act on this character, or reorder its line for it. */
+bool character_is_control(uint32_t character);
+
+/* Appends `text` with control characters and invalid UTF-8 spelled as \xNN. */
+void text_escape(struct buffer *out, const char *text);
+
+/* Appends `text` as a Markdown code span that nothing in it can close. */
+void text_markdown_code(struct buffer *out, const char *text);
+
+/* Appends `text` to a Markdown paragraph with all of its punctuation disarmed. */
+void text_markdown_plain(struct buffer *out, const char *text);
+
+/* A short string, returned by value so that it can stand in an argument list. */
+struct label {
+    char text[64];
+};
+
+struct label label_printf(const char *format, ...) PRINTF(1, 2);
+
+/* "512 B", "11.3 MB". */
+struct label label_size(uint64_t bytes);
+
+/* The fewest digits that read back as `value`, in single or in double precision. */
+struct label label_real(double value, bool single);
+
+/* Reads all of `text` as a decimal number, or a hexadecimal one after "0x". */
+bool text_to_number(const char *text, uint64_t *number);
+
+/* What follows `prefix` in `text`, or NULL if `text` starts otherwise. */
+const char *text_after(const char *text, const char *prefix);
+
+bool text_ends_with(const char *text, const char *suffix);
