@@ -1,0 +1,12 @@
+/* Whole sources: written out, verified or compared, on several threads. */
+#pragma once
+
+#include "base/progress.h"
+#include "source/input.h"
+
+/* Writes the source to `out`, sparsely. With a NULL `out` it only verifies every byte. */
+struct error *source_copy(struct source *source, struct outfile *out, const struct effort *effort);
+
+/* Whether the input, from its start, has exactly the bytes of `source`. */
+struct error *source_equals_input(struct source *source, struct input *input,
+                                  const struct effort *effort, bool *equal);

@@ -1,0 +1,42 @@
+/*
+ * ELF structures of dumps and cubins, read by range and converted by libelf. libelf's own way
+ * through a file holds every section header in memory, and takes a cut file for an empty one.
+ */
+#pragma once
+
+#include "source/source.h"
+
+#include <elf.h>
+
+#define ELF_HEADER_SIZE ((size_t)64)
+#define ELF_SECTION_HEADER_SIZE ((size_t)64)
+#define ELF_SYMBOL_SIZE ((size_t)24)
+#define ELF_MACHINE_CUDA 190
+
+/* Fails, naming what the file is instead, unless it starts as a dump or a piece of one does. */
+struct error *elf_check_is_dump(struct bytes head);
+
+/* Decodes the first ELF_HEADER_SIZE bytes of a 64-bit little-endian file. */
+struct error *elf_decode_header(struct bytes head, Elf64_Ehdr *header);
+
+struct elf_table {
+    struct source *source;
+    uint64_t offset; /* in `source` */
+    uint64_t count;  /* 0 if the count stands in a first entry that is missing */
+    uint64_t names;  /* the index of the section names */
+};
+
+/* Finds the section table of the ELF file at `file`. It may reach past the file's end. */
+struct error *elf_table_locate(struct source *source, struct extent file, struct elf_table *table);
+
+/* Where the table ends, or the least that can be; saturates. */
+uint64_t elf_table_end(const struct elf_table *table);
+
+struct error *elf_table_read(const struct elf_table *table, uint64_t first, size_t count,
+                             Elf64_Shdr *headers);
+
+struct error *elf_read_symbols(struct source *source, uint64_t offset, size_t count,
+                               Elf64_Sym *symbols);
+
+void elf_encode_header(const Elf64_Ehdr *header, uint8_t bytes[ELF_HEADER_SIZE]);
+void elf_append_section_header(struct buffer *out, const Elf64_Shdr *header);

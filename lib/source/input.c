@@ -1,0 +1,119 @@
+#include "source/input.h"
+
+#include "base/limits.h"
+#include "source/elf.h"
+#include "source/split_folder.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static const struct container_form *container;
+
+void input_register(const struct container_form *form)
+{
+    container = form;
+}
+
+void input_release(struct input *input)
+{
+    source_close(TAKE(input->source));
+    stream_close(TAKE(input->stream));
+}
+
+static bool is_container(struct bytes head)
+{
+    return container && container->recognise(head);
+}
+
+static struct error *open_container(struct input *input, const char *path)
+{
+    OWNED(source_close) struct source *file = TAKE(input->source);
+    return container->open(&file, strcmp(path, "-") == 0 ? NULL : path, &input->source);
+}
+
+/* Turns the input's stream into a source. */
+static struct error *spool(struct input *input)
+{
+    SCOPED(fd_close) int fd = -1;
+    SCOPED(buffer_release) struct buffer chunk = {0};
+    TRY(file_open_scratch(&fd) ?: buffer_resize(&chunk, MIB(1)));
+    uint64_t size = 0;
+    for (size_t got = chunk.size; got == chunk.size; size += got) {
+        got = stream_read(input->stream, chunk.data, chunk.size);
+        TRY(error_at(file_write_sparse(fd, size, chunk.data, got), "scratch file (set TMPDIR)"));
+    }
+    OWNED(error_free) struct error *flaw = stream_take_flaw(input->stream);
+    if (flaw && flaw->kind != ERROR_TRUNCATED)
+        return TAKE(flaw);
+    TRY(file_set_size(fd, size) ?: source_from_file(&fd, size, input->audience, &input->source));
+    input->source->form = stream_form(input->stream);
+    input->source->cut = TAKE(flaw);
+    stream_close(TAKE(input->stream));
+    return NULL;
+}
+
+static struct error *open_stream(int *fd, const char *path, struct input *input)
+{
+    if (isatty(*fd))
+        return error_new(ERROR_USAGE, "this is a terminal; name a dump, or pipe one in");
+    TRY(stream_open(fd, &input->stream));
+    return is_container(stream_head(input->stream)) ? spool(input) ?: open_container(input, path)
+                                                    : NULL;
+}
+
+static struct error *open_file(int *fd, uint64_t size, const char *path, struct input *input)
+{
+    uint8_t start[ELF_HEADER_SIZE];
+    const struct bytes head = {start, min_u64(size, sizeof start)};
+    TRY(file_read_at(*fd, 0, start, head.size));
+    if (stream_is_compressed(head))
+        return open_stream(fd, path, input);
+    TRY(source_from_file(fd, size, input->audience, &input->source));
+    return is_container(head) ? open_container(input, path) : NULL;
+}
+
+struct error *input_open(const char *path, struct input *input)
+{
+    const bool standard = strcmp(path, "-") == 0;
+    SCOPED(fd_close) int fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_system("cannot open");
+    const bool file = S_ISREG(status.st_mode), folder = S_ISDIR(status.st_mode);
+    input->audience = audience_of(&status);
+    input->only_copy = standard || (!file && !folder);
+    if (!file && !folder)
+        input->audience.mode &= 0600; /* a socket's or device's mode says nothing of its data */
+    if (folder)
+        TRY(split_folder_open(fd, input->audience, &input->source));
+    else if (file && lseek(fd, 0, SEEK_CUR) == 0)
+        TRY(open_file(&fd, (uint64_t)status.st_size, path, input));
+    else
+        TRY(open_stream(&fd, path, input));
+    if (input->source && input->source->size > LIMIT_DUMP_SIZE)
+        return error_new(ERROR_LIMIT, "larger than the limit of %" PRIu64 " bytes",
+                         LIMIT_DUMP_SIZE);
+    return NULL;
+}
+
+struct error *input_check_is_dump(const struct input *input)
+{
+    if (input->stream)
+        return elf_check_is_dump(stream_head(input->stream));
+    uint8_t start[ELF_HEADER_SIZE];
+    const struct bytes head = {start, min_u64(input->source->size, sizeof start)};
+    return source_read(input->source, 0, start, head.size) ?: elf_check_is_dump(head);
+}
+
+struct error *source_open(const char *path, struct source **source)
+{
+    SCOPED(input_release) struct input input = {0};
+    TRY(input_open(path, &input));
+    /* A pack gives back whatever it was given; anything else must look like a dump. */
+    if (input.stream || strcmp(input.source->form, "plain") == 0)
+        TRY(input_check_is_dump(&input));
+    if (input.stream)
+        TRY(spool(&input));
+    *source = TAKE(input.source);
+    return NULL;
+}

@@ -1,0 +1,95 @@
+#include "source/source.h"
+
+#include "base/alloc.h"
+
+struct plain_source {
+    struct source base;
+    int fd;
+    const uint8_t *memory;
+};
+
+static struct error *read_file(struct source *source, uint64_t offset, uint8_t *data, size_t size)
+{
+    return file_read_at(CONTAINER_OF(source, struct plain_source, base)->fd, offset, data, size);
+}
+
+static struct error *read_memory(struct source *source, uint64_t offset, uint8_t *data, size_t size)
+{
+    memcpy(data, CONTAINER_OF(source, struct plain_source, base)->memory + offset, size);
+    return NULL;
+}
+
+static void destroy_plain(struct source *source)
+{
+    struct plain_source *plain = CONTAINER_OF(source, struct plain_source, base);
+    fd_close(&plain->fd);
+    free(plain);
+}
+
+struct error *source_from_file(int *fd, uint64_t size, struct audience audience,
+                               struct source **source)
+{
+    static const struct source_class class = {read_file, destroy_plain};
+    struct plain_source *plain;
+    TRY(ALLOC(&plain, 1));
+    plain->base = (struct source){&class, "plain", size, .audience = audience};
+    plain->fd = fd_take(fd);
+    *source = &plain->base;
+    return NULL;
+}
+
+struct error *source_from_memory(struct bytes bytes, struct source **source)
+{
+    static const struct source_class class = {read_memory, destroy_plain};
+    struct plain_source *plain;
+    TRY(ALLOC(&plain, 1));
+    plain->base = (struct source){&class, "plain", bytes.size, .audience.mode = 0600};
+    plain->fd = -1;
+    plain->memory = bytes.data;
+    *source = &plain->base;
+    return NULL;
+}
+
+void source_close(struct source *source)
+{
+    if (!source)
+        return;
+    error_free(source->cut);
+    source->class->destroy(source);
+}
+
+static struct error *check_range(const struct source *source, uint64_t offset, size_t size)
+{
+    if (range_fits(offset, size, source->size))
+        return NULL;
+    return error_new(ERROR_TRUNCATED, "%zu bytes at offset %" PRIu64 " lie past the end", size,
+                     offset);
+}
+
+struct error *source_read(struct source *source, uint64_t offset, void *data, size_t size)
+{
+    TRY(check_range(source, offset, size));
+    return size ? source->class->read(source, offset, data, size) : NULL;
+}
+
+struct error *source_load(struct source *source, uint64_t offset, size_t size, struct buffer *into)
+{
+    TRY(check_range(source, offset, size) ?: buffer_resize(into, size));
+    return source_read(source, offset, into->data, size);
+}
+
+struct error *source_read_string(struct source *source, struct extent table, uint64_t offset,
+                                 size_t longest, struct buffer *storage, const char **text)
+{
+    *text = NULL;
+    if (offset >= table.size)
+        return NULL;
+    const size_t most = min_u64(table.size - offset, longest + 1);
+    /* Nearly all strings are short, so look at a little first. */
+    for (size_t size = 64;; size *= 16) {
+        TRY(source_load(source, table.offset + offset, min_u64(size, most), storage));
+        *text = bytes_string_at(buffer_bytes(storage), 0, longest);
+        if (*text || size >= most)
+            return NULL;
+    }
+}

@@ -1,0 +1,57 @@
+/* The bytes of a dump, by offset, whatever form they are kept in. */
+#pragma once
+
+#include "base/hash.h"
+#include "base/outfile.h"
+
+struct source;
+
+struct source_class {
+    /* The range lies within the source. May be called from several threads at once. */
+    struct error *(*read)(struct source *source, uint64_t offset, uint8_t *data, size_t size);
+    void (*destroy)(struct source *source);
+};
+
+struct source {
+    const struct source_class *class;
+    const char *form; /* "plain", "gzip", "zstd", "split", "pack" or "cudref" */
+    uint64_t size;
+    struct audience audience;
+    struct error *cut; /* set if a compressed stream ended early; `size` is what arrived */
+    /* A form that has no checksums of its own pieces gives the digest of the whole. */
+    bool has_digest;
+    struct hash128 digest;
+};
+
+/* Takes over `*fd`, a file of `size` bytes. */
+struct error *source_from_file(int *fd, uint64_t size, struct audience audience,
+                               struct source **source);
+
+/* Borrows `bytes`. */
+struct error *source_from_memory(struct bytes bytes, struct source **source);
+
+/* Borrows `inner`, and makes many small reads of it cheap. For one thread only. */
+struct error *source_cached(struct source *inner, struct source **source);
+
+void source_close(struct source *source);
+DEFINE_OWNED(source_close, struct source)
+
+/* Reads exactly `size` bytes. */
+struct error *source_read(struct source *source, uint64_t offset, void *data, size_t size);
+
+/* The same, in place of a buffer's contents. */
+struct error *source_load(struct source *source, uint64_t offset, size_t size, struct buffer *into);
+
+/* A stretch of a source: a section, or a cubin. */
+struct extent {
+    uint64_t offset, size;
+};
+
+static inline uint64_t extent_end(struct extent extent)
+{
+    return extent.offset + extent.size;
+}
+
+/* Reads the string at `offset` of a string table. It is NULL unless it ends within `longest`. */
+struct error *source_read_string(struct source *source, struct extent table, uint64_t offset,
+                                 size_t longest, struct buffer *storage, const char **text);
