@@ -1,0 +1,108 @@
+/* An opened dump: its sections, and the tree that their links make. For one thread at a time. */
+#pragma once
+
+#include "dump/layout.h"
+#include "source/elf.h"
+
+enum dump_status {
+    DUMP_OK,
+    DUMP_DAMAGED,
+    DUMP_TRUNCATED,
+};
+
+/* Global or managed memory. */
+struct region {
+    uint64_t address;
+    struct extent bytes;
+    uint32_t section;
+    enum kind kind;
+};
+
+/* The tree, in 16 bytes a section. Offsets and sizes stay in the section table. */
+struct tree {
+    uint32_t *parent;
+    uint32_t *slot;        /* the parent's row and the section's kind; 0 if left out as bad */
+    uint32_t *children;    /* sorted by parent, then by slot */
+    uint32_t *first_child; /* where each section's run of `children` starts */
+};
+
+struct dump {
+    struct source *source; /* borrowed */
+    struct source *cache;  /* the same bytes, for small reads */
+    const struct layout *layout;
+    struct elf_table table;
+    struct source *rebuilt_table; /* what `table` reads, after a salvage */
+    struct tree tree;
+    struct extent names, strings;
+    VECTOR(struct region) regions; /* sorted by address */
+    struct extent unplaced_memory; /* salvaged, but its addresses are lost */
+
+    enum dump_status status;
+    uint64_t missing_bytes; /* of a truncated dump: at least this many */
+    struct buffer problem;  /* what is wrong, unless `status` is DUMP_OK */
+    uint64_t problem_count;
+    string_list notes; /* what this release does not understand, and carries along */
+};
+
+struct section {
+    uint32_t index;
+    enum kind kind;
+    Elf64_Shdr header;
+    struct extent bytes; /* what the file has of it */
+    bool usable;         /* false if it was left out of the tree as bad */
+};
+
+/* Starts on a dump. Either dump_read_sections or a salvage must follow. */
+struct error *dump_create(struct source *source, const struct layout *layout,
+                          struct dump **created);
+
+/*
+ * Fails with ERROR_TRUNCATED or ERROR_CORRUPT if there is no whole section table. A bad section
+ * only makes the dump DUMP_DAMAGED.
+ */
+struct error *dump_read_sections(struct dump *dump);
+
+void dump_close(struct dump *dump);
+DEFINE_OWNED(dump_close, struct dump)
+
+/* Notes something wrong. The first few problems are spelled out, and the rest counted. */
+void dump_report(struct dump *dump, enum dump_status status, const char *format, ...) PRINTF(3, 4);
+
+/* "ok", "damaged" or "truncated". */
+const char *dump_status_name(const struct dump *dump);
+
+/* What is wrong, or NULL. */
+const char *dump_problem(struct dump *dump);
+
+/* The same as an error. */
+struct error *dump_problem_error(struct dump *dump);
+
+static inline uint32_t dump_section_count(const struct dump *dump)
+{
+    return (uint32_t)dump->table.count;
+}
+
+/* Section 0 is empty, and so stands in for any that is missing. */
+struct error *dump_section(const struct dump *dump, uint32_t index, struct section *section);
+
+typedef struct error *section_visitor(void *context, const struct section *section);
+struct error *dump_each_section(const struct dump *dump, section_visitor *visit, void *context);
+
+/* The name is NULL if the dump has lost it. */
+struct error *dump_section_name(const struct dump *dump, const struct section *section,
+                                struct buffer *storage, const char **name);
+
+/* Reads from within a section. */
+struct error *dump_read(const struct dump *dump, struct extent bytes, uint64_t offset, void *data,
+                        size_t size);
+
+/* The region that holds `address`, or NULL. */
+const struct region *dump_region_at(const struct dump *dump, uint64_t address);
+
+/* The region that is nearest to `address`, or NULL if there are none. */
+const struct region *dump_region_near(const struct dump *dump, uint64_t address);
+
+static inline uint64_t region_end(const struct region *region)
+{
+    return region->address + region->bytes.size;
+}

@@ -1,0 +1,91 @@
+/* Where each field of each table lies, as schemas/layout.json or the user's copy of it says. */
+#pragma once
+
+#include "base/alloc.h"
+#include "base/jsonfile.h"
+#include "dump/kind.h"
+
+/* No field reaches further into its row. */
+#define LAYOUT_ROW_SIZE 512
+
+enum field_type {
+    TYPE_UNSIGNED,
+    TYPE_SIGNED,
+    TYPE_BOOL,
+    TYPE_ADDRESS,
+    TYPE_STRING, /* an offset into .strtab */
+    TYPE_TRIPLE,
+};
+
+struct field {
+    const char *name, *about;
+    uint32_t offset, size;
+    enum field_type type;
+    const json_t *names;          /* of an enumeration: its names by number */
+    const struct field *valid_if; /* a flag in the same row, without which this means nothing */
+};
+
+struct table_layout {
+    VECTOR(struct field) fields;
+    uint32_t size; /* of the longest row that is understood */
+};
+
+/* The fields that the code itself relies on: identifier, table and name. */
+#define KNOWN_FIELDS(X)                                 \
+    X(DEVICE_ID, DEVICES, "device")                     \
+    X(DEVICE_NAME, DEVICES, "name")                     \
+    X(DEVICE_SM_MAJOR, DEVICES, "sm_major")             \
+    X(DEVICE_SM_MINOR, DEVICES, "sm_minor")             \
+    X(DEVICE_SMS, DEVICES, "sm_count")                  \
+    X(CONTEXT_ID, CONTEXTS, "context")                  \
+    X(CONTEXT_SHARED_WINDOW, CONTEXTS, "shared_window") \
+    X(CONTEXT_LOCAL_WINDOW, CONTEXTS, "local_window")   \
+    X(MODULE_ID, MODULES, "module")                     \
+    X(GRID_ID, GRIDS, "grid")                           \
+    X(GRID_CONTEXT, GRIDS, "context")                   \
+    X(GRID_ENTRY, GRIDS, "entry")                       \
+    X(GRID_MODULE, GRIDS, "module")                     \
+    X(GRID_STATUS, GRIDS, "grid_status")                \
+    X(GRID_DIM, GRIDS, "grid_dim")                      \
+    X(GRID_BLOCK_DIM, GRIDS, "block_dim")               \
+    X(GRID_CLUSTER_DIM, GRIDS, "cluster_dim")           \
+    X(BANK_ID, BANKS, "bank")                           \
+    X(BANK_ADDRESS, BANKS, "address")                   \
+    X(BANK_SIZE, BANKS, "size")                         \
+    X(SM_ID, SMS, "sm")                                 \
+    X(SM_EXCEPTION, SMS, "exception")                   \
+    X(SM_ERROR_PC, SMS, "error_pc")                     \
+    X(SM_MESSAGE, SMS, "exception_message")             \
+    X(BLOCK_GRID, BLOCKS, "grid")                       \
+    X(BLOCK_INDEX, BLOCKS, "block")                     \
+    X(WARP_ID, WARPS, "warp")                           \
+    X(WARP_ERROR_PC, WARPS, "error_pc")                 \
+    X(WARP_ACTIVE_LANES, WARPS, "active_lanes")         \
+    X(WARP_BROKEN, WARPS, "broken")                     \
+    X(LANE_ID, LANES, "lane")                           \
+    X(LANE_PC, LANES, "pc")                             \
+    X(LANE_THREAD, LANES, "thread")                     \
+    X(LANE_EXCEPTION, LANES, "exception")               \
+    X(LANE_CALL_DEPTH, LANES, "call_depth")             \
+    X(CALL_RETURN_ADDRESS, BACKTRACE, "return_address") \
+    X(CALL_LEVEL, BACKTRACE, "level")                   \
+    X(META_DRIVER_MAJOR, METADATA, "driver_major")      \
+    X(META_DRIVER_MINOR, METADATA, "driver_minor")      \
+    X(META_FLAGS, METADATA, "flags")                    \
+    X(META_TIMESTAMP, METADATA, "timestamp")
+
+#define DECLARE_FIELD(id, kind, name) id,
+enum field_id {
+    KNOWN_FIELDS(DECLARE_FIELD) FIELD_COUNT
+};
+
+struct layout {
+    struct table_layout tables[KIND_COUNT];
+    const struct field *known[FIELD_COUNT];
+    json_t *document;
+};
+
+/* Loads the layout file at `path`, or the built-in one for NULL. */
+struct error *layout_load(const char *path, struct layout **loaded);
+void layout_free(struct layout *layout);
+DEFINE_OWNED(layout_free, struct layout)

@@ -1,0 +1,43 @@
+#include "dump/metadata.h"
+
+#include "dump/tree.h"
+
+const struct omission_name omission_names[6] = {
+    {OMIT_GLOBAL, "global"},   {OMIT_SHARED, "shared"}, {OMIT_LOCAL, "local"},
+    {OMIT_BANKS, "constbank"}, {OMIT_CUBINS, "elfimg"}, {OMIT_IDLE_MODULES, "idle-modules"},
+};
+
+struct error *metadata_read(const struct dump *dump, struct row *row)
+{
+    struct table table;
+    TRY(table_open(dump, NULL, KIND_METADATA, &table));
+    *row = (struct row){0};
+    return table.rows ? table_read(&table, 0, row) : NULL;
+}
+
+/* Shared and local memory are not judged: a kernel may well use none. */
+static uint32_t evident_omissions(const struct dump *dump)
+{
+    kind_set present = 0;
+    for (uint32_t index = 0; index < dump_section_count(dump); index++)
+        present |= KIND_BIT(tree_kind(&dump->tree, index));
+    const bool has_contexts = present & KIND_BIT(KIND_CONTEXTS);
+    uint32_t omitted = 0;
+    if (has_contexts && !dump->regions.count && !dump->unplaced_memory.size)
+        omitted |= OMIT_GLOBAL;
+    if (present & KIND_BIT(KIND_RELOCATED_CUBIN) && !(present & KIND_BIT(KIND_CUBIN)))
+        omitted |= OMIT_CUBINS;
+    return omitted;
+}
+
+struct error *dump_omissions(const struct dump *dump, uint32_t *omitted)
+{
+    struct row metadata;
+    TRY(metadata_read(dump, &metadata));
+    const uint64_t flags =
+        row_has(&metadata, META_FLAGS) ? row_get(&metadata, META_FLAGS) : evident_omissions(dump);
+    *omitted = 0;
+    for (size_t i = 0; i < COUNT_OF(omission_names); i++)
+        *omitted |= (uint32_t)flags & omission_names[i].bit;
+    return NULL;
+}

@@ -1,0 +1,87 @@
+#include "dump/walk.h"
+
+#include "dump/tree.h"
+
+struct row *place_row(struct place *place, enum kind kind)
+{
+    struct row *const rows[KIND_COUNT] = {
+        [KIND_DEVICES] = &place->device, [KIND_CONTEXTS] = &place->context,
+        [KIND_MODULES] = &place->module, [KIND_GRIDS] = &place->grid,
+        [KIND_BANKS] = &place->bank,     [KIND_SMS] = &place->sm,
+        [KIND_BLOCKS] = &place->block,   [KIND_WARPS] = &place->warp,
+        [KIND_LANES] = &place->lane,     [KIND_BACKTRACE] = &place->call,
+    };
+    return rows[kind];
+}
+
+struct error *place_walk(const struct dump *dump, struct place *place, enum kind from,
+                         enum kind target, place_visitor *visit, void *context)
+{
+    enum kind next = target;
+    while (kinds[next].parent != from)
+        next = kinds[next].parent;
+    struct table table;
+    TRY(table_open(dump, place_row(place, from), next, &table));
+    struct row *row = place_row(place, next);
+    for (uint32_t number = 0; number < table.rows; number++) {
+        TRY(table_read(&table, number, row));
+        TRY(next == target ? visit(context, place)
+                           : place_walk(dump, place, next, target, visit, context));
+    }
+    return NULL;
+}
+
+struct error *dump_walk(const struct dump *dump, enum kind target, place_visitor *visit,
+                        void *context)
+{
+    struct place place = {0};
+    return place_walk(dump, &place, KIND_NONE, target, visit, context);
+}
+
+struct error *place_of_section(const struct dump *dump, uint32_t section, struct place *place,
+                               bool *attached)
+{
+    const enum kind kind = tree_kind(&dump->tree, section), parent = kinds[kind].parent;
+    *attached = kind != KIND_NONE;
+    if (!parent)
+        return NULL;
+    TRY(place_of_section(dump, dump->tree.parent[section], place, attached));
+    if (!*attached)
+        return NULL;
+    struct table table;
+    TRY(table_open(dump, place_row(place, kinds[parent].parent), parent, &table));
+    return table_read(&table, tree_row(&dump->tree, section), place_row(place, parent));
+}
+
+static struct error *index_grid(void *context, struct place *place)
+{
+    struct grid_index *index = context;
+    const struct hash128 key = map_key(place->device.number, row_get(&place->grid, GRID_ID));
+    if (index->rows.count == LIMIT_TABLE_ROWS)
+        return error_new(ERROR_LIMIT, "has more than the limit of %" PRIu32 " grids",
+                         LIMIT_TABLE_ROWS);
+    return map_has(&index->rows, key) ? NULL : map_put(&index->rows, key, place->grid.number);
+}
+
+struct error *grid_index_build(const struct dump *dump, struct grid_index *index)
+{
+    return dump_walk(dump, KIND_GRIDS, index_grid, index);
+}
+
+void grid_index_release(struct grid_index *index)
+{
+    map_release(&index->rows);
+}
+
+struct error *grid_index_resolve(const struct grid_index *index, struct place *place)
+{
+    const struct hash128 key = map_key(place->device.number, row_get(&place->block, BLOCK_GRID));
+    size_t number;
+    if (!row_has(&place->block, BLOCK_GRID) || !map_get(&index->rows, key, &number)) {
+        place->grid = (struct row){0};
+        return NULL;
+    }
+    struct table grids;
+    TRY(table_open(place->device.dump, &place->device, KIND_GRIDS, &grids));
+    return table_read(&grids, (uint32_t)number, &place->grid);
+}
