@@ -1,0 +1,23 @@
+/* All that we can say of why a dump was written. */
+#pragma once
+
+#include "analysis/assertion.h"
+#include "analysis/params.h"
+#include "analysis/stack.h"
+
+struct crash {
+    struct dump *dump; /* borrowed */
+    struct program *program;
+    struct fault fault;
+    const char *kernel, *kernel_symbol; /* NULL if unknown */
+    stack frames;
+    struct params params;
+    struct assertion assertion;
+    struct label signature;
+    struct label site; /* empty if there is no instruction to name */
+};
+
+/* Works on whatever a truncated or damaged dump still holds. */
+struct error *crash_analyse(struct dump *dump, struct crash **crash);
+void crash_free(struct crash *crash);
+DEFINE_OWNED(crash_free, struct crash)

@@ -1,0 +1,53 @@
+/* Which of a dump's threads went wrong, and how. doc/triage.md gives the rules. */
+#pragma once
+
+#include "code/program.h"
+
+enum crash_kind {
+    CRASH_UNKNOWN,
+    CRASH_IDLE,
+    CRASH_SNAPSHOT,
+    CRASH_TRAP,
+    CRASH_ASSERT,
+    CRASH_FAULT,
+};
+
+enum thread_basis {
+    BASIS_NONE, /* no thread is named */
+    BASIS_WARP,
+    BASIS_INFERRED,
+    BASIS_RECORDED,
+};
+
+enum address_space {
+    SPACE_NONE, /* no address is known */
+    SPACE_GLOBAL,
+    SPACE_SHARED,
+    SPACE_LOCAL,
+};
+
+struct fault {
+    enum crash_kind kind;
+    uint64_t exception; /* the driver's number; 0 for none */
+    /*
+     * Device, SM, grid, block, warp and lane, of which any may be none. In a snapshot this is the
+     * first thread of the kernel whose name sorts first, and `basis` is BASIS_NONE.
+     */
+    struct place place;
+    enum thread_basis basis;
+    uint64_t pc;
+    const struct location *location; /* of the instruction; NULL if there is no PC */
+    bool pc_exact;
+    enum address_space space;
+    uint64_t address;
+    uint64_t warps, devices; /* how many faulted, asserted or trapped */
+};
+
+/* Chooses the fault and, where the evidence holds, its thread and address. */
+struct error *fault_find(const struct dump *dump, struct program *program, struct fault *fault);
+
+/* The names that JSON uses; NULL for BASIS_NONE, SPACE_NONE and no exception. */
+const char *crash_kind_name(enum crash_kind kind);
+const char *thread_basis_name(enum thread_basis basis);
+const char *address_space_name(enum address_space space);
+const char *fault_exception_name(const struct fault *fault, struct label *spare);

@@ -1,0 +1,22 @@
+/* The arguments of a kernel launch. */
+#pragma once
+
+#include "code/program.h"
+
+struct param {
+    uint32_t ordinal, offset, size;
+    char *name, *type;  /* NULL without DWARF */
+    struct bytes bytes; /* empty if the dump lacks them */
+    char *value;        /* as text; NULL if the dump lacks the bytes */
+};
+
+struct params {
+    bool known;                /* false if the dump does not say what parameters the kernel has */
+    VECTOR(struct param) list; /* by ordinal */
+    struct buffer block;       /* the grid's param section */
+};
+
+/* Reads the arguments of `place->grid`. */
+struct error *params_read(struct program *program, const struct place *place,
+                          struct params *params);
+void params_release(struct params *params);

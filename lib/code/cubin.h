@@ -1,0 +1,44 @@
+/* A cubin inside a dump, read by range: only the sections that a question needs are loaded. */
+#pragma once
+
+#include "base/alloc.h"
+#include "source/elf.h"
+
+struct cubin_section {
+    const char *name;    /* "" if it is lost */
+    uint64_t address;    /* 0 for data, and for code that was never loaded */
+    struct extent bytes; /* in the source; empty if the cubin does not hold them */
+    uint32_t type, link;
+    bool is_code;
+    uint8_t *contents; /* once loaded */
+};
+
+struct cubin {
+    struct source *source; /* borrowed */
+    VECTOR(struct cubin_section) sections;
+    uint64_t *budget; /* borrowed: how many more bytes may be kept of this cubin and its peers */
+};
+
+struct error *cubin_open(struct source *source, struct extent image, uint64_t *budget,
+                         struct cubin *cubin);
+void cubin_release(struct cubin *cubin);
+
+/* Takes `size` from the budget, or fails with ERROR_LIMIT. */
+struct error *cubin_charge(struct cubin *cubin, uint64_t size);
+
+/* The section called `prefix` followed by `rest`, or NULL. */
+struct cubin_section *cubin_find(const struct cubin *cubin, const char *prefix, const char *rest);
+
+/* A section's bytes, which last as long as the cubin. NULL gives none. */
+struct error *cubin_load(struct cubin *cubin, struct cubin_section *section, struct bytes *bytes);
+
+static inline struct error *cubin_load_named(struct cubin *cubin, const char *name,
+                                             struct bytes *bytes)
+{
+    return cubin_load(cubin, cubin_find(cubin, name, ""), bytes);
+}
+
+/* Visits the loaded code of a cubin without keeping anything of it. */
+typedef struct error *code_visitor(void *context, uint64_t address, struct extent bytes);
+struct error *cubin_each_code(struct source *source, struct extent image, code_visitor *visit,
+                              void *context);

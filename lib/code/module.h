@@ -1,0 +1,38 @@
+/* One module of a dump. Each part is read on first use, and a malformed part is left empty. */
+#pragma once
+
+#include "code/symbols.h"
+
+struct module {
+    uint32_t device, context_row, row; /* rows, not ids */
+    uint64_t context, handle;
+    struct extent image;       /* the relocated cubin; may be empty */
+    struct extent plain_image; /* the cubin as it was built; light dumps have none */
+
+    bool opened;
+    struct cubin cubin;
+    struct symbols symbols;
+    struct line_table *lines;
+    struct debug_info *debug_info;
+};
+
+/* Fills in `cubin` and `symbols`. */
+struct error *module_open(struct module *module, struct source *source, uint64_t *budget);
+void module_release(struct module *module);
+
+/* One level of a call stack, real or inlined. */
+struct frame {
+    const char *function; /* demangled; NULL if unknown */
+    const char *file;     /* NULL if unknown */
+    uint32_t line;        /* 0 if unknown */
+    bool inlined;
+};
+
+typedef VECTOR(struct frame) frame_list;
+
+/*
+ * Appends the calls that were inlined at `address`, innermost first, and then the real function
+ * with its name still mangled, as are theirs. The strings last as long as the module.
+ */
+struct error *module_frames_at(struct module *module, const struct symbol *function,
+                               uint64_t address, frame_list *frames);

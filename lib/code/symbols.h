@@ -1,0 +1,29 @@
+/* The functions and variables of a relocated cubin. */
+#pragma once
+
+#include "code/cubin.h"
+
+enum symbol_space {
+    SYMBOL_CODE,
+    SYMBOL_GLOBAL,   /* __device__ and __managed__ */
+    SYMBOL_CONSTANT, /* __constant__; the address is a global one all the same */
+    SYMBOL_SHARED,   /* the address is an offset into a block's shared memory */
+};
+
+struct symbol {
+    uint64_t address, size;
+    const char *name; /* mangled; of an optimised callee, without its "$kernel$" */
+    const struct cubin_section *section;
+    enum symbol_space space;
+};
+
+/* Both are sorted by address, and leave out what was never loaded. */
+struct symbols {
+    VECTOR(struct symbol) functions, variables;
+};
+
+struct error *symbols_read(struct cubin *cubin, struct symbols *symbols);
+void symbols_release(struct symbols *symbols);
+
+/* The innermost function that holds `address`, or NULL. */
+const struct symbol *symbols_function_at(const struct symbols *symbols, uint64_t address);
