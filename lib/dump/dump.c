@@ -29,6 +29,7 @@ void dump_close(struct dump *dump)
     string_list_release(&dump->notes);
     source_close(dump->rebuilt_table);
     source_close(dump->cache);
+    source_close(dump->owned_source);
     free(dump);
 }
 

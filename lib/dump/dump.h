@@ -27,8 +27,9 @@ struct tree {
 };
 
 struct dump {
-    struct source *source; /* borrowed */
-    struct source *cache;  /* the same bytes, for small reads */
+    struct source *source;
+    struct source *owned_source; /* `source` again, if it is to be closed with the dump */
+    struct source *cache;        /* the same bytes, for small reads */
     const struct layout *layout;
     struct elf_table table;
     struct source *rebuilt_table; /* what `table` reads, after a salvage */

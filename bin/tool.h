@@ -1,0 +1,54 @@
+/* What all the tools share: common options, messages, progress and exit status. */
+#pragma once
+
+#include "options.h"
+
+#include "base/printer.h"
+#include "base/progress.h"
+#include "dump/dump.h"
+
+enum {
+    EXIT_DONE,
+    EXIT_NEGATIVE,
+    EXIT_TROUBLE,
+};
+
+extern struct tool {
+    struct effort effort;  /* from -T and -q */
+    bool quiet;            /* -q */
+    struct layout *layout; /* from --layout, or built in */
+    struct printer out;    /* standard output */
+    bool trouble;          /* an error was reported */
+} tool;
+
+/* Parses the command line and prepares `tool`. */
+struct operands tool_start(const struct command *command, int argc, char **argv);
+
+/* Flushes the output, and gives the exit status: `status`, or EXIT_TROUBLE after any error. */
+int tool_finish(int status);
+
+/* Turns SIGINT, SIGTERM and SIGHUP into a stop_request, for work that must tidy up. */
+void tool_catch_signals(void);
+
+/*
+ * Prints "tool: operand: message" and frees the error; `operand` may be NULL. Returns whether
+ * there was none. Exits if the error was an interruption, or standard output is lost.
+ */
+bool tool_report(const char *operand, struct error *error);
+
+/* Reports an error and exits. Does nothing for NULL. */
+void tool_require(struct error *error);
+
+/* A message that is no trouble; -q does not silence it. Control codes are escaped. */
+void tool_warn(const char *operand, const char *format, ...) PRINTF(2, 3);
+
+_Noreturn void tool_usage_error(const char *format, ...) PRINTF(1, 2);
+
+/* An option's argument as a number within bounds, or a usage error. */
+uint64_t tool_number(const char *option, const char *text, uint64_t least, uint64_t most);
+
+/* The index of an option's argument among NULL-terminated `choices`, or a usage error. */
+size_t tool_choice(const char *option, const char *text, const char *const *choices);
+
+/* Opens any form of dump, salvaging what it can, and prints its notes unless -q was given. */
+struct error *tool_open_dump(const char *operand, struct dump **dump);
