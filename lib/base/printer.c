@@ -17,3 +17,10 @@ void printer_release(struct printer *printer)
 {
     buffer_release(&printer->text);
 }
+
+void printer_drop_unfinished_line(struct printer *printer)
+{
+    struct buffer *text = &printer->text;
+    while (text->size && text->data[text->size - 1] != '\n')
+        text->size--;
+}

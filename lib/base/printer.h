@@ -18,3 +18,6 @@ static inline struct error *printer_drain(struct printer *printer)
 }
 
 void printer_release(struct printer *printer);
+
+/* After an error, keeps half a record from running into the next. */
+void printer_drop_unfinished_line(struct printer *printer);

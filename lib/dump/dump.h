@@ -35,6 +35,7 @@ struct dump {
     struct source *rebuilt_table; /* what `table` reads, after a salvage */
     struct tree tree;
     struct extent names, strings;
+    uint32_t strings_section;
     VECTOR(struct region) regions; /* sorted by address */
     struct extent unplaced_memory; /* salvaged, but its addresses are lost */
 

@@ -134,8 +134,10 @@ static struct error *admit_section(void *context, const struct section *section)
     dump->tree.slot[index] = make_slot(linked ? section->header.sh_info : 0, section->kind);
     if (kinds[section->kind].content == CONTENT_TABLE && section->bytes.size)
         builder->rows[index] = (uint32_t)(section->bytes.size / row_size_of(section));
-    if (section->kind == KIND_STRINGS && index != dump->table.names && !dump->strings.size)
+    if (section->kind == KIND_STRINGS && index != dump->table.names && !dump->strings.size) {
         dump->strings = section->bytes;
+        dump->strings_section = index;
+    }
     if (kind_is_region(section->kind) && section->bytes.size)
         TRY(add_region(dump, section));
     return note_novelty(builder, section);

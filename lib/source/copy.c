@@ -85,7 +85,7 @@ static struct error *run_pass(struct pass *pass)
     });
     buffer_release(&pass->other_data);
     if (!error && digest && !hash128_equal(digest_result(digest), pass->source->digest))
-        return error_new(ERROR_STORAGE, "checksum mismatch: a file was changed after the split");
+        return error_digest_mismatch();
     return error;
 }
 

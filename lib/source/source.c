@@ -58,6 +58,11 @@ void source_close(struct source *source)
     source->class->destroy(source);
 }
 
+struct error *error_digest_mismatch(void)
+{
+    return error_new(ERROR_STORAGE, "checksum mismatch: a file was changed after the split");
+}
+
 static struct error *check_range(const struct source *source, uint64_t offset, size_t size)
 {
     if (range_fits(offset, size, source->size))

@@ -36,6 +36,9 @@ struct error *source_cached(struct source *inner, struct source **source);
 void source_close(struct source *source);
 DEFINE_OWNED(source_close, struct source)
 
+/* For bytes that do not add up to their source's `digest`. */
+struct error *error_digest_mismatch(void);
+
 /* Reads exactly `size` bytes. */
 struct error *source_read(struct source *source, uint64_t offset, void *data, size_t size);
 

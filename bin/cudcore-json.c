@@ -1,0 +1,72 @@
+#include "tool.h"
+
+#include "output/document.h"
+#include "output/schema.h"
+#include "output/tables.h"
+
+static const char *table_name, *schema_name;
+
+static const struct command command = {
+    .name = "cudcore-json",
+    .usage = "DUMP\n"
+             "--table NAME DUMP...\n"
+             "--schema NAME",
+    .about = "Decode the tables of CUDA core dumps to JSON.\n"
+             "\n"
+             "With no option, print the dump's whole tree as one document. A DUMP may be plain,\n"
+             "gzip or zstd, a split folder, a pack or a .cudref; - is standard input.",
+    .options =
+        (const struct option_spec[]){
+            {"table", 0, "NAME",
+             "print flat rows as JSON Lines: sections, regions, devices,\n"
+             "contexts, modules, grids, constbanks, sms, blocks, warps,\n"
+             "lanes, frames, params or stacks",
+             .value = &table_name},
+            {"schema", 0, "NAME",
+             "print the JSON Schema of tree, summary, a table or another\ntool's output",
+             .value = &schema_name},
+            {0},
+        },
+    .exit_status = "0 if done; 2 for trouble, or if only part of a dump could be used.",
+    .examples = "cudcore-json crash.nvcudmp | jq '.devices[0].name'\n"
+                "cudcore-json --table lanes crash.nvcudmp | jq -c 'select(.exception) | .thread'\n"
+                "cudcore-json --schema lanes",
+};
+
+static const struct flat_table *choose_table(const char *name)
+{
+    const char *names[32] = {0};
+    for (size_t i = 0; flat_tables[i].name; i++)
+        names[i] = flat_tables[i].name;
+    return &flat_tables[tool_choice("--table", name, names)];
+}
+
+static struct error *print_dump(const char *operand, const struct flat_table *table)
+{
+    OWNED(dump_close) struct dump *dump = NULL;
+    TRY(tool_open_dump(operand, &dump));
+    SCOPED(recorder_release) struct recorder recorder = recorder_for(dump, operand, &tool.out);
+    struct error *error = table ? table->print(&recorder, table->kind) : document_print(&recorder);
+    if (error)
+        printer_drop_unfinished_line(&tool.out);
+    return error ?: dump_problem_error(dump);
+}
+
+int main(int argc, char **argv)
+{
+    const struct operands operands = tool_start(&command, argc, argv);
+    if (table_name && schema_name)
+        tool_usage_error("give only one of --table and --schema");
+    if (schema_name && operands.count)
+        tool_usage_error("--schema takes no dump");
+    if (!schema_name && !operands.count)
+        tool_usage_error("name a dump");
+    if (!table_name && operands.count > 1)
+        tool_usage_error("the tree is of one dump; use --table for several");
+    if (schema_name)
+        tool_require(schema_print(schema_name, tool.layout, &tool.out.text));
+    const struct flat_table *table = table_name ? choose_table(table_name) : NULL;
+    for (size_t i = 0; i < operands.count; i++)
+        tool_report(operands.items[i], print_dump(operands.items[i], table));
+    return tool_finish(EXIT_DONE);
+}

@@ -1,0 +1,23 @@
+/* A dump's sections as users see them: each with its name and its path in a split folder. */
+#pragma once
+
+#include "base/buffer.h"
+#include "dump/dump.h"
+
+struct listed_section {
+    struct section section; /* index 0 stands for salvaged memory whose addresses are lost */
+    const char *name;       /* NULL if lost */
+    const char *path;       /* NULL if it has no bytes */
+};
+
+typedef struct error *listing_visitor(void *context, const struct listed_section *listed);
+
+/* Visits every section in the dump's order. A path is made of kinds and rows, never of names. */
+struct error *listing_walk(const struct dump *dump, listing_visitor *visit, void *context);
+
+/* Emits the members that describe a section. */
+void listing_emit(struct buffer *out, const struct listed_section *listed);
+
+/* A heading, and a line under it, for people. */
+void listing_print_heading(struct buffer *out);
+void listing_print(struct buffer *out, const struct listed_section *listed);
