@@ -61,6 +61,11 @@ struct error *file_write(int fd, const void *data, size_t size)
     return write_whole(fd, -1, data, size);
 }
 
+struct error *file_write_at(int fd, uint64_t offset, const void *data, size_t size)
+{
+    return write_whole(fd, (off_t)offset, data, size);
+}
+
 struct error *file_write_sparse(int fd, uint64_t offset, const uint8_t *data, size_t size)
 {
     size_t run = 0;

@@ -22,6 +22,7 @@ struct error *file_read_at(int fd, uint64_t offset, void *data, size_t size);
 struct error *file_read_all(int fd, struct buffer *contents, size_t most);
 
 struct error *file_write(int fd, const void *data, size_t size);
+struct error *file_write_at(int fd, uint64_t offset, const void *data, size_t size);
 
 /* Writes into a new file, leaving holes for zero pages. file_set_size completes such a file. */
 struct error *file_write_sparse(int fd, uint64_t offset, const uint8_t *data, size_t size);

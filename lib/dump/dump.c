@@ -25,6 +25,7 @@ void dump_close(struct dump *dump)
         return;
     tree_release(&dump->tree);
     free(dump->regions.items);
+    free(dump->blank_rows.items);
     buffer_release(&dump->problem);
     string_list_release(&dump->notes);
     source_close(dump->rebuilt_table);
@@ -99,6 +100,14 @@ struct error *dump_problem_error(struct dump *dump)
                      dump_problem(dump));
 }
 
+struct blank_rows dump_blank_rows(const struct dump *dump, uint32_t table)
+{
+    const size_t rank = dump->blank_rows.count ? VECTOR_RANK(&dump->blank_rows, table, table) : 0;
+    return rank && dump->blank_rows.items[rank - 1].table == table
+               ? dump->blank_rows.items[rank - 1]
+               : (struct blank_rows){0};
+}
+
 static void describe(const struct dump *dump, uint32_t index, struct section *section)
 {
     const Elf64_Shdr *header = &section->header;
@@ -141,6 +150,9 @@ struct error *dump_each_section(const struct dump *dump, section_visitor *visit,
 struct error *dump_section_name(const struct dump *dump, const struct section *section,
                                 struct buffer *storage, const char **name)
 {
+    *name = NULL;
+    if (dump->rebuilt_table && !section->header.sh_name)
+        return NULL;
     return source_read_string(dump->cache, dump->names, section->header.sh_name, LIMIT_NAME_LENGTH,
                               storage, name);
 }

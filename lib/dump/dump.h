@@ -26,6 +26,15 @@ struct tree {
     uint32_t *first_child; /* where each section's run of `children` starts */
 };
 
+/*
+ * A salvage cannot always tell which SM held some blocks. They then hang from blank rows, which
+ * follow the real ones of the SM table and have no fields.
+ */
+struct blank_rows {
+    uint64_t table;
+    uint32_t first, count;
+};
+
 struct dump {
     struct source *source;
     struct source *owned_source; /* `source` again, if it is to be closed with the dump */
@@ -36,8 +45,9 @@ struct dump {
     struct tree tree;
     struct extent names, strings;
     uint32_t strings_section;
-    VECTOR(struct region) regions; /* sorted by address */
-    struct extent unplaced_memory; /* salvaged, but its addresses are lost */
+    VECTOR(struct region) regions;        /* sorted by address */
+    struct extent unplaced_memory;        /* salvaged, but its addresses are lost */
+    VECTOR(struct blank_rows) blank_rows; /* sorted by table */
 
     enum dump_status status;
     uint64_t missing_bytes; /* of a truncated dump: at least this many */
@@ -83,6 +93,9 @@ static inline uint32_t dump_section_count(const struct dump *dump)
 {
     return (uint32_t)dump->table.count;
 }
+
+/* The count is 0 if the table has none. */
+struct blank_rows dump_blank_rows(const struct dump *dump, uint32_t table);
 
 /* Section 0 is empty, and so stands in for any that is missing. */
 struct error *dump_section(const struct dump *dump, uint32_t index, struct section *section);

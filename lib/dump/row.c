@@ -20,6 +20,7 @@ struct error *table_open(const struct dump *dump, const struct row *parent, enum
     const uint64_t size = table->section.bytes.size;
     table->row_size = (uint32_t)(kind == KIND_METADATA ? size : table->section.header.sh_entsize);
     table->rows = table->row_size ? (uint32_t)(size / table->row_size) : 0;
+    table->rows += dump_blank_rows(dump, table->section.index).count;
     return NULL;
 }
 
@@ -30,6 +31,10 @@ struct error *table_read(const struct table *table, uint32_t number, struct row 
     row->kind = table->section.kind;
     row->table = table->section.index;
     row->number = number;
+    if (number < table->rows && offset >= table->section.bytes.size) {
+        row->extent = (struct extent){0};
+        return NULL;
+    }
     row->extent = (struct extent){table->section.bytes.offset + offset, table->row_size};
     return dump_read(table->dump, table->section.bytes, offset, row->bytes,
                      min_u64(table->row_size, sizeof row->bytes));

@@ -38,6 +38,12 @@ static inline bool row_exists(const struct row *row)
     return row->table != 0;
 }
 
+/* See struct blank_rows. */
+static inline bool row_is_blank(const struct row *row)
+{
+    return !row->extent.size;
+}
+
 /* Whether the row is long enough for the field, and marks it as valid. */
 bool field_present(const struct row *row, const struct field *field);
 

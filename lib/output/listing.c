@@ -13,14 +13,20 @@ struct walk {
 };
 
 /* Appends the folders of the rows that a section hangs from; false if they miss the root. */
-static bool append_folders(struct buffer *path, const struct tree *tree, uint32_t index)
+static bool append_folders(struct buffer *path, const struct dump *dump, uint32_t index)
 {
+    const struct tree *tree = &dump->tree;
     const enum kind kind = tree_kind(tree, index), parent = kinds[kind].parent;
     if (!parent)
         return kind != KIND_NONE;
-    if (!append_folders(path, tree, tree->parent[index]))
+    if (!append_folders(path, dump, tree->parent[index]))
         return false;
-    buffer_printf(path, "%s%" PRIu32 "/", kinds[parent].row_name, tree_row(tree, index));
+    const struct blank_rows blank = dump_blank_rows(dump, tree->parent[index]);
+    const uint32_t row = tree_row(tree, index);
+    if (blank.count && row >= blank.first)
+        buffer_printf(path, "%s-unknown%" PRIu32 "/", kinds[parent].row_name, row - blank.first);
+    else
+        buffer_printf(path, "%s%" PRIu32 "/", kinds[parent].row_name, row);
     return true;
 }
 
@@ -36,7 +42,7 @@ static void make_path(struct walk *walk, const struct section *section)
         buffer_text(path, "shstrtab.bin");
     else if (section->kind == KIND_STRINGS && section->index == dump->strings_section)
         buffer_text(path, "strtab.bin");
-    else if (kind->content != CONTENT_OTHER && append_folders(path, &dump->tree, section->index))
+    else if (kind->content != CONTENT_OTHER && append_folders(path, dump, section->index))
         buffer_printf(path, "%s.%s", kind->name, kind->content == CONTENT_CUBIN ? "cubin" : "bin");
     else
         buffer_printf(path, "other/%" PRIu32 ".bin", section->index);

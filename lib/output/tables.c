@@ -45,6 +45,8 @@ static struct error *record_keys(struct recorder *recorder, enum kind kind, stru
 static struct error *print_row(void *context, struct place *place)
 {
     const struct flat_walk *walk = context;
+    if (row_is_blank(place_row(place, walk->kind)))
+        return NULL;
     begin_line(walk->recorder);
     TRY(record_keys(walk->recorder, kinds[walk->kind].parent, place));
     return record_row(walk->recorder, walk->kind, place) ?: end_line(walk->recorder);
