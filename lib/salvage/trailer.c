@@ -1,0 +1,63 @@
+/* The metadata and the two string tables, which follow the last device. */
+#include "salvage/parts.h"
+
+#define OLDEST_DRIVER 346
+#define NEWEST_DRIVER 9999
+
+static bool is_nul_at(struct scanner *scanner, uint64_t offset)
+{
+    const struct bytes byte = scanner_peek(scanner, offset, 1);
+    return byte.size && !byte.data[0];
+}
+
+/* The first device's row says at which offset of the string table its architecture is named. */
+static uint64_t find_strings(struct scanner *scanner, uint64_t from)
+{
+    const struct found_device *first = scanner->reading.devices.items;
+    const struct bytes row = {first->row, first->row_size};
+    const uint64_t arch = peeked(scanner, row, DEVICE_ARCH),
+                   name = peeked(scanner, row, DEVICE_NAME);
+    struct label text =
+        label_printf("?sm_%" PRIu64 "%" PRIu64, peeked(scanner, row, DEVICE_SM_MAJOR),
+                     peeked(scanner, row, DEVICE_SM_MINOR));
+    const struct bytes needle = {(const uint8_t *)text.text, strlen(text.text)};
+    text.text[0] = '\0'; /* the end of the string before */
+    for (uint64_t at = from + arch - 1; arch; at++) {
+        at = scanner_search(scanner, at, needle);
+        if (at == scanner->end)
+            break;
+        const uint64_t start = at + 1 - arch;
+        if (is_nul_at(scanner, start) &&
+            (!name || start + name > scanner->end || is_nul_at(scanner, start + name - 1)))
+            return start;
+    }
+    return 0;
+}
+
+uint64_t trailer_find(struct scanner *scanner, uint64_t offset)
+{
+    static const uint8_t first_name[] = "\0.cudbg.";
+    struct reading *reading = &scanner->reading;
+    const uint64_t strings = find_strings(scanner, offset);
+    if (!strings)
+        return 0;
+    const uint64_t names =
+        scanner_search(scanner, strings + 1, (struct bytes){first_name, sizeof first_name - 1});
+    reading->strings = (struct extent){strings, names - strings};
+    reading->names = (struct extent){names, scanner->end - names};
+    const uint64_t size = rows_size(scanner, KIND_METADATA, 1);
+    const uint64_t driver =
+        scanner_field(scanner, KIND_METADATA, strings - size, META_DRIVER_MAJOR);
+    if (strings - offset < size || driver < OLDEST_DRIVER || driver > NEWEST_DRIVER)
+        return strings;
+    reading->metadata = (struct extent){strings - size, size};
+    return reading->metadata.offset;
+}
+
+void trailer_add(struct scanner *scanner)
+{
+    struct reading *reading = &scanner->reading;
+    scanner_add(scanner, KIND_METADATA, (struct hook){0}, reading->metadata);
+    scanner_add(scanner, KIND_STRINGS, (struct hook){0}, reading->strings);
+    reading->names_section = scanner_add(scanner, KIND_STRINGS, (struct hook){0}, reading->names);
+}
