@@ -1,0 +1,38 @@
+"""Runs a tool again and again, with its first, second, third... call of some kind going wrong.
+
+    for result in each_failure("write", "pack", dump, "-o", out):
+        assert result.returncode == 2 and not out.exists()
+
+tests/inject.c lists the modes.
+"""
+
+import itertools
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from support import BUILD, SANITIZED, Argument, run
+
+
+def each_failure(
+    mode: str, tool: str, *arguments: Argument, **options: Any
+) -> "Iterator[subprocess.CompletedProcess[bytes]]":
+    """Gives each disturbed run. Then comes one that is not disturbed, and whose output stays."""
+    if SANITIZED:
+        pytest.skip("the sanitizers must own the allocator")
+    environment = {**options.pop("env", os.environ), "LD_PRELOAD": str(BUILD / "tests/inject.so")}
+    with tempfile.TemporaryDirectory() as folder:
+        mark = Path(folder, "mark")
+        for n in itertools.count(1):
+            request = {"INJECT": f"{mode}:{n}", "INJECT_MARK": str(mark)}
+            result = run(tool, *arguments, status=None, env={**environment, **request}, **options)
+            if not mark.exists():
+                assert n > 1, "nothing was injected"
+                return
+            mark.unlink()
+            yield result
