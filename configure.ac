@@ -11,7 +11,6 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
 AC_PROG_RANLIB
-AM_MISSING_PROG([HELP2MAN], [help2man])
 
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config's macros are missing: install pkg-config])])
 PKG_PROG_PKG_CONFIG

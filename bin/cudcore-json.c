@@ -20,7 +20,7 @@ static const struct command command = {
             {"table", 0, "NAME",
              "print flat rows as JSON Lines: sections, regions, devices,\n"
              "contexts, modules, grids, constbanks, sms, blocks, warps,\n"
-             "lanes, frames, params or stacks",
+             "lanes, backtraces, frames, params or stacks",
              .value = &table_name},
             {"schema", 0, "NAME",
              "print the JSON Schema of tree, summary, a table or another\ntool's output",

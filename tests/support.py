@@ -63,8 +63,9 @@ def forbid_other_keys(schema: Any) -> Any:
 @functools.cache
 def validator(name: str) -> Any:
     schema = json.loads(run("json", "--schema", name).stdout)
-    jsonschema.Draft202012Validator.check_schema(schema)
-    return jsonschema.Draft202012Validator(forbid_other_keys(schema))
+    dialect = getattr(jsonschema, "Draft202012Validator", jsonschema.Draft7Validator)
+    dialect.check_schema(schema)
+    return dialect(forbid_other_keys(schema))
 
 
 def validate(name: str, *documents: Any) -> None:

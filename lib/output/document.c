@@ -6,9 +6,10 @@
 #define DOCUMENT_SCHEMA 1
 
 static const char *const array_names[KIND_COUNT] = {
-    [KIND_DEVICES] = "devices", [KIND_CONTEXTS] = "contexts", [KIND_MODULES] = "modules",
-    [KIND_GRIDS] = "grids",     [KIND_BANKS] = "constbanks",  [KIND_SMS] = "sms",
-    [KIND_BLOCKS] = "blocks",   [KIND_WARPS] = "warps",       [KIND_LANES] = "lanes",
+    [KIND_DEVICES] = "devices",     [KIND_CONTEXTS] = "contexts", [KIND_MODULES] = "modules",
+    [KIND_GRIDS] = "grids",         [KIND_BANKS] = "constbanks",  [KIND_SMS] = "sms",
+    [KIND_BLOCKS] = "blocks",       [KIND_WARPS] = "warps",       [KIND_LANES] = "lanes",
+    [KIND_BACKTRACE] = "backtrace",
 };
 
 /* Starts an object in an array, at a point where the text so far can be written out. */

@@ -115,11 +115,18 @@ static struct error *expand(json_t *node, const struct layout *layout)
     return resolve_reference(node, layout) ?: require_all(node);
 }
 
+/* The other files hold only pieces. */
+static bool is_whole_schema(const char *file)
+{
+    return text_ends_with(file, SUFFIX) && strcmp(file, "common" SUFFIX) != 0 &&
+           strcmp(file, "rows" SUFFIX) != 0;
+}
+
 static struct error *no_such_schema(const char *name)
 {
     SCOPED(buffer_release) struct buffer names = {0};
     for (const struct embedded_file *file = embedded_files; file->name; file++)
-        if (text_ends_with(file->name, SUFFIX))
+        if (is_whole_schema(file->name))
             buffer_printf(&names, " %.*s", (int)(strlen(file->name) - strlen(SUFFIX)), file->name);
     return error_new(ERROR_USAGE, "there is no schema '%s'; try:%s", name, buffer_string(&names));
 }

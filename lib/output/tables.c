@@ -84,10 +84,17 @@ static struct error *print_regions(struct recorder *recorder, enum kind kind)
 }
 
 const struct flat_table flat_tables[] = {
-    {"sections", print_sections},           {"regions", print_regions},
-    {"devices", print_rows, KIND_DEVICES},  {"contexts", print_rows, KIND_CONTEXTS},
-    {"modules", print_rows, KIND_MODULES},  {"grids", print_rows, KIND_GRIDS},
-    {"constbanks", print_rows, KIND_BANKS}, {"sms", print_rows, KIND_SMS},
-    {"blocks", print_rows, KIND_BLOCKS},    {"warps", print_rows, KIND_WARPS},
-    {"lanes", print_rows, KIND_LANES},      {0},
+    {"sections", print_sections},
+    {"regions", print_regions},
+    {"devices", print_rows, KIND_DEVICES},
+    {"contexts", print_rows, KIND_CONTEXTS},
+    {"modules", print_rows, KIND_MODULES},
+    {"grids", print_rows, KIND_GRIDS},
+    {"constbanks", print_rows, KIND_BANKS},
+    {"sms", print_rows, KIND_SMS},
+    {"blocks", print_rows, KIND_BLOCKS},
+    {"warps", print_rows, KIND_WARPS},
+    {"lanes", print_rows, KIND_LANES},
+    {"backtraces", print_rows, KIND_BACKTRACE},
+    {0},
 };

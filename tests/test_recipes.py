@@ -1,0 +1,97 @@
+"""Runs the shell blocks of the recipe pages in doc/, as they are written."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import numpy
+import pytest
+
+from support import BUILD, ROOT, TESTDATA, run
+
+# Stands in for a job whose kernels crash: it does with the variables what the driver does.
+JOB = """#!/bin/sh
+[ "$CUDA_ENABLE_COREDUMP_ON_EXCEPTION" = 1 ] || exit 1
+for name in $CRASHES; do
+    zstd -dc "$TESTDATA/$name.nvcudmp.zst" | sh -c "${CUDA_COREDUMP_FILE#|}"
+done
+exit 134
+"""
+
+
+def follow(page, folder, needs=(), **variables):
+    """Returns what the page's commands print."""
+    missing = [program for program in ["jq", *needs] if not shutil.which(program)]
+    if missing and not os.environ.get("CUDCORE_ALL_RECIPES"):
+        pytest.skip(f"{page} needs {' and '.join(missing)}")
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", (ROOT / "doc" / page).read_text(), re.M | re.S))
+    (folder / "python").mkdir(exist_ok=True)
+    (folder / "python/python3").write_text(f'#!/bin/sh\nexec "{os.sys.executable}" "$@"\n')
+    (folder / "python/python3").chmod(0o755)
+    path = f"{BUILD / 'bin'}:{folder / 'python'}:{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "HOME": str(folder), **variables}
+    result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=folder, text=True,
+                            env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def lay_out(sample, folder, **names):
+    folder.mkdir(exist_ok=True)
+    for name, dump in names.items():
+        shutil.copy(sample(dump), folder / f"{name}.nvcudmp")
+
+
+def test_two_nights(tmp_path):
+    (tmp_path / "run-tests").write_text(JOB)
+    (tmp_path / "run-tests").chmod(0o755)
+    archive = tmp_path / "dumps"
+
+    def night(name, crashes):
+        return follow("recipe-nightly.md", tmp_path, NIGHT=name, CRASHES=crashes,
+                      TESTDATA=str(TESTDATA))
+
+    assert "no new crashes" in night("quiet", "")
+    assert "NEW CRASHES" in night("first", "scatter-run1 calls-debug")
+    assert "scatter.cu" in (tmp_path / "summary.md").read_text()
+    assert "no new crashes" in night("second", "scatter-run2")
+    assert len(list(archive.rglob("*.cudref"))) == 3
+
+    for old in (archive / "first").iterdir():
+        os.utime(old, (0, 0))
+    assert "NEW CRASHES" in night("third", "fault-trap")
+    assert sorted(path.parent.name for path in archive.rglob("*.cudref")) == ["second", "third"]
+    run("pack", "-t", archive)
+
+
+def test_diffing(sample, tmp_path):
+    lay_out(sample, tmp_path, monday="scatter-run1", tuesday="scatter-run2",
+            wednesday="scatter-changed")
+    printed = follow("recipe-diff.md", tmp_path)
+    assert "param:1+400" in printed and "[100] (128,) float32" in printed
+    values = numpy.load(tmp_path / "values.npy")
+    assert values[101] == 2.5 and values[99] == 49.5
+
+
+def test_jq(sample, tmp_path):
+    lay_out(sample, tmp_path / "dumps", a="scatter-run1", b="scatter-run2", c="hang-stuck")
+    printed = follow("recipe-analytics.md", tmp_path, ["duckdb"])
+    assert re.search(r"2 scatter\s+warp_illegal_address", printed)
+    assert "scatter,sm_90,2,64" in printed
+    counted = subprocess.check_output(["duckdb", "-json", "-c", "SELECT count(*) n FROM 'lanes.parquet'"],
+                                      cwd=tmp_path)
+    assert json.loads(counted) == [{"n": 128 + 128 + 288}]
+
+
+def test_many_workers_and_a_copy(sample, tmp_path):
+    names = {f"rank{n}": name for n, name in enumerate(
+        ["scatter-run1", "scatter-run2", "calls-debug", "cluster", "hang-stuck", "fault-trap"] * 2)}
+    lay_out(sample, tmp_path / "incoming", **names)
+    follow("fleet.md", tmp_path, ["parallel", "rclone"])
+    assert not os.listdir(tmp_path / "incoming")
+    shutil.rmtree(tmp_path / "dumps")
+    for name, dump in names.items():
+        copied = run("pack", "-d", tmp_path / f"bucket/{name}.nvcudmp.cudref", "-o", "-").stdout
+        assert copied == sample(dump).read_bytes()
