@@ -25,3 +25,6 @@
 
 /* What the workers of one task may hold together; it bounds their number. */
 #define WORKER_MEMORY_BUDGET MIB(128)
+
+/* What a worker may hold while it reads a source: its own bytes, and the frames of a pack. */
+#define READER_MEMORY MIB(8)

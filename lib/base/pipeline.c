@@ -130,7 +130,7 @@ struct error *pipeline_run(const struct pipeline *pipeline)
     for (size_t i = 0; i < run.slot_count; i++)
         run.slots[i].job = jobs + i * pipeline->job_size;
     work_with_helpers(&run, min_u64(threads, run.slot_count));
-    for (size_t i = 0; i < run.slot_count; i++)
+    for (size_t i = 0; pipeline->release && i < run.slot_count; i++)
         pipeline->release(run.slots[i].job);
     return run.error;
 }

@@ -26,7 +26,7 @@ struct pipeline {
     /* Describes the next job, or says that there is none. Ordered. */
     struct error *(*next)(void *context, void *job, bool *ended);
     struct stage stages[PIPELINE_MOST_STAGES];
-    void (*release)(void *job);
+    void (*release)(void *job); /* may be NULL */
 };
 
 /* Returns when all jobs are through, or with the first error. */

@@ -15,6 +15,18 @@ struct effort {
 /* Passes the figures on, and fails once a stop was requested. */
 struct error *progress_report(const struct effort *effort, uint64_t done, uint64_t total);
 
+/* The progress of a task that has several steps. */
+struct progress_part {
+    const struct effort *effort;
+    uint64_t done, total;
+};
+
+static inline struct error *progress_advance(struct progress_part *progress, uint64_t more)
+{
+    progress->done += more;
+    return progress_report(progress->effort, progress->done, progress->total);
+}
+
 /* Safe to call from a signal handler. */
 void stop_request(void);
 bool stop_requested(void);

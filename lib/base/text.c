@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -95,6 +96,11 @@ struct label label_size(uint64_t bytes)
     for (; size >= 999.95; prefix++)
         size /= 1000;
     return label_printf("%.1f %cB", size, *prefix);
+}
+
+struct label label_triple(const uint32_t triple[3])
+{
+    return label_printf("(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")", triple[0], triple[1], triple[2]);
 }
 
 struct label label_real(double value, bool single)

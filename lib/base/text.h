@@ -28,6 +28,9 @@ struct label label_printf(const char *format, ...) PRINTF(1, 2);
 /* "512 B", "11.3 MB". */
 struct label label_size(uint64_t bytes);
 
+/* "(1,0,0)". */
+struct label label_triple(const uint32_t triple[3]);
+
 /* The fewest digits that read back as `value`, in single or in double precision. */
 struct label label_real(double value, bool single);
 

@@ -30,12 +30,22 @@ static uint32_t evident_omissions(const struct dump *dump)
     return omitted;
 }
 
+static struct error *omissions_without_metadata(const struct dump *dump, uint64_t *flags)
+{
+    uint8_t field[sizeof(Elf64_Word)] = {0};
+    if (dump->source->size >= ELF_HEADER_SIZE)
+        TRY(source_read(dump->cache, offsetof(Elf64_Ehdr, e_flags), field, sizeof field));
+    *flags = load_u32(field) & OMISSIONS_IN_HEADER ? load_u32(field) : evident_omissions(dump);
+    return NULL;
+}
+
 struct error *dump_omissions(const struct dump *dump, uint32_t *omitted)
 {
     struct row metadata;
     TRY(metadata_read(dump, &metadata));
-    const uint64_t flags =
-        row_has(&metadata, META_FLAGS) ? row_get(&metadata, META_FLAGS) : evident_omissions(dump);
+    uint64_t flags = row_get(&metadata, META_FLAGS);
+    if (!row_has(&metadata, META_FLAGS))
+        TRY(omissions_without_metadata(dump, &flags));
     *omitted = 0;
     for (size_t i = 0; i < COUNT_OF(omission_names); i++)
         *omitted |= (uint32_t)flags & omission_names[i].bit;

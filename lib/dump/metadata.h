@@ -13,6 +13,9 @@ enum omission {
     OMIT_IDLE_MODULES = 1 << 30, /* set by cudcore-strip; drivers count up from bit 0 */
 };
 
+/* Where there is no metadata, cudcore-strip keeps them in the ELF header's flags, with this bit. */
+#define OMISSIONS_IN_HEADER (UINT32_C(1) << 31)
+
 struct omission_name {
     enum omission bit;
     const char *name;

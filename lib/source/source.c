@@ -98,3 +98,15 @@ struct error *source_read_string(struct source *source, struct extent table, uin
             return NULL;
     }
 }
+
+struct error *source_hash(struct source *source, struct extent bytes, struct hash128 *hash)
+{
+    uint8_t piece[KIB(64)];
+    *hash = (struct hash128){0};
+    for (uint64_t done = 0; done < bytes.size; done += sizeof piece) {
+        const size_t size = min_u64(sizeof piece, bytes.size - done);
+        TRY(source_read(source, bytes.offset + done, piece, size));
+        *hash = hash128_chain(*hash, piece, size);
+    }
+    return NULL;
+}

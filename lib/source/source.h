@@ -55,6 +55,9 @@ static inline uint64_t extent_end(struct extent extent)
     return extent.offset + extent.size;
 }
 
+/* Hashes a stretch of any size. */
+struct error *source_hash(struct source *source, struct extent bytes, struct hash128 *hash);
+
 /* Reads the string at `offset` of a string table. It is NULL unless it ends within `longest`. */
 struct error *source_read_string(struct source *source, struct extent table, uint64_t offset,
                                  size_t longest, struct buffer *storage, const char **text);
