@@ -8,6 +8,7 @@
 #include "base/limits.h"
 
 #define LOCAL_ALIGNMENT 16
+#define SHARED_ALIGNMENT 32 /* tells apart block rows that differ by 16 bytes */
 #define MOST_BLOCKS_ON_SM 256
 
 struct found_grid {
@@ -23,7 +24,7 @@ struct block_scan {
     uint64_t local_grid;      /* and for whom */
     uint64_t shared;          /* the last block's */
     bool started, local_known;
-    bool shared_dumped, shared_omitted;
+    bool shared_known, shared_dumped, shared_omitted;
 };
 
 bool block_row_test(const struct scanner *scanner, struct bytes row, uint32_t number)
@@ -33,6 +34,12 @@ bool block_row_test(const struct scanner *scanner, struct bytes row, uint32_t nu
            peeked_axis(scanner, row, BLOCK_INDEX, 1) <= UINT16_MAX &&
            peeked_axis(scanner, row, BLOCK_INDEX, 2) <= UINT16_MAX &&
            landmark_has(scanner, LANDMARK_GRID, peeked(scanner, row, BLOCK_GRID));
+}
+
+/* All threads of a grid have as much local memory. */
+static bool local_is_known(const struct block_scan *scan)
+{
+    return scan->local_known && scan->local_grid == scan->grid.id;
 }
 
 /* Adds the data of the last lane table, which ends at `end`. */
@@ -47,7 +54,7 @@ static void close_lanes(struct block_scan *scan, uint64_t end)
             scan->local = local;
             scan->local_grid = scan->grid.id;
             scan->local_known = true;
-            scan->scanner->reading.settled = true;
+            scan->scanner->reading.sound_warps++;
         }
     }
     scan->lanes.count = 0;
@@ -76,11 +83,6 @@ static bool find_next_warps(const struct block_scan *scan, struct found_warps *w
     return warps_find(scan->scanner, search_range(scan, 0), warps);
 }
 
-static bool is_finished(const struct scanner *scanner)
-{
-    return scanner->reading.settled && !scanner->reading.table;
-}
-
 static bool scan_warps(struct block_scan *scan, struct hook block, const struct found_warps *warps,
                        struct found_blocks *blocks)
 {
@@ -88,7 +90,8 @@ static bool scan_warps(struct block_scan *scan, struct hook block, const struct 
     const uint64_t uniform = uniform_total(warps->uniform);
     uint64_t offset = warps->offset;
     struct hook warp = {scanner_add_table(scanner, KIND_WARPS, block, &offset, warps->count)};
-    for (offset += uniform; warp.row < warps->count && !is_finished(scanner); warp.row++) {
+    for (offset += uniform; warp.row < warps->count && !reading_is_settled(&scanner->reading);
+         warp.row++) {
         const uint64_t row = warps->offset + rows_size(scanner, KIND_WARPS, warp.row);
         blocks->faulted |= scanner_field(scanner, KIND_WARPS, row, WARP_ERROR_PC_VALID) != 0;
         if (warp.row) {
@@ -98,7 +101,7 @@ static bool scan_warps(struct block_scan *scan, struct hook block, const struct 
         }
         lanes_add(scanner, warps, warp, scan->grid.registers, offset, &scan->lanes);
     }
-    return !is_finished(scanner);
+    return !reading_is_settled(&scanner->reading);
 }
 
 static struct found_grid grid_of_block(struct scanner *scanner, uint64_t block)
@@ -119,17 +122,19 @@ static bool states_shared_size(struct scanner *scanner, const struct found_warps
     return peeked_has(scanner, scanner_row(scanner, KIND_WARPS, warps->offset), WARP_SHARED_SIZE);
 }
 
-/* The size of the shared memory before the warps of a block that is not the first of its table. */
-static bool infer_shared(const struct block_scan *scan, uint64_t grid,
-                         const struct found_warps *warps, uint64_t *size)
+/* Sets the size of the shared memory before `warps`, whose block is not the first of its table. */
+static void infer_shared(struct block_scan *scan, uint64_t grid, const struct found_warps *warps)
 {
+    const uint64_t room = warps->offset - scan->lanes.data;
     if (states_shared_size(scan->scanner, warps)) {
         const uint64_t stated = stated_shared_size(scan->scanner, warps);
-        *size = scan->shared_dumped ? stated : 0;
-        return !stated || scan->shared_dumped || scan->shared_omitted;
+        scan->shared = scan->shared_dumped ? stated : 0;
+        scan->shared_known = !stated || scan->shared_dumped || scan->shared_omitted;
+    } else if (grid != scan->grid.id || !scan->shared_known) {
+        scan->shared = room - lanes_data_size(&scan->lanes, scan->local);
+        scan->shared_known = local_is_known(scan) && scan->shared % SHARED_ALIGNMENT == 0;
     }
-    *size = scan->shared;
-    return grid == scan->grid.id;
+    scan->shared_known &= scan->shared <= room;
 }
 
 /* How many block rows end at `end`, and start no earlier than the last lane table ends. */
@@ -161,11 +166,13 @@ static uint32_t find_blocks(struct block_scan *scan, const struct found_warps *w
     }
     for (size_t i = 0; i < COUNT_OF(guesses); i++) {
         const uint64_t shared = guesses[i];
-        const bool fits = shared <= warps->offset - start && shared % LOCAL_ALIGNMENT == 0;
+        const bool fits =
+            shared <= warps->offset - start && (shared == stated || shared % SHARED_ALIGNMENT == 0);
         const uint32_t count = fits ? count_blocks_before(scan, warps->offset - shared) : 0;
         *offset = warps->offset - shared - rows_size(scanner, KIND_BLOCKS, count);
         if (count && (scan->started || *offset == start)) {
             scan->shared = shared;
+            scan->shared_known = true;
             scan->shared_dumped |= shared != 0;
             scan->shared_omitted |= stated && !shared;
             return count;
@@ -194,15 +201,17 @@ static bool scan_block_table(struct block_scan *scan)
     for (; block.row < count; block.row++) {
         const struct found_grid grid =
             grid_of_block(scanner, rows + rows_size(scanner, KIND_BLOCKS, block.row));
-        if (block.row && !find_next_warps(scan, &warps))
-            return false;
-        if (block.row && (!infer_shared(scan, grid.id, &warps, &scan->shared) ||
-                          scan->shared > warps.offset - scan->lanes.data))
-            scan->shared = scan->lanes.count = 0;
-        close_lanes(scan, warps.offset - scan->shared);
+        if (block.row) {
+            if (!find_next_warps(scan, &warps))
+                return false;
+            infer_shared(scan, grid.id, &warps);
+        }
+        if (scan->shared_known) {
+            const struct extent shared = {warps.offset - scan->shared, scan->shared};
+            close_lanes(scan, shared.offset);
+            scanner_add(scanner, KIND_SHARED, block, shared);
+        }
         scan->grid = grid;
-        scanner_add(scanner, KIND_SHARED, block,
-                    (struct extent){warps.offset - scan->shared, scan->shared});
         if (!scan_warps(scan, block, &warps, &device->blocks.items[device->blocks.count - 1]))
             return false;
     }
@@ -214,11 +223,11 @@ void scan_blocks(struct scanner *scanner, uint64_t offset, uint64_t end)
     struct block_scan scan = {scanner, end ?: scanner->end, .lanes.data = offset};
     while (scan_block_table(&scan))
         continue;
-    if (is_finished(scanner))
+    if (reading_is_settled(&scanner->reading))
         return;
     end = end ?: trailer_find(scanner, scan.lanes.data);
     if (end)
         close_lanes(&scan, end);
-    else if (scan.local_known && scan.local_grid == scan.grid.id && scan.lanes.count)
+    else if (local_is_known(&scan) && scan.lanes.count)
         lanes_add_data(scanner, &scan.lanes, scan.local);
 }

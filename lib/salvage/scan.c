@@ -1,6 +1,6 @@
 /*
  * Tables state neither their length nor their row size. So the bytes are read once for each era of
- * drivers, until a warp adds up, and the reading that explains the most is done in full.
+ * drivers, until a few warps add up, and the reading that explains the most is done in full.
  */
 #include "salvage/scan.h"
 
@@ -105,7 +105,7 @@ static void scan_devices(struct scanner *scanner, uint64_t offset)
             break;
         const uint64_t next = find_next_device(scanner, offset);
         scan_blocks(scanner, offset, next);
-        if (!next || (reading->settled && !reading->table))
+        if (!next || reading_is_settled(reading))
             break;
         offset = next;
     }
@@ -128,15 +128,19 @@ static struct verdict try_eras(struct scanner *scanner, uint64_t row)
 {
     const struct reading *reading = &scanner->reading;
     struct verdict best = {0};
-    for (size_t number = 0; number < ERA_COUNT && !reading->settled; number++) {
+    for (size_t number = 0; number < ERA_COUNT; number++) {
+        if (number > LAYOUT_ERA && best.borne_out)
+            break;
         start_reading(scanner, era_numbered(scanner->layout, number));
         scan_devices(scanner, row);
-        if (reading->settled || reading->score > best.score)
-            best = (struct verdict){reading->era, reading->score,
-                                    reading->score > reading->devices.count ||
-                                        scanner->end - row<NEAR_THE_CUT, number> LAYOUT_ERA};
-        else if (reading->score == best.score)
+        const uint64_t score = (uint64_t)reading->sound_warps << 48 | reading->score;
+        const bool borne_out = score > reading->devices.count || scanner->end - row < NEAR_THE_CUT;
+        if (score > best.score)
+            best = (struct verdict){reading->era, score, borne_out, number > LAYOUT_ERA};
+        else if (score == best.score)
             best.grid_size_doubted |= reading->era.sizes[KIND_GRIDS] != best.era.sizes[KIND_GRIDS];
+        if (reading_is_settled(reading))
+            break;
     }
     return best;
 }

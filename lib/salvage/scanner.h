@@ -48,7 +48,7 @@ struct reading {
     struct era era;
     struct rebuilt *table; /* NULL for a trial, which only keeps the score */
     uint64_t score;        /* how many rows and cubins were found */
-    bool settled;          /* a whole warp added up, which it does in one era only */
+    uint32_t sound_warps;  /* how many added up to the byte */
     bool grid_size_doubted;
     uint64_t start; /* of the device table */
     VECTOR(struct found_device) devices;
@@ -72,6 +72,14 @@ struct scanner {
 void scanner_start(struct scanner *scanner, const struct dump *dump, uint64_t end);
 void scanner_release(struct scanner *scanner);
 void reading_release(struct reading *reading);
+
+/* One warp can add up in the wrong era by chance; these many cannot. */
+#define CONVINCING_WARPS 8
+
+static inline bool reading_is_settled(const struct reading *reading)
+{
+    return !reading->table && reading->sound_warps >= CONVINCING_WARPS;
+}
 
 /* Keeps the first error, and says whether all is well. */
 bool scanner_try(struct scanner *scanner, struct error *error);

@@ -36,13 +36,14 @@ static uint64_t find_strings(struct scanner *scanner, uint64_t from)
 
 uint64_t trailer_find(struct scanner *scanner, uint64_t offset)
 {
-    static const uint8_t first_name[] = "\0.cudbg.";
+    /* The end of the last string, and the empty one that starts the next table. */
+    static const uint8_t seam[2];
     struct reading *reading = &scanner->reading;
     const uint64_t strings = find_strings(scanner, offset);
     if (!strings)
         return 0;
-    const uint64_t names =
-        scanner_search(scanner, strings + 1, (struct bytes){first_name, sizeof first_name - 1});
+    const uint64_t last = scanner_search(scanner, strings + 1, (struct bytes){seam, sizeof seam});
+    const uint64_t names = min_u64(last + 1, scanner->end);
     reading->strings = (struct extent){strings, names - strings};
     reading->names = (struct extent){names, scanner->end - names};
     const uint64_t size = rows_size(scanner, KIND_METADATA, 1);
