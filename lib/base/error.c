@@ -76,13 +76,15 @@ struct error *error_ignore(struct error *error, enum error_kind kind)
     return NULL;
 }
 
+bool error_is_malformed(const struct error *error)
+{
+    return error_is(error, ERROR_FOREIGN) || error_is(error, ERROR_TRUNCATED) ||
+           error_is(error, ERROR_CORRUPT) || error_is(error, ERROR_LIMIT);
+}
+
 struct error *error_ignore_malformed(struct error *error)
 {
-    static const enum error_kind malformed[] = {ERROR_FOREIGN, ERROR_TRUNCATED, ERROR_CORRUPT,
-                                                ERROR_LIMIT};
-    for (size_t i = 0; i < COUNT_OF(malformed); i++)
-        error = error_ignore(error, malformed[i]);
-    return error;
+    return error_is_malformed(error) ? error_ignore(error, error->kind) : error;
 }
 
 void error_free(struct error *error)

@@ -43,7 +43,10 @@ struct error *error_at(struct error *error, const char *format, ...) PRINTF(2, 3
 /* Drops `error` if it is of this kind, and passes anything else through. */
 struct error *error_ignore(struct error *error, enum error_kind kind);
 
-/* Drops `error` if it only says that some bytes are malformed, so that the rest can be used. */
+/* Whether `error` only says that some bytes are malformed, so that the rest can be used. */
+bool error_is_malformed(const struct error *error);
+
+/* Drops `error` if so. */
 struct error *error_ignore_malformed(struct error *error);
 
 void error_free(struct error *error);
