@@ -84,9 +84,7 @@ static struct error *run_pass(struct pass *pass)
         .release = release_chunk,
     });
     buffer_release(&pass->other_data);
-    if (!error && digest && !hash128_equal(digest_result(digest), pass->source->digest))
-        return error_digest_mismatch();
-    return error;
+    return error ?: digest ? source_check_digest(pass->source, digest) : NULL;
 }
 
 struct error *source_copy(struct source *source, struct outfile *out, const struct effort *effort)

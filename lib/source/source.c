@@ -63,6 +63,13 @@ struct error *error_digest_mismatch(void)
     return error_new(ERROR_STORAGE, "checksum mismatch: a file was changed after the split");
 }
 
+struct error *source_check_digest(const struct source *source, const struct digest *digest)
+{
+    if (hash128_equal(digest_result(digest), source->digest))
+        return NULL;
+    return error_new(ERROR_STORAGE, "checksum mismatch: a file was changed after the split");
+}
+
 static struct error *check_range(const struct source *source, uint64_t offset, size_t size)
 {
     if (range_fits(offset, size, source->size))

@@ -39,6 +39,9 @@ DEFINE_OWNED(source_close, struct source)
 /* For bytes that do not add up to their source's `digest`. */
 struct error *error_digest_mismatch(void);
 
+/* Compares the digest of all the bytes that were read with the source's own. */
+struct error *source_check_digest(const struct source *source, const struct digest *digest);
+
 /* Reads exactly `size` bytes. */
 struct error *source_read(struct source *source, uint64_t offset, void *data, size_t size);
 
