@@ -1,6 +1,7 @@
 #include "tool.h"
 
 #include "base/pipeline.h"
+#include "pack/reader.h"
 #include "salvage/open.h"
 
 #include <signal.h>
@@ -194,6 +195,7 @@ struct operands tool_start(const struct command *command, int argc, char **argv)
         asked ? (unsigned)min_u64(asked, PIPELINE_MOST_THREADS) : pipeline_default_threads();
     tool.effort.listener = !tool.quiet && isatty(STDERR_FILENO) ? show_progress : NULL;
     next_progress = milliseconds_now() + PROGRESS_FIRST_MILLISECONDS;
+    pack_register();
     tool_require(layout_load(layout, &tool.layout));
     return operands;
 }

@@ -1,0 +1,194 @@
+#include "tool.h"
+
+#include "output/inventory.h"
+#include "pack/archive.h"
+#include "pack/catalog.h"
+#include "pack/keep.h"
+#include "pack/reader.h"
+#include "pack/unpack.h"
+
+static bool unpack, test, list, json, collect;
+static struct keep_request request;
+
+static const struct command command = {
+    .name = "cudcore-pack",
+    .usage = "DUMP... [-o FILE] [-1...-19] [--rm]\n"
+             "--archive DIR [--name NAME] [--rm] DUMP...\n"
+             "-d ANY [-o DUMP] [--rm]\n"
+             "-t ANY...\n"
+             "-l [--json] ANY...\n"
+             "--gc DIR...",
+    .about = "Compress CUDA core dumps, or keep many in an archive that shares their data.\n"
+             "\n"
+             "DUMP becomes DUMP.cudpack, or DIR/NAME.cudref in an archive. Every cudcore tool\n"
+             "reads these in place, and -d gives back the very same bytes. Levels run from -1,\n"
+             "the fastest, to -19; the default is -3. A dump from a pipe is never refused: it\n"
+             "is named HOST.PID.TIME by default, and a name that is taken gets a number.",
+    .options =
+        (const struct option_spec[]){
+            {"output", 'o', "FILE", "write FILE; - is standard output", .value = &request.output},
+            {"archive", 0, "DIR", "add to the archive DIR, creating it if need be",
+             .value = &request.archive},
+            {"name", 0, "NAME", "the dump's name in the archive; it may hold folders",
+             .value = &request.name},
+            {"decompress", 'd', NULL, "write the plain dump, from any form", .flag = &unpack},
+            {"test", 't', NULL, "verify dumps or archives", .flag = &test},
+            {"list", 'l', NULL, "list dumps or archives", .flag = &list},
+            {"json", 0, NULL, "list as JSON Lines", .flag = &json},
+            {"gc", 0, NULL, "free the data that no .cudref in the archive needs", .flag = &collect},
+            {"rm", 0, NULL, "delete the input, after reading the output back",
+             .flag = &request.remove},
+            {"force", 'f', NULL, "replace an existing output file", .flag = &request.replace},
+            {0},
+        },
+    .level = &request.options.level,
+    .exit_status = "0 if done, also for a cut or damaged dump, which is kept byte for byte;\n"
+                   "2 for trouble, or if -t finds damage.",
+    .examples = "cudcore-pack --rm crash.nvcudmp\n"
+                "cudcore-pack -d crash.nvcudmp.cudpack -o crash.nvcudmp\n"
+                "cudcore-pack --archive /dumps --name monday/rank0 crash.nvcudmp\n"
+                "CUDA_COREDUMP_FILE='|cudcore-pack --archive /dumps -' ./job\n"
+                "rm -r /dumps/monday && cudcore-pack --gc /dumps",
+};
+
+static void warn_of(const char *operand, struct pack_doubts *doubts)
+{
+    if (doubts->unplanned)
+        tool_warn(operand, "warning: packed less tightly, for want of scratch space (set TMPDIR)");
+    if (doubts->problem)
+        tool_warn(operand, "warning: %s; kept byte for byte", doubts->problem->message);
+    if (error_is(doubts->flaw, ERROR_TRUNCATED))
+        tool_warn(operand, "warning: %s; what arrived was kept", doubts->flaw->message);
+    else
+        tool_report(operand, error_at(TAKE(doubts->flaw), "only the start was kept"));
+}
+
+static struct error *pack_dump(const char *operand)
+{
+    SCOPED(kept_release) struct kept kept = {0};
+    TRY(keep_dump(operand, &request, &kept));
+    if (kept.bad_name)
+        tool_warn(operand, "warning: %s; kept as %s", kept.bad_name->message, kept.path);
+    else if (kept.renamed)
+        tool_warn(operand, "warning: the name was taken; kept as %s", kept.path);
+    warn_of(operand, &kept.doubts);
+    return NULL;
+}
+
+static struct error *name_unpacked(const char *operand, char **path)
+{
+    if (request.output)
+        return string_copy(path, request.output);
+    if (!text_ends_with(operand, PACK_SUFFIX))
+        return error_new(ERROR_USAGE, "the name does not end in " PACK_SUFFIX "; give -o DUMP");
+    return string_format(path, "%.*s", (int)(strlen(operand) - strlen(PACK_SUFFIX)), operand);
+}
+
+static struct error *unpack_dump(const char *operand)
+{
+    OWNED(free) char *path = NULL;
+    SCOPED(pack_doubts_release) struct pack_doubts doubts = {0};
+    TRY(name_unpacked(operand, &path) ?: unpack_dump_to(operand, path, &request, &doubts));
+    warn_of(operand, &doubts);
+    return NULL;
+}
+
+static struct error *test_dump(const char *path)
+{
+    OWNED(source_close) struct source *source = NULL;
+    OWNED(error_free) struct error *problem = NULL;
+    TRY(source_open(path, &source) ?: unpack_verify(source, &request.options, &problem));
+    /* A pack answers only for the bytes that it was given. */
+    if (!problem || !pack_directory(source))
+        return TAKE(problem);
+    tool_warn(path, "warning: intact, but the dump was packed as it is: %s", problem->message);
+    return NULL;
+}
+
+static struct error *visit_dump(void *totals, const char *path)
+{
+    tool_report(path, test ? test_dump(path) : inventory_print(path, json, totals, &tool.out.text));
+    return printer_drain(&tool.out);
+}
+
+struct survey {
+    const char *folder;
+    const struct store *store;
+    uint64_t store_size;
+};
+
+static struct error *visit_store_file(void *context, struct store_name name, uint64_t size)
+{
+    struct survey *survey = context;
+    survey->store_size += size;
+    if (test)
+        tool_report(survey->folder, catalog_verify_file(survey->store, name));
+    return NULL;
+}
+
+/* -t and -l, of a dump or of a whole archive. */
+static struct error *survey_operand(const char *operand)
+{
+    struct inventory totals = {0};
+    if (!archive_recognise(operand))
+        return visit_dump(&totals, operand);
+    OWNED(store_close) struct store *store = NULL;
+    TRY(archive_each_member(operand, &(struct member_visitor){visit_dump, &totals}));
+    TRY(store_open(operand, &store));
+    struct survey survey = {operand, store, 0};
+    TRY(archive_each_store_file(store, visit_store_file, &survey));
+    if (list && !json)
+        inventory_print_totals(operand, &totals, survey.store_size, &tool.out.text);
+    return NULL;
+}
+
+static struct error *collect_garbage(const char *folder)
+{
+    struct collected collected = {0};
+    TRY(archive_collect(folder, &collected));
+    if (!tool.quiet)
+        tool_warn(folder, "freed %s in %" PRIu64 " file%s", label_size(collected.bytes).text,
+                  collected.files, plural(collected.files));
+    return NULL;
+}
+
+static void check_usage(size_t operands)
+{
+    const bool writes = !test && !list && !collect;
+    if (unpack + test + list + collect + (request.archive != NULL) > 1)
+        tool_usage_error("give only one of -d, -t, -l, --gc and --archive");
+    if (!operands)
+        tool_usage_error(collect ? "name an archive" : "name a dump, or - for standard input");
+    if (request.output && (!writes || request.archive))
+        tool_usage_error("-o goes only with packing and -d; in an archive, use --name");
+    if ((request.output || request.name) && operands > 1)
+        tool_usage_error("%s takes one dump", request.output ? "-o" : "--name");
+    if (request.name && !request.archive)
+        tool_usage_error("--name needs --archive");
+    if (request.remove && !writes)
+        tool_usage_error("--rm goes only with packing, --archive and -d");
+    if (json && !list)
+        tool_usage_error("--json needs -l");
+    if (request.options.level < 1 || request.options.level > LEVEL_MOST)
+        tool_usage_error("levels run from -1 to -%d", LEVEL_MOST);
+}
+
+int main(int argc, char **argv)
+{
+    request.options.level = LEVEL_DEFAULT;
+    const struct operands operands = tool_start(&command, argc, argv);
+    check_usage(operands.count);
+    request.options.layout = tool.layout;
+    request.options.effort = tool.effort;
+    struct error *(*run)(const char *) = collect        ? collect_garbage
+                                         : test || list ? survey_operand
+                                         : unpack       ? unpack_dump
+                                                        : pack_dump;
+    if (run == pack_dump || run == unpack_dump)
+        tool_catch_signals();
+    if (list && !json)
+        inventory_print_heading(&tool.out.text);
+    for (size_t i = 0; i < operands.count; i++)
+        tool_report(operands.items[i], run(operands.items[i]));
+    return tool_finish(EXIT_DONE);
+}

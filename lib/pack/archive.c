@@ -1,0 +1,169 @@
+#include "pack/archive.h"
+
+#include "base/folder.h"
+#include "base/limits.h"
+#include "pack/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+/* Room for the suffix, and for the number that a taken name gets. */
+#define LONGEST_NAME (NAME_MAX - 16)
+
+bool archive_recognise(const char *path)
+{
+    SCOPED(fd_close) int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return folder >= 0 && faccessat(folder, STORE_FOLDER "/", F_OK, 0) == 0;
+}
+
+struct error *archive_check_name(const char *name)
+{
+    if (!path_stays_inside(name))
+        return error_new(ERROR_USAGE, "the name '%s' could lead outside the archive", name);
+    if (strcmp(name, STORE_FOLDER) == 0 || text_after(name, STORE_FOLDER "/"))
+        return error_new(ERROR_USAGE, "the name '" STORE_FOLDER "' is reserved; use --name");
+    size_t depth = 0;
+    for (const char *slash = name; (slash = strchr(slash + 1, '/'));)
+        depth++;
+    /* --gc must be able to find every member. */
+    if (depth > LIMIT_FOLDER_DEPTH / 2 || strlen(name) > PATH_MAX / 2 ||
+        strlen(path_base(name)) > LONGEST_NAME)
+        return error_new(ERROR_USAGE, "the name '%s' is too long", name);
+    if (text_after(path_base(name), TEMPORARY_PREFIX))
+        return error_new(ERROR_USAGE, "the name '%s' is that of an unfinished file", name);
+    return NULL;
+}
+
+struct error *archive_create_member(const struct store *store, const char *member, unsigned flags,
+                                    struct outfile **file)
+{
+    TRY(store_create_beneath(store, member, flags, file));
+    (*file)->kept_suffix = REFERENCE_SUFFIX;
+    return NULL;
+}
+
+static struct error *open_entry(int folder, const char *name, struct source **file)
+{
+    SCOPED(fd_close) int fd = -1;
+    uint64_t size = 0;
+    TRY(file_open_beneath(folder, name, &fd, &size));
+    return source_from_file(&fd, size, (struct audience){0}, file);
+}
+
+/* A file that cannot be read might be a member, and is left to fail as one. */
+static bool may_be_member(const struct folder_entry *entry)
+{
+    if (text_ends_with(entry->name, REFERENCE_SUFFIX))
+        return true;
+    OWNED(source_close) struct source *file = NULL;
+    uint8_t start[CONTAINER_HEADER_SIZE];
+    if ((uint64_t)entry->status.st_size < sizeof start)
+        return false;
+    OWNED(error_free)
+    struct error *error =
+        open_entry(entry->parent, entry->name, &file) ?: source_read(file, 0, start, sizeof start);
+    return error || container_starts_as((struct bytes){start, sizeof start}, ROLE_REFERENCE);
+}
+
+struct member_walk {
+    const struct member_visitor *visitor;
+    size_t folder_length;
+};
+
+static struct error *visit_entry(void *context, struct folder_entry *entry)
+{
+    const struct member_walk *walk = context;
+    const char *inside = entry->path + walk->folder_length;
+    entry->skip = strcmp(inside + (*inside == '/'), STORE_FOLDER) == 0;
+    if (!S_ISREG(entry->status.st_mode) || text_after(entry->name, TEMPORARY_PREFIX) ||
+        !may_be_member(entry))
+        return NULL;
+    return walk->visitor->visit(walk->visitor->context, entry->path);
+}
+
+struct error *archive_each_member(const char *folder, const struct member_visitor *visitor)
+{
+    struct member_walk walk = {visitor, strlen(folder)};
+    return folder_walk(folder, &(struct folder_visitor){.visit = visit_entry, .context = &walk});
+}
+
+struct error *archive_each_store_file(const struct store *store, store_file_visitor *visit,
+                                      void *context)
+{
+    for (enum shelf shelf = SHELF_CODE; shelf < SHELF_COUNT; shelf++) {
+        SCOPED(vector_release) store_names names = {0};
+        TRY(store_list_shelf(store, shelf, 0, &names));
+        VECTOR_EACH (name, &names) {
+            const struct label path = store_path(*name);
+            struct stat status;
+            if (fstatat(store->root, path.text, &status, AT_SYMLINK_NOFOLLOW) == 0)
+                TRY(visit(context, *name, (uint64_t)status.st_size));
+            else if (errno != ENOENT)
+                return error_system("cannot examine %s", path.text);
+        }
+    }
+    return NULL;
+}
+
+struct collection {
+    const struct store *store;
+    struct store_list needed;
+    struct collected *collected;
+};
+
+/* The archive's id is not asked for: if store/id was lost and made anew, the data must survive. */
+static struct error *mark_files(struct collection *collection, const char *path)
+{
+    SCOPED(fd_close) int folder = -1;
+    OWNED(source_close) struct source *file = NULL;
+    SCOPED(directory_release) struct directory directory = {0};
+    TRY(folder_open_parent(path, &folder) ?: open_entry(folder, path_base(path), &file));
+    TRY(directory_read(file, &directory));
+    size_t number;
+    VECTOR_EACH (name, &directory.files.names)
+        TRY(store_list_add(&collection->needed, *name, &number));
+    return NULL;
+}
+
+static struct error *mark_member(void *collection, const char *path)
+{
+    return error_at(mark_files(collection, path),
+                    "nothing was freed, because it is not known what %s needs", path);
+}
+
+static struct error *sweep_file(void *context, struct store_name name, uint64_t size)
+{
+    const struct collection *collection = context;
+    const struct label path = store_path(name);
+    if (store_list_has(&collection->needed, name))
+        return NULL;
+    if (unlinkat(collection->store->root, path.text, 0) < 0)
+        return error_system("cannot remove %s", path.text);
+    collection->collected->files++;
+    collection->collected->bytes += size;
+    return NULL;
+}
+
+/* What a killed writer leaves, on file systems that have no nameless files. */
+static struct error *sweep_unfinished(void *context, struct folder_entry *entry)
+{
+    if (S_ISREG(entry->status.st_mode) && text_after(entry->name, TEMPORARY_PREFIX))
+        return folder_remove(entry->parent, entry->name);
+    return NULL;
+}
+
+struct error *archive_collect(const char *folder, struct collected *collected)
+{
+    OWNED(store_close) struct store *store = NULL;
+    OWNED(free) char *shelves = NULL;
+    TRY(store_open(folder, &store) ?: store_lock(store, true));
+    TRY(string_format(&shelves, "%s/" STORE_FOLDER, folder));
+    struct collection collection = {.store = store, .collected = collected};
+    struct error *error =
+        archive_each_member(folder, &(struct member_visitor){mark_member, &collection})
+            ?: archive_each_store_file(store, sweep_file, &collection);
+    store_list_release(&collection.needed);
+    return error ?: folder_walk(shelves, &(struct folder_visitor){.visit = sweep_unfinished});
+}

@@ -1,0 +1,56 @@
+/* Frames, the unit of storage and of random access, and how one file points to another's. */
+#pragma once
+
+#include "base/alloc.h"
+#include "base/cursor.h"
+#include "source/source.h"
+
+#define FRAME_LARGEST MIB(8)
+#define FRAME_LARGEST_STORED MIB(16)
+#define STORE_ID_SIZE 16
+
+/* An archive's store keeps these apart, because they fall out of use at different times. */
+enum shelf {
+    SHELF_NONE, /* in no store file, but in the file at hand */
+    SHELF_CODE,
+    SHELF_MEMORY,
+    SHELF_STATE,
+    SHELF_COUNT
+};
+
+/* Names a store file. */
+struct store_name {
+    uint8_t shelf;
+    uint8_t id[STORE_ID_SIZE];
+};
+
+struct frame {
+    uint64_t offset;
+    uint64_t checksum; /* of the stored bytes */
+    uint32_t stored_size, size;
+    struct store_name file;
+};
+
+/* The store files that a .cudref needs. Its frames name them by number, from 1. */
+struct store_list {
+    VECTOR(struct store_name) names;
+    struct map numbers;
+};
+
+struct error *store_list_add(struct store_list *list, struct store_name name, size_t *number);
+bool store_list_has(const struct store_list *list, struct store_name name);
+void store_list_release(struct store_list *list);
+
+/* Appends the frame's description, and its file to `files`. Those may be NULL if it has none. */
+struct error *frame_describe(const struct frame *frame, struct store_list *files,
+                             struct buffer *out);
+
+/* Reads a description; a bad one fails the cursor. */
+struct frame frame_parse(struct cursor *in, const struct store_list *files);
+
+bool frame_equal(const struct frame *a, const struct frame *b);
+
+/* Reads a frame's stored bytes from the file that holds them, and checks them. */
+struct error *frame_fetch(struct source *file, const struct frame *frame, struct buffer *stored);
+
+bool checksum_holds(struct bytes bytes, uint64_t checksum);
