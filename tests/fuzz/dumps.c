@@ -1,0 +1,65 @@
+/* The targets that take a dump: whole, cut short, or as a split folder. */
+#include "fuzz.h"
+
+#include "output/document.h"
+#include "output/tables.h"
+#include "salvage/open.h"
+#include "source/input.h"
+#include "source/split_folder.h"
+
+#include <fcntl.h>
+
+struct error *fuzz_examine(struct dump *dump)
+{
+    SCOPED(fd_close) int nowhere = open("/dev/null", O_WRONLY);
+    SCOPED(printer_release) struct printer printer = {.fd = nowhere};
+    SCOPED(recorder_release) struct recorder recorder = recorder_for(dump, "input", &printer);
+    error_free(document_print(&recorder));
+    for (const struct flat_table *table = flat_tables; table->name; table++)
+        error_free(table->print(&recorder, table->kind));
+    return NULL;
+}
+
+struct error *fuzz_dump(struct bytes input)
+{
+    OWNED(source_close) struct source *source = NULL;
+    OWNED(dump_close) struct dump *dump = NULL;
+    TRY(source_from_memory(input, &source) ?: dump_open(source, fuzz_layout, &dump));
+    return fuzz_examine(dump);
+}
+
+/* The input is what follows the header of a dump whose section table never arrived. */
+struct error *fuzz_salvage(struct bytes input)
+{
+    const Elf64_Ehdr header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB},
+                               ET_CORE,
+                               ELF_MACHINE_CUDA,
+                               .e_shoff = GIB(1),
+                               .e_shentsize = ELF_SECTION_HEADER_SIZE};
+    SCOPED(buffer_release) struct buffer file = {0};
+    TRY(buffer_resize(&file, ELF_HEADER_SIZE));
+    elf_encode_header(&header, file.data);
+    buffer_append(&file, input.data, input.size);
+    OWNED(source_close) struct source *source = NULL;
+    OWNED(dump_close) struct dump *dump = NULL;
+    TRY(buffer_check(&file) ?: source_from_memory(buffer_bytes(&file), &source));
+    fuzz_require(!dump_open(source, fuzz_layout, &dump), "any cut dump opens");
+    fuzz_require(dump->problem_count == 1, "the cut is the only fault of a rebuilt table");
+    return fuzz_examine(dump);
+}
+
+/* The input is a split folder's files, and then a layout file. */
+struct error *fuzz_manifest(struct bytes input)
+{
+    static const char *const files[] = {SPLIT_MANIFEST, SPLIT_SECTIONS, SPLIT_REST,
+                                        "global/0.bin", "devtbl.bin",   "strtab.bin",
+                                        "shstrtab.bin", "layout.json"};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        fuzz_write_file(files[i], fuzz_next_file(&input));
+    OWNED(layout_free) struct layout *layout = NULL;
+    error_free(layout_load("layout.json", &layout));
+    OWNED(source_close) struct source *source = NULL;
+    OWNED(dump_close) struct dump *dump = NULL;
+    TRY(source_open(".", &source) ?: fuzz_read(source));
+    return dump_open(source, layout ?: fuzz_layout, &dump) ?: fuzz_examine(dump);
+}

@@ -1,0 +1,88 @@
+"""The inputs from which the fuzzers start.
+
+    seeds.py TARGET FOLDER
+"""
+
+import json
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from builder import TYPES, Device, Region, Section, assemble, build, disassemble
+from generate import DRIVERS, random_dump
+from support import ROOT, SAMPLES, TESTDATA, run
+
+SEPARATOR = b"\n--next file--\n"
+
+
+def sample_sections(name: str) -> list[Section]:
+    command = ["zstd", "-dc", str(TESTDATA / f"{name}.nvcudmp.zst")]
+    return disassemble(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def shrunk_sample(name: str) -> bytes:
+    """A real dump with little memory, and of its lanes only the first few."""
+    sections = sample_sections(name)
+    kept, indexes = [], {0: 0}
+    for index, section in enumerate(sections):
+        of_lane = sections[section.link].type == TYPES["lntbl"]
+        idle = section.type == TYPES["ctatbl"] and not section.data
+        if section.link not in indexes or idle or of_lane and section.info > 7:
+            continue
+        if section.type in (TYPES["global"], TYPES["local"], TYPES["shared"]):
+            section.data = section.data[:64]
+        if section.type == TYPES["lntbl"]:
+            section.data = section.data[:8 * section.entsize]
+        if section.type != TYPES["elfimg"]:
+            indexes[index] = len(kept)
+            section.link, section.name = indexes[section.link], ""
+            kept.append(section)
+    return assemble(kept)
+
+
+def dumps(folder: Path) -> Iterator[bytes]:
+    yield from (build(driver=driver) for driver in (346, 580, 999))
+    yield from (shrunk_sample(name) for name in SAMPLES if "run" not in name)
+    yield from (random_dump(seed)[:-200 * seed or None] for seed in range(3))
+
+
+def cut_dumps(folder: Path) -> Iterator[bytes]:
+    for seed in range(2 * len(DRIVERS)):
+        dump = random_dump(seed)
+        yield dump[64:struct.unpack_from("<Q", dump, 40)[0]]
+
+
+def manifests(folder: Path) -> Iterator[bytes]:
+    layout = json.loads((ROOT / "schemas/layout.json").read_text())
+    for table in layout["tables"].values():
+        for field in table["fields"]:
+            field["about"] = ""
+    text = json.dumps(layout)
+    (folder / "dump").write_bytes(build([Device(contexts=[], grids=[], sms=[])],
+                                        [Region(0x1000, bytes(range(99)))], driver=400))
+    names = "manifest.json sections.jsonl rest.bin global/0.bin devtbl.bin strtab.bin shstrtab.bin"
+    for swap, extra in (2, b""), (4, text.encode()), (8, '{\r\n"layout": 1}'.encode("utf-16")):
+        run("split", folder / "dump", "-fo", folder / "split", "--swap", swap)
+        files = [(folder / "split" / name).read_bytes() for name in names.split()]
+        yield SEPARATOR.join([*files, extra])
+
+
+MAKERS: dict[str, Callable[[Path], Iterator[bytes]]] = {
+    "dump": dumps,
+    "salvage": cut_dumps,
+    "manifest": manifests,
+}
+
+
+def write_seeds(target: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, seed in enumerate(MAKERS[target](Path(scratch))):
+            (folder / f"seed{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    write_seeds(sys.argv[1], Path(sys.argv[2]))
