@@ -3,6 +3,9 @@
 #include "base/alloc.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE MIB(2)
 
 bool buffer_grow(struct buffer *buffer, size_t more)
 {
@@ -69,6 +72,21 @@ struct error *buffer_resize(struct buffer *buffer, size_t size)
         return error_no_memory();
     buffer->size = size;
     return NULL;
+}
+
+struct error *buffer_renew(struct buffer *buffer, size_t size)
+{
+    const size_t huge = (size + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE;
+    if (huge && size >= buffer->capacity) {
+        const size_t capacity = max_u64(huge, size + 1);
+        void *block;
+        if (posix_memalign(&block, HUGE_PAGE, capacity) != 0)
+            return error_no_memory();
+        madvise(block, huge, MADV_HUGEPAGE);
+        free(buffer->data);
+        *buffer = (struct buffer){block, .capacity = capacity, .failed = buffer->failed};
+    }
+    return buffer_resize(buffer, size);
 }
 
 const char *buffer_string(struct buffer *buffer)

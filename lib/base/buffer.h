@@ -63,6 +63,12 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
 /* Sets the size. Bytes past the old size are not initialised. */
 struct error *buffer_resize(struct buffer *buffer, size_t size);
 
+/*
+ * Sets the size, and may lose the contents. Megabytes come in huge pages where the system allows,
+ * because faulting in small ones can take as long as decompressing into them.
+ */
+struct error *buffer_renew(struct buffer *buffer, size_t size);
+
 /* The contents as a C string, valid until the next change. */
 const char *buffer_string(struct buffer *buffer);
 

@@ -86,7 +86,7 @@ struct error *source_read(struct source *source, uint64_t offset, void *data, si
 
 struct error *source_load(struct source *source, uint64_t offset, size_t size, struct buffer *into)
 {
-    TRY(check_range(source, offset, size) ?: buffer_resize(into, size));
+    TRY(check_range(source, offset, size) ?: buffer_renew(into, size));
     return source_read(source, offset, into->data, size);
 }
 
