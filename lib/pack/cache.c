@@ -117,7 +117,7 @@ static struct error *decode(const struct cache *cache, struct decoder *decoder,
     const struct frame *frame = &entry->frame;
     TRY(frame->file.shelf ? store_fetch(cache->store, frame, &decoder->stored)
                           : frame_fetch(cache->file, frame, &decoder->stored));
-    TRY(buffer_resize(&entry->bytes, frame->size));
+    TRY(buffer_renew(&entry->bytes, frame->size));
     TRY(codec_decode(&decoder->coder, buffer_bytes(&decoder->stored), entry->bytes.data,
                      frame->size));
     return entry->files ? segment_parse(buffer_bytes(&entry->bytes), entry->files, &entry->segment)

@@ -87,8 +87,8 @@ enum number_class classify_block(struct bytes block)
         const size_t count = SAMPLE_SIZE / planes_width(class);
         planes_split(class, sample, count, planes, count);
         const uint32_t cost = entropy(planes, PLANES_MOST);
-        /* A later class is slower, and must win by more than chance. */
-        if (cost < least - least / 64) {
+        /* Wider numbers are slower and make more parts, so they must win by more than chance. */
+        if (cost < least - (planes_width(class) > planes_width(best) ? least / 32 : 0)) {
             best = class;
             least = cost;
         }

@@ -60,7 +60,7 @@ struct error *numbers_encode(struct coder *coder, const struct codec_input *inpu
 {
     const struct bytes bytes = input->bytes;
     TRY(buffer_resize(&coder->classes, block_count(bytes.size)));
-    TRY(buffer_resize(&coder->planes, bytes.size));
+    TRY(buffer_renew(&coder->planes, bytes.size));
     uint8_t *classes = coder->classes.data, *planes = coder->planes.data;
     for (size_t block = 0; block < coder->classes.size; block++)
         classes[block] = (uint8_t)classify_block(
@@ -90,7 +90,7 @@ struct error *numbers_decode(struct coder *coder, struct cursor *in, uint8_t *pl
     if (in->failed)
         return error_garbled("a frame of numbers");
     struct arrangement where;
-    TRY(arrange(classes.data, size, &where) ?: buffer_resize(&coder->planes, size));
+    TRY(arrange(classes.data, size, &where) ?: buffer_renew(&coder->planes, size));
     const uint8_t *planes[NUMBER_CLASS_COUNT][PLANES_MOST] = {0};
     for (enum number_class class = 0; class < NUMBER_CLASS_COUNT; class ++) {
         const size_t pitch = where.pitch[class];

@@ -6,6 +6,8 @@
 void plan_start(struct plan *plan, const struct dump *dump, struct extent range)
 {
     *plan = (struct plan){.dump = dump, .position = range.offset, .end = extent_end(range)};
+    /* The first header describes no bytes, though its size field may be in use. */
+    plan->next_section = plan->batch_first = 1;
 }
 
 static struct span span_of_memory(struct extent extent)

@@ -34,7 +34,7 @@ struct groups {
 
 static struct error *place_groups(struct groups *groups, struct buffer *gathered, size_t size)
 {
-    TRY(buffer_resize(gathered, size));
+    TRY(buffer_renew(gathered, size));
     uint8_t *start = gathered->data;
     for (struct group *group = groups->items; group < groups->items + groups->count; group++) {
         group->start = group->next = start;
