@@ -2,8 +2,11 @@
 
 import filecmp
 import json
+import os
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -24,10 +27,12 @@ def run_within_bound(tmp_path, *words):
     return tmp_path / "stdout"
 
 
-@pytest.fixture(autouse=True)
-def free_the_disk(tmp_path):
-    yield
-    shutil.rmtree(tmp_path)
+@pytest.fixture
+def tmp_path():
+    """In memory if there is room: a disk takes minutes over the half million files of a split."""
+    roomy = os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 6 << 30
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if roomy else None) as folder:
+        yield Path(folder)
 
 
 @pytest.mark.parametrize("name", WHOLE)

@@ -48,7 +48,8 @@ def test_corpus(corpus, name):
     compare(corpus(name))
 
 
-@pytest.mark.parametrize("driver", [driver for driver in ROW_SIZES if driver != 999])
+# Before r555 an SM row has 8 bytes. cuda-gdb 13.2 takes the next row for its exception, and aborts.
+@pytest.mark.parametrize("driver", [driver for driver in ROW_SIZES if 555 <= driver < 999])
 def test_built_dumps_of_two_gpus(sample, tmp_path, driver):
     def code(name):  # cuda-gdb insists on cubins, at addresses of their own
         real = disassemble(sample(name).read_bytes())

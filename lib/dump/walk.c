@@ -4,14 +4,30 @@
 
 struct row *place_row(struct place *place, enum kind kind)
 {
-    struct row *const rows[KIND_COUNT] = {
-        [KIND_DEVICES] = &place->device, [KIND_CONTEXTS] = &place->context,
-        [KIND_MODULES] = &place->module, [KIND_GRIDS] = &place->grid,
-        [KIND_BANKS] = &place->bank,     [KIND_SMS] = &place->sm,
-        [KIND_BLOCKS] = &place->block,   [KIND_WARPS] = &place->warp,
-        [KIND_LANES] = &place->lane,     [KIND_BACKTRACE] = &place->call,
-    };
-    return rows[kind];
+    switch (kind) {
+case KIND_DEVICES:
+return &place->device;
+case KIND_CONTEXTS:
+return &place->context;
+case KIND_MODULES:
+return &place->module;
+case KIND_GRIDS:
+return &place->grid;
+case KIND_BANKS:
+return &place->bank;
+case KIND_SMS:
+return &place->sm;
+case KIND_BLOCKS:
+return &place->block;
+case KIND_WARPS:
+return &place->warp;
+case KIND_LANES:
+return &place->lane;
+case KIND_BACKTRACE:
+return &place->call;
+default:
+return NULL;
+}
 }
 
 struct error *place_walk(const struct dump *dump, struct place *place, enum kind from,
