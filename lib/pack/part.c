@@ -9,6 +9,13 @@
 /* Neighbouring tensors differ in scale, so each stretch of a plane gets its own Huffman table. */
 #define SKEWED_STRETCH KIB(64)
 
+/* A fuzzer's seeds are left uncompressed, so that its changes reach our parsers. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define STORE_PLAINLY true
+#else
+#define STORE_PLAINLY false
+#endif
+
 void coder_release(struct coder *coder)
 {
     ZSTD_freeCCtx(coder->compressor);
@@ -80,7 +87,7 @@ struct error *part_encode(struct coder *coder, struct bytes plain, enum texture 
         const struct bytes stretch = {plain.data + at, min_u64(step, plain.size - at)};
         TRY(append_zstd_frame(coder->compressor, stretch, out));
     }
-    if (out->size - start >= plain.size) {
+    if (out->size - start >= plain.size || STORE_PLAINLY) {
         out->size = start;
         buffer_append(out, plain.data, plain.size);
     }
