@@ -117,6 +117,11 @@ static struct error *name_member(struct keeping *keeping, const char *name)
                          text_ends_with(folder, "/") ? "" : "/", keeping->member);
 }
 
+bool keep_names_folder(const struct keep_request *request)
+{
+    return !request->name || text_ends_with(request->name, "/");
+}
+
 static struct error *choose_path(struct keeping *keeping)
 {
     const struct keep_request *request = keeping->request;
@@ -126,7 +131,10 @@ static struct error *choose_path(struct keeping *keeping)
     if (!request->archive)
         return request->output ? string_copy(&kept->path, request->output)
                                : string_format(&kept->path, "%s" PACK_SUFFIX, name);
-    struct error *error = name_member(keeping, request->name ?: path_base(name));
+    const char *asked = request->name ?: "";
+    OWNED(free) char *member = NULL;
+    TRY(string_format(&member, "%s%s", asked, keep_names_folder(request) ? path_base(name) : ""));
+    struct error *error = name_member(keeping, member);
     if (!error_is(error, ERROR_USAGE) || !keeping->input.only_copy)
         return error;
     kept->bad_name = error;
