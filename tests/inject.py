@@ -20,7 +20,7 @@ from support import BUILD, SANITIZED, Argument, run
 
 
 def each_failure(
-    mode: str, tool: str, *arguments: Argument, **options: Any
+    mode: str, tool: str, *arguments: Argument, first: int = 1, **options: Any
 ) -> "Iterator[subprocess.CompletedProcess[bytes]]":
     """Gives each disturbed run. Then comes one that is not disturbed, and whose output stays."""
     if SANITIZED:
@@ -28,11 +28,11 @@ def each_failure(
     environment = {**options.pop("env", os.environ), "LD_PRELOAD": str(BUILD / "tests/inject.so")}
     with tempfile.TemporaryDirectory() as folder:
         mark = Path(folder, "mark")
-        for n in itertools.count(1):
+        for n in itertools.count(first):
             request = {"INJECT": f"{mode}:{n}", "INJECT_MARK": str(mark)}
             result = run(tool, *arguments, status=None, env={**environment, **request}, **options)
             if not mark.exists():
-                assert n > 1, "nothing was injected"
+                assert n > first, "nothing was injected"
                 return
             mark.unlink()
             yield result

@@ -3,7 +3,9 @@
     seeds.py TARGET FOLDER
 """
 
+import functools
 import json
+import os
 import struct
 import subprocess
 import sys
@@ -11,11 +13,13 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from builder import TYPES, Device, Region, Section, assemble, build, disassemble
-from generate import DRIVERS, random_dump
-from support import ROOT, SAMPLES, TESTDATA, run
+from builder import CODE, TYPES, Device, Module, Region, Section, assemble, build, disassemble
+from generate import DRIVERS, cubin, random_dump
+from support import BUILD, ROOT, SAMPLES, TESTDATA, run
 
 SEPARATOR = b"\n--next file--\n"
+PACKER = BUILD / os.environ.get("CUDCORE_PACKER", "bin/cudcore-pack")
+SHELVES = ["code", "memory", "state"]
 
 
 def sample_sections(name: str) -> list[Section]:
@@ -23,6 +27,7 @@ def sample_sections(name: str) -> list[Section]:
     return disassemble(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
+@functools.cache
 def shrunk_sample(name: str) -> bytes:
     """A real dump with little memory, and of its lanes only the first few."""
     sections = sample_sections(name)
@@ -70,10 +75,47 @@ def manifests(folder: Path) -> Iterator[bytes]:
         yield SEPARATOR.join([*files, extra])
 
 
+def cubins(folder: Path) -> Iterator[bytes]:
+    for name in SAMPLES:
+        yield from (s.data for s in sample_sections(name) if s.type == TYPES["relfimg"])
+
+
+def pack(dump: bytes, folder: Path, *options: str) -> bytes:
+    (folder / "dump").write_bytes(dump)
+    command = [str(PACKER.resolve()), "dump", *options]
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
+
+
+def dumps_to_pack() -> list[bytes]:
+    """Small dumps that between them need every codec."""
+    floats = struct.pack("<4096f", *(1 + n * n % 977 / 977 for n in range(4096)))
+    counts = struct.pack("<4096I", *range(4096))
+    regions = [Region(1 << 20, floats + bytes(8192)), Region(2 << 20, counts + counts[:4096])]
+    modules = [Module(cubin("k" * 999, CODE), cubin("k" * 999, 0))] * 2
+    return [build(), build([Device(contexts=[modules])], regions), random_dump(0)]
+
+
+def packs(folder: Path) -> Iterator[bytes]:
+    for dump in dumps_to_pack():
+        yield from (dump, pack(dump, folder, "-o", "-"))
+
+
+def archives(folder: Path) -> Iterator[bytes]:
+    for number, dump in enumerate(dumps_to_pack()):
+        archive = folder / str(number)
+        pack(dump, folder, "--archive", archive.name)
+        files = [bytes([1 + SHELVES.index(path.parent.name)]) + bytes.fromhex(path.name) +
+                 path.read_bytes() for path in archive.glob("store/*/*")]
+        named = [(archive / name).read_bytes() for name in ("store/id", "dump.cudref")]
+        yield SEPARATOR.join([dump, *named, *files])
+
+
 MAKERS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "dump": dumps,
     "salvage": cut_dumps,
     "manifest": manifests,
+    "pack": packs,
+    "archive": archives,
 }
 
 

@@ -89,9 +89,12 @@ void place_blocks(struct scanner *scanner, struct dump *dump)
     VECTOR_EACH (device, &scanner->reading.devices) {
         place_by_faults(scanner, device);
         place_by_counting(device);
-        uint32_t blank = 0;
+        uint32_t blank = 0, least = 0;
         VECTOR_EACH (blocks, &device->blocks) {
-            const uint32_t row = blocks->sm == SM_UNKNOWN ? device->sm_count + blank++ : blocks->sm;
+            /* In a damaged dump, the clues can disagree. */
+            const bool placed = blocks->sm != SM_UNKNOWN && blocks->sm >= least;
+            const uint32_t row = placed ? blocks->sm : device->sm_count + blank++;
+            least = placed ? row + 1 : least;
             scanner_try(scanner, rebuilt_set_row(table, blocks->section, row));
         }
         if (blank && device->sm_section)

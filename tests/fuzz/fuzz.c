@@ -1,6 +1,7 @@
 #include "fuzz.h"
 
 #include "base/folder.h"
+#include "pack/reader.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,9 +13,8 @@ static const struct {
     const char *name;
     fuzz_target *run;
 } targets[] = {
-    {"dump", fuzz_dump},
-    {"salvage", fuzz_salvage},
-    {"manifest", fuzz_manifest},
+    {"dump", fuzz_dump}, {"salvage", fuzz_salvage}, {"manifest", fuzz_manifest},
+    {"pack", fuzz_pack}, {"archive", fuzz_archive},
 };
 
 static fuzz_target *target;
@@ -50,6 +50,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
             target = targets[i].run;
     fuzz_require(target, "FUZZ_TARGET names a target");
     fuzz_require(!layout_load(NULL, &fuzz_layout), "the layout loads");
+    pack_register();
     enter_scratch();
     return 0;
 }
