@@ -3,7 +3,7 @@
 
 #include "analysis/fault.h"
 
-/* Any part may be unknown: NULL, or line 0. */
+/* All is zero if the dump does not say. `function` alone may be NULL too. */
 struct assertion {
     char *expression, *file, *function;
     uint32_t line;

@@ -10,6 +10,8 @@ struct crash {
     struct program *program;
     struct fault fault;
     const char *kernel, *kernel_symbol; /* NULL if unknown */
+    char *message;                      /* the driver's words for the exception, or NULL */
+    string_list running;                /* the kernels of a snapshot, sorted */
     stack frames;
     struct params params;
     struct assertion assertion;

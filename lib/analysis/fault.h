@@ -1,7 +1,7 @@
 /* Which of a dump's threads went wrong, and how. doc/triage.md gives the rules. */
 #pragma once
 
-#include "code/program.h"
+#include "analysis/position.h"
 
 enum crash_kind {
     CRASH_UNKNOWN,
@@ -37,7 +37,8 @@ struct fault {
     enum thread_basis basis;
     uint64_t pc;
     const struct location *location; /* of the instruction; NULL if there is no PC */
-    bool pc_exact;
+    const struct location *kernel;   /* its entry; never NULL, but may have no function */
+    bool pc_exact, after_trap;
     enum address_space space;
     uint64_t address;
     uint64_t warps, devices; /* how many faulted, asserted or trapped */
@@ -45,6 +46,12 @@ struct fault {
 
 /* Chooses the fault and, where the evidence holds, its thread and address. */
 struct error *fault_find(const struct dump *dump, struct program *program, struct fault *fault);
+
+/* Whether something went wrong, as it has not in a snapshot. */
+static inline bool fault_is_a_stop(const struct fault *fault)
+{
+    return fault->kind >= CRASH_TRAP;
+}
 
 /* The names that JSON uses; NULL for BASIS_NONE, SPACE_NONE and no exception. */
 const char *crash_kind_name(enum crash_kind kind);

@@ -8,6 +8,7 @@ struct param {
     char *name, *type;  /* NULL without DWARF */
     struct bytes bytes; /* empty if the dump lacks them */
     char *value;        /* as text; NULL if the dump lacks the bytes */
+    bool may_point;     /* a pointer or, without DWARF, of a pointer's size */
 };
 
 struct params {
@@ -20,3 +21,9 @@ struct params {
 struct error *params_read(struct program *program, const struct place *place,
                           struct params *params);
 void params_release(struct params *params);
+
+/* Whether every parameter has its value. */
+bool params_are_whole(const struct params *params);
+
+/* Only the bytes. */
+struct error *params_load_block(const struct place *place, struct buffer *block);

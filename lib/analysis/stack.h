@@ -1,7 +1,7 @@
 /* The call stack of a thread, with inlined calls, and threads grouped by their stacks. */
 #pragma once
 
-#include "code/program.h"
+#include "analysis/position.h"
 
 struct stack_frame {
     struct frame source;
@@ -17,6 +17,10 @@ typedef VECTOR(struct stack_frame) stack;
  * the warp's error PC. Resolve `place->grid` first, or more modules may be read than need be.
  */
 struct error *stack_read(struct program *program, const struct place *place, stack *frames);
+
+/* The same from a position that is known. Without a lane, there are no callers. */
+struct error *stack_read_from(struct program *program, const struct place *place,
+                              const struct position *start, stack *frames);
 
 /* Appends the frames of a single address. */
 struct error *stack_add(stack *frames, const struct location *location, uint64_t pc);

@@ -8,14 +8,14 @@ struct cubin_section {
     const char *name;    /* "" if it is lost */
     uint64_t address;    /* 0 for data, and for code that was never loaded */
     struct extent bytes; /* in the source; empty if the cubin does not hold them */
-    uint32_t type, link;
-    bool is_code;
+    uint32_t name_at, type, link;
     uint8_t *contents; /* once loaded */
 };
 
 struct cubin {
     struct source *source; /* borrowed */
     VECTOR(struct cubin_section) sections;
+    uint64_t lowest_code; /* the lowest address of its loaded code */
     uint64_t *budget; /* borrowed: how many more bytes may be kept of this cubin and its peers */
 };
 
@@ -25,6 +25,12 @@ void cubin_release(struct cubin *cubin);
 
 /* Takes `size` from the budget, or fails with ERROR_LIMIT. */
 struct error *cubin_charge(struct cubin *cubin, uint64_t size);
+
+/* The section with this index, or NULL. */
+static inline struct cubin_section *cubin_section(const struct cubin *cubin, uint64_t index)
+{
+    return index && index < cubin->sections.count ? &cubin->sections.items[index] : NULL;
+}
 
 /* The section called `prefix` followed by `rest`, or NULL. */
 struct cubin_section *cubin_find(const struct cubin *cubin, const char *prefix, const char *rest);
@@ -37,6 +43,9 @@ static inline struct error *cubin_load_named(struct cubin *cubin, const char *na
 {
     return cubin_load(cubin, cubin_find(cubin, name, ""), bytes);
 }
+
+/* The string at `offset` of a loaded string table, or NULL. */
+const char *cubin_string(struct bytes table, uint64_t offset);
 
 /* Visits the loaded code of a cubin without keeping anything of it. */
 typedef struct error *code_visitor(void *context, uint64_t address, struct extent bytes);

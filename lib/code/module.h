@@ -9,7 +9,7 @@ struct module {
     struct extent image;       /* the relocated cubin; may be empty */
     struct extent plain_image; /* the cubin as it was built; light dumps have none */
 
-    bool opened;
+    bool opened, debug_read;
     struct cubin cubin;
     struct symbols symbols;
     struct line_table *lines;
@@ -19,6 +19,9 @@ struct module {
 /* Fills in `cubin` and `symbols`. */
 struct error *module_open(struct module *module, struct source *source, uint64_t *budget);
 void module_release(struct module *module);
+
+/* Fills in `lines` and `debug_info` of an opened module; either may stay NULL. */
+struct error *module_read_debug(struct module *module);
 
 /* One level of a call stack, real or inlined. */
 struct frame {

@@ -11,7 +11,9 @@ struct error *program_open(const struct dump *dump, struct program **program);
 void program_close(struct program *program);
 DEFINE_OWNED(program_close, struct program)
 
-/* The modules in the dump's order, not yet opened. */
+const struct dump *program_dump(const struct program *program);
+
+/* The modules that have a cubin, in the dump's order, not yet opened. */
 struct module *program_modules(const struct program *program, size_t *count);
 
 /* What is known of an address of code. */
@@ -25,6 +27,12 @@ struct location {
 static inline const struct frame *location_real_frame(const struct location *location)
 {
     return &location->frames.items[location->frames.count - 1];
+}
+
+/* How far `pc` lies into the location's real function; all of it if that is unknown. */
+static inline uint64_t location_offset(const struct location *location, uint64_t pc)
+{
+    return pc - (location->function ? location->function->address : 0);
 }
 
 /*
@@ -64,3 +72,8 @@ struct variable {
 /* The global or constant variable that holds `address`, or NULL. The first call indexes all. */
 struct error *program_variable_at(struct program *program, uint64_t address,
                                   const struct variable **variable);
+
+/* Where program_variable_at keeps its index. */
+struct variable_index;
+struct variable_index **program_variable_index(struct program *program);
+void variable_index_free(struct variable_index *index);

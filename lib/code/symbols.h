@@ -15,6 +15,7 @@ struct symbol {
     const char *name; /* mangled; of an optimised callee, without its "$kernel$" */
     const struct cubin_section *section;
     enum symbol_space space;
+    bool is_kernel;
 };
 
 /* Both are sorted by address, and leave out what was never loaded. */
@@ -27,3 +28,6 @@ void symbols_release(struct symbols *symbols);
 
 /* The innermost function that holds `address`, or NULL. */
 const struct symbol *symbols_function_at(const struct symbols *symbols, uint64_t address);
+
+/* The function whose section holds `function`: for an optimised callee, its kernel. */
+const struct symbol *symbols_owner_of(const struct symbols *symbols, const struct symbol *function);

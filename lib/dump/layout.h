@@ -74,6 +74,7 @@ struct table_layout {
     X(WARP_SHARED_SIZE, WARPS, "shared_size")                            \
     X(WARP_VALID_LANES, WARPS, "valid_lanes")                            \
     X(WARP_ACTIVE_LANES, WARPS, "active_lanes")                          \
+    X(WARP_SYSCALL_LANES, WARPS, "syscall_lanes")                        \
     X(WARP_BROKEN, WARPS, "broken")                                      \
     X(LANE_ID, LANES, "lane")                                            \
     X(LANE_PC, LANES, "pc")                                              \

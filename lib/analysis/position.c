@@ -1,0 +1,71 @@
+#include "analysis/position.h"
+
+#include "code/sass.h"
+
+/* Earlier architectures have shorter instructions. */
+#define FIRST_DECODED_SM_MAJOR 7
+
+bool place_error_pc(const struct place *place, uint64_t exception, uint64_t *pc)
+{
+    if (!exception || exception == EXCEPTION_ASSERT)
+        return false;
+    if (row_has(&place->warp, WARP_ERROR_PC)) {
+        *pc = row_get(&place->warp, WARP_ERROR_PC);
+        return true;
+    }
+    if (!row_has(&place->sm, SM_ERROR_PC) || row_get(&place->sm, SM_EXCEPTION) != exception)
+        return false;
+    *pc = row_get(&place->sm, SM_ERROR_PC);
+    return true;
+}
+
+bool lane_in_mask(const struct place *place, enum field_id mask)
+{
+    const uint64_t lanes = row_get(&place->warp, mask), lane = row_get(&place->lane, LANE_ID);
+    return !lanes || (lane < 32 && lanes >> lane & 1);
+}
+
+bool lane_is_active(const struct place *place)
+{
+    const bool calling = row_get(&place->lane, LANE_EXCEPTION) == EXCEPTION_ASSERT &&
+                         row_get(&place->warp, WARP_SYSCALL_LANES);
+    return lane_in_mask(place, calling ? WARP_SYSCALL_LANES : WARP_ACTIVE_LANES);
+}
+
+static struct error *follows_trap(struct program *program, const struct place *place, uint64_t pc,
+                                  bool *follows)
+{
+    struct extent code;
+    uint8_t bytes[SASS_SIZE];
+    if (row_get(&place->device, DEVICE_SM_MAJOR) < FIRST_DECODED_SM_MAJOR)
+        return NULL;
+    TRY(program_code_at(program, place, pc - SASS_SIZE, &code));
+    if (code.size < SASS_SIZE)
+        return NULL;
+    TRY(dump_read(program_dump(program), code, 0, bytes, sizeof bytes));
+    *follows = sass_is_trap(sass_load(bytes));
+    return NULL;
+}
+
+struct error *position_of_lane(struct program *program, const struct place *place,
+                               struct position *position)
+{
+    const uint64_t exception = row_get(&place->lane, LANE_EXCEPTION);
+    const bool stopped = (exception || row_get(&place->warp, WARP_BROKEN)) && lane_is_active(place);
+    *position = (struct position){.pc = row_get(&place->lane, LANE_PC)};
+    position->exact = stopped && place_error_pc(place, exception, &position->pc);
+    if (stopped && !exception)
+        TRY(follows_trap(program, place, position->pc, &position->after_trap));
+    const bool past = position->after_trap || (stopped && exception == EXCEPTION_ASSERT);
+    return program_locate(program, place, position->pc - past, &position->location);
+}
+
+int triple_compare(const uint32_t a[3], const uint32_t b[3])
+{
+    return compare_u64(a[2], b[2]) ?: compare_u64(a[1], b[1]) ?: compare_u64(a[0], b[0]);
+}
+
+int name_compare(const char *a, const char *b)
+{
+    return a == b ? 0 : a && b ? strcmp(a, b) : a ? -1 : 1;
+}

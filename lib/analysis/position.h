@@ -1,0 +1,47 @@
+/* Where a lane stands. The PC in its row is not always the instruction that people want. */
+#pragma once
+
+#include "code/program.h"
+
+/* The driver's numbers for the exceptions that the code tells apart. */
+enum exception {
+    EXCEPTION_NONE = 0,
+    EXCEPTION_LANE_ILLEGAL_ADDRESS = 1,
+    EXCEPTION_LANE_STACK_OVERFLOW = 2,
+    EXCEPTION_OUT_OF_RANGE = 5,
+    EXCEPTION_MISALIGNED = 6,
+    EXCEPTION_INVALID_SPACE = 7,
+    EXCEPTION_LANE_MISALIGNED = 11,
+    EXCEPTION_ASSERT = 12,
+    EXCEPTION_LANE_SYSCALL = 13,
+    EXCEPTION_ILLEGAL_ADDRESS = 14,
+    EXCEPTION_LANE_NONMIGRATABLE_ATOMIC = 15,
+    EXCEPTION_LANE_INVALID_ATOMIC = 16,
+};
+
+struct position {
+    uint64_t pc;
+    bool exact;      /* `pc` is an error PC */
+    bool after_trap; /* the lane has just run a trap instruction */
+    /* Of the instruction: after an assert or a trap, that is the one before `pc`. */
+    const struct location *location;
+};
+
+/* The error PC that applies to `place->warp` if it raised `exception`, or to `place->sm` alone. */
+bool place_error_pc(const struct place *place, uint64_t exception, uint64_t *pc);
+
+/* Whether `place->lane` is in one of its warp's masks. A mask that is missing holds every lane. */
+bool lane_in_mask(const struct place *place, enum field_id mask);
+
+/* Whether `place->lane` was running when its warp stopped, or calling the driver to assert. */
+bool lane_is_active(const struct place *place);
+
+/* An active lane of a warp that faulted stands at the error PC, and any other at its own. */
+struct error *position_of_lane(struct program *program, const struct place *place,
+                               struct position *position);
+
+/* Sorts blocks, or the threads of a block, as CUDA counts them. */
+int triple_compare(const uint32_t a[3], const uint32_t b[3]);
+
+/* Sorts NULL last. */
+int name_compare(const char *a, const char *b);

@@ -1,0 +1,229 @@
+#include "analysis/suspect.h"
+
+#include "code/flow.h"
+
+/* The shared and local windows, and each block's part of a cluster's shared memory. */
+#define WINDOW_SIZE MIB(16)
+#define MOST_CLUSTER_BLOCKS 16
+
+/* The hardware checks against a block's allocation, which is rounded up and has a reserved part. */
+#define SHARED_SLACK KIB(2)
+#define LARGEST_SHARED KIB(256)
+
+#define LOWEST_MAPPING MIB(1)
+#define HOST_ADDRESS_BITS 47
+
+struct inquiry {
+    const struct dump *dump;
+    const struct fault *fault;
+    struct place place;
+    struct routine routine;
+    struct instruction instruction;
+    struct access access;
+    struct words uniforms;
+    uint64_t shared_size; /* 0 if unknown */
+    struct passage passage;
+    uint64_t passage_end;
+};
+
+static void inquiry_release(struct inquiry *inquiry)
+{
+    routine_release(&inquiry->routine);
+}
+
+bool address_is_impossible(const struct fault *fault, uint64_t address)
+{
+    /* Code is mapped near the top of the process's addresses, and so shows how wide they are. */
+    const bool narrow = fault->pc >> (HOST_ADDRESS_BITS - 1) == 1;
+    return address < LOWEST_MAPPING || address >> (narrow ? HOST_ADDRESS_BITS : 57);
+}
+
+/* False if the register no longer holds what the instruction read, or is not in the dump. */
+static bool read_register(const struct words *words, const bool *overwritten, unsigned number,
+                          unsigned zero, uint64_t *value)
+{
+    *value = number < words->count && number < zero ? words->values[number] : 0;
+    return number >= zero || (number < words->count && !overwritten[number]);
+}
+
+static enum address_space space_of(const struct inquiry *inquiry, uint64_t *address)
+{
+    static const enum field_id windows[] = {CONTEXT_SHARED_WINDOW, CONTEXT_LOCAL_WINDOW};
+    if (!access_is_wide(&inquiry->access))
+        return inquiry->access.space == ACCESS_SHARED ? SPACE_SHARED : SPACE_LOCAL;
+    for (size_t i = 0; inquiry->access.space == ACCESS_GENERIC && i < COUNT_OF(windows); i++) {
+        const uint64_t start = row_get(&inquiry->place.context, windows[i]);
+        if (start && *address - start < WINDOW_SIZE) {
+            *address -= start;
+            return windows[i] == CONTEXT_SHARED_WINDOW ? SPACE_SHARED : SPACE_LOCAL;
+        }
+    }
+    return SPACE_GLOBAL;
+}
+
+static void compute_address(const struct inquiry *inquiry, const struct words *registers,
+                            struct suspect *suspect)
+{
+    const struct access *access = &inquiry->access;
+    const struct passage *passage = &inquiry->passage;
+    uint64_t low, high, uniform;
+    const bool has_low =
+        read_register(registers, passage->registers, access->base, SASS_ZERO_REGISTER, &low);
+    const bool has_high =
+        read_register(registers, passage->registers, access->base + 1U, SASS_ZERO_REGISTER, &high);
+    const bool has_uniform = read_register(&inquiry->uniforms, passage->uniforms, access->uniform,
+                                           SASS_ZERO_UNIFORM, &uniform);
+    if (!access_is_wide(access)) {
+        suspect->knowledge = has_low && has_uniform ? KNOW_ADDRESS : KNOW_NOTHING;
+        suspect->address = (uint32_t)(low + uniform + (uint64_t)access->offset);
+    } else if (has_high) {
+        suspect->knowledge = has_low ? KNOW_ADDRESS : KNOW_HIGH_WORD;
+        suspect->address = (high << 32) + (has_low ? low + (uint64_t)access->offset : 0);
+    }
+    suspect->space =
+        suspect->knowledge == KNOW_ADDRESS ? space_of(inquiry, &suspect->address) : SPACE_GLOBAL;
+}
+
+static enum verdict judge_global(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+    const uint64_t address = suspect->address;
+    if (suspect->knowledge == KNOW_HIGH_WORD) {
+        /* The offset may carry into the high word, or borrow from it. */
+        const bool beyond = address > GIB(4) && address < (uint64_t)0 - GIB(4) &&
+                            address_is_impossible(inquiry->fault, address - GIB(4));
+        return beyond ? VERDICT_BAD : VERDICT_OPEN;
+    }
+    if (dump_region_at(inquiry->dump, address))
+        return VERDICT_GOOD;
+    return address_is_impossible(inquiry->fault, address) ? VERDICT_BAD : VERDICT_OPEN;
+}
+
+static enum verdict judge_shared(const struct inquiry *inquiry, uint64_t offset)
+{
+    if (offset < inquiry->shared_size)
+        return VERDICT_GOOD;
+    const uint64_t limit =
+        inquiry->shared_size ? inquiry->shared_size + SHARED_SLACK : LARGEST_SHARED;
+    return offset % WINDOW_SIZE >= limit || offset / WINDOW_SIZE >= MOST_CLUSTER_BLOCKS
+               ? VERDICT_BAD
+               : VERDICT_OPEN;
+}
+
+static enum verdict judge_local(const struct section *local, uint64_t address)
+{
+    if (address - local->header.sh_addr < local->bytes.size)
+        return VERDICT_GOOD;
+    return address >= WINDOW_SIZE ? VERDICT_BAD : VERDICT_OPEN;
+}
+
+static enum verdict judge(const struct inquiry *inquiry, const struct suspect *suspect,
+                          const struct section *local)
+{
+    const uint64_t exception = inquiry->fault->exception;
+    if (suspect->knowledge == KNOW_NOTHING)
+        return VERDICT_OPEN;
+    if (exception == EXCEPTION_ILLEGAL_ADDRESS || exception == EXCEPTION_LANE_ILLEGAL_ADDRESS)
+        return suspect->space == SPACE_GLOBAL ? judge_global(inquiry, suspect) : VERDICT_OPEN;
+    if (suspect->knowledge != KNOW_ADDRESS || exception == EXCEPTION_INVALID_SPACE)
+        return VERDICT_OPEN;
+    if (exception != EXCEPTION_OUT_OF_RANGE)
+        return suspect->address % inquiry->access.width ? VERDICT_BAD : VERDICT_GOOD;
+    if (suspect->space == SPACE_SHARED)
+        return judge_shared(inquiry, suspect->address);
+    return suspect->space == SPACE_LOCAL ? judge_local(local, suspect->address) : VERDICT_OPEN;
+}
+
+/* Says whether the lane's guard may have let it run the instruction. */
+static struct error *check_guard(const struct inquiry *inquiry, struct suspect *suspect, bool *ran)
+{
+    const struct guard guard = sass_guard(inquiry->instruction);
+    struct words predicates;
+    TRY(row_words(&inquiry->place.lane, KIND_PREDICATES, &predicates));
+    const bool readable = guard.number < predicates.count && !inquiry->passage.everything &&
+                          !(inquiry->passage.predicates >> guard.number & 1);
+    if (guard.number == SASS_TRUE_PREDICATE)
+        *ran = !guard.negated;
+    else if (readable)
+        *ran = (predicates.values[guard.number] != 0) != guard.negated;
+    else
+        suspect->certain = false;
+    return NULL;
+}
+
+static struct error *question_lane(struct inquiry *inquiry, struct lineup *lineup)
+{
+    const struct row *lane = &inquiry->place.lane;
+    const struct passage *passage = &inquiry->passage;
+    const uint64_t pc = row_get(lane, LANE_PC);
+    if (!lane->number || pc != inquiry->passage_end)
+        TRY(routine_passage(&inquiry->routine, inquiry->fault->pc, pc, &inquiry->passage));
+    inquiry->passage_end = pc;
+    struct suspect suspect = {lane->number, .certain = !passage->joined};
+    bool ran = passage->possible;
+    if (ran)
+        TRY(check_guard(inquiry, &suspect, &ran));
+    if (!ran)
+        return NULL;
+    lineup->complete &= passage->direct || lineup->full;
+    /* A load holds its warp back until the value comes; a store lets it run on. */
+    const bool runs_on = !sass_effect(inquiry->instruction).count;
+    const bool called = row_get(lane, LANE_CALL_DEPTH) && access_is_wide(&inquiry->access);
+    lineup->stale |= pc == inquiry->fault->pc || (runs_on && (passage->repeats || called));
+
+    struct words registers;
+    struct section local;
+    TRY(row_words(lane, KIND_REGISTERS, &registers));
+    TRY(row_child(inquiry->dump, lane, KIND_LOCAL, &local));
+    if (!passage->everything)
+        compute_address(inquiry, &registers, &suspect);
+    suspect.verdict = judge(inquiry, &suspect, &local);
+    lineup->suspects[lineup->count++] = suspect;
+    return NULL;
+}
+
+static bool is_about_an_address(uint64_t exception)
+{
+    return exception == EXCEPTION_ILLEGAL_ADDRESS || exception == EXCEPTION_LANE_ILLEGAL_ADDRESS ||
+           exception == EXCEPTION_MISALIGNED || exception == EXCEPTION_LANE_MISALIGNED ||
+           exception == EXCEPTION_OUT_OF_RANGE || exception == EXCEPTION_INVALID_SPACE;
+}
+
+static struct error *read_surroundings(struct inquiry *inquiry)
+{
+    struct place *place = &inquiry->place;
+    struct table contexts;
+    struct section shared;
+    TRY(table_open(inquiry->dump, &place->device, KIND_CONTEXTS, &contexts));
+    TRY(table_find(&contexts, CONTEXT_ID, inquiry->fault->location->module->context,
+                   &place->context));
+    TRY(row_child(inquiry->dump, &place->block, KIND_SHARED, &shared));
+    inquiry->shared_size = max_u64(shared.header.sh_size, row_get(&place->warp, WARP_SHARED_SIZE));
+    return row_words(&place->warp, KIND_UNIFORM_REGISTERS, &inquiry->uniforms);
+}
+
+struct error *lineup_gather(struct program *program, const struct fault *fault,
+                            struct lineup *lineup)
+{
+    *lineup = (struct lineup){0};
+    const struct row *device = &fault->place.device;
+    if (!fault->pc_exact || !is_about_an_address(fault->exception) ||
+        !sass_is_verified(row_get(device, DEVICE_SM_MAJOR), row_get(device, DEVICE_SM_MINOR)))
+        return NULL;
+    SCOPED(inquiry_release)
+    struct inquiry inquiry = {.dump = program_dump(program), .fault = fault, .place = fault->place};
+    struct table lanes;
+    TRY(routine_load(inquiry.dump->source, fault->location->function, &inquiry.routine));
+    TRY(table_open(inquiry.dump, &fault->place.warp, KIND_LANES, &lanes));
+    if (!routine_instruction(&inquiry.routine, fault->pc, &inquiry.instruction) ||
+        !sass_access(inquiry.instruction, &inquiry.access) || lanes.rows > WARP_LANES)
+        return NULL;
+    TRY(read_surroundings(&inquiry));
+    lineup->full = lanes.rows == WARP_LANES;
+    lineup->complete =
+        lanes.rows == (uint32_t)__builtin_popcountll(row_get(&fault->place.warp, WARP_VALID_LANES));
+    for (uint32_t number = 0; number < lanes.rows; number++) {
+        TRY(table_read(&lanes, number, &inquiry.place.lane));
+        TRY(question_lane(&inquiry, lineup));
+    }
+    return NULL;
+}

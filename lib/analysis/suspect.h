@@ -1,0 +1,43 @@
+/* The lanes of a faulting warp, each with the address that it gave the faulting instruction. */
+#pragma once
+
+#include "analysis/fault.h"
+
+#define WARP_LANES 32
+
+enum verdict {
+    VERDICT_OPEN,
+    VERDICT_GOOD, /* this access cannot have raised the exception */
+    VERDICT_BAD,  /* this access must raise it */
+};
+
+enum knowledge {
+    KNOW_NOTHING,
+    KNOW_HIGH_WORD, /* the low one was overwritten */
+    KNOW_ADDRESS,
+};
+
+struct suspect {
+    uint32_t row;
+    bool certain; /* it ran the instruction; else it may only have passed it by */
+    enum knowledge knowledge;
+    enum address_space space;
+    uint64_t address;
+    enum verdict verdict;
+};
+
+/* Lanes that cannot have run the instruction are left out. */
+struct lineup {
+    struct suspect suspects[WARP_LANES];
+    size_t count;
+    bool full;     /* the warp has all of its lanes */
+    bool complete; /* no lane that ran the instruction is missing from the dump */
+    bool stale;    /* the warp may have run it again since, with other addresses */
+};
+
+/* The lineup is empty if the architecture or the instruction is not one that we decode. */
+struct error *lineup_gather(struct program *program, const struct fault *fault,
+                            struct lineup *lineup);
+
+/* Whether no allocation of the process that `fault` struck can lie at `address`. */
+bool address_is_impossible(const struct fault *fault, uint64_t address);

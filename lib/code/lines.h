@@ -1,0 +1,27 @@
+/*
+ * The .debug_line section, with NVIDIA's extension for inlined calls, which libdwarf rejects and
+ * libdw gets wrong.
+ */
+#pragma once
+
+#include "code/cubin.h"
+
+struct line_row {
+    uint64_t address;
+    uint32_t unit, file, line;
+    uint32_t call_distance; /* how many rows back the call stands that was inlined here; or 0 */
+    const char *callee;     /* the symbol of the inlined function */
+};
+
+struct line_table;
+
+/* Keeps the rows of loaded code. A malformed unit loses the rows from its first bad sequence. */
+struct error *line_table_read(struct cubin *cubin, struct line_table **table);
+void line_table_free(struct line_table *table);
+DEFINE_OWNED(line_table_free, struct line_table)
+
+/* The row that covers `address`, or NULL. */
+const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
+
+/* The path of a file, by its number in a unit; NULL if there is no such file. */
+const char *line_table_file(const struct line_table *table, uint32_t unit, uint64_t file);
