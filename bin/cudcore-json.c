@@ -2,14 +2,17 @@
 
 #include "output/document.h"
 #include "output/schema.h"
+#include "output/summary.h"
 #include "output/tables.h"
 
 static const char *table_name, *schema_name;
+static bool summary;
 
 static const struct command command = {
     .name = "cudcore-json",
     .usage = "DUMP\n"
              "--table NAME DUMP...\n"
+             "--summary DUMP...\n"
              "--schema NAME",
     .about = "Decode the tables of CUDA core dumps to JSON.\n"
              "\n"
@@ -22,6 +25,8 @@ static const struct command command = {
              "contexts, modules, grids, constbanks, sms, blocks, warps,\n"
              "lanes, backtraces, frames, params or stacks",
              .value = &table_name},
+            {"summary", 0, NULL, "print one line for each dump: what crashed, and where",
+             .flag = &summary},
             {"schema", 0, "NAME",
              "print the JSON Schema of tree, summary, a table or another\ntool's output",
              .value = &schema_name},
@@ -30,6 +35,7 @@ static const struct command command = {
     .exit_status = "0 if done; 2 for trouble, or if only part of a dump could be used.",
     .examples = "cudcore-json crash.nvcudmp | jq '.devices[0].name'\n"
                 "cudcore-json --table lanes crash.nvcudmp | jq -c 'select(.exception) | .thread'\n"
+                "cudcore-json --summary dumps/* | jq -r '[.dump, .kernel, .exception] | @tsv'\n"
                 "cudcore-json --schema lanes",
 };
 
@@ -52,21 +58,43 @@ static struct error *print_dump(const char *operand, const struct flat_table *ta
     return error ?: dump_problem_error(dump);
 }
 
+static struct error *summarise(const char *operand, struct dump **dump)
+{
+    OWNED(crash_free) struct crash *crash = NULL;
+    TRY(tool_open_dump(operand, dump) ?: crash_analyse(*dump, &crash));
+    return summary_emit(&tool.out.text, operand, crash);
+}
+
+/* Every operand gets its line, even one that cannot be read. */
+static struct error *print_summary(const char *operand)
+{
+    OWNED(dump_close) struct dump *dump = NULL;
+    OWNED(error_free) struct error *error = summarise(operand, &dump);
+    if (error) {
+        printer_drop_unfinished_line(&tool.out);
+        TRY(summary_emit_unreadable(&tool.out.text, operand, error->message));
+    }
+    buffer_u8(&tool.out.text, '\n');
+    TRY(printer_drain(&tool.out));
+    return TAKE(error) ?: dump_problem_error(dump);
+}
+
 int main(int argc, char **argv)
 {
     const struct operands operands = tool_start(&command, argc, argv);
-    if (table_name && schema_name)
-        tool_usage_error("give only one of --table and --schema");
+    if ((table_name != NULL) + (schema_name != NULL) + summary > 1)
+        tool_usage_error("give only one of --table, --summary and --schema");
     if (schema_name && operands.count)
         tool_usage_error("--schema takes no dump");
     if (!schema_name && !operands.count)
         tool_usage_error("name a dump");
-    if (!table_name && operands.count > 1)
-        tool_usage_error("the tree is of one dump; use --table for several");
+    if (!table_name && !summary && operands.count > 1)
+        tool_usage_error("the tree is of one dump; use --table or --summary for several");
     if (schema_name)
         tool_require(schema_print(schema_name, tool.layout, &tool.out.text));
     const struct flat_table *table = table_name ? choose_table(table_name) : NULL;
     for (size_t i = 0; i < operands.count; i++)
-        tool_report(operands.items[i], print_dump(operands.items[i], table));
+        tool_report(operands.items[i], summary ? print_summary(operands.items[i])
+                                               : print_dump(operands.items[i], table));
     return tool_finish(EXIT_DONE);
 }

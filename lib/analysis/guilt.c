@@ -44,8 +44,7 @@ static const struct suspect *by_elimination(const struct lineup *lineup)
             return NULL;
         first = first ?: suspect;
     }
-    return first && lineup->complete && (!lineup->stale || first->verdict == VERDICT_BAD) ? first
-                                                                                          : NULL;
+    return lineup->complete && !lineup->stale ? first : NULL;
 }
 
 /* Drivers leave some kinds of memory out, so an address that is missing counts against a lane only

@@ -166,9 +166,9 @@ static struct error *question_lane(struct inquiry *inquiry, struct lineup *lineu
         return NULL;
     lineup->complete &= passage->direct || lineup->full;
     /* A load holds its warp back until the value comes; a store lets it run on. */
-    const bool runs_on = !sass_effect(inquiry->instruction).count;
+    const bool runs_on = !sass_effect(inquiry->instruction).count || pc == inquiry->fault->pc;
     const bool called = row_get(lane, LANE_CALL_DEPTH) && access_is_wide(&inquiry->access);
-    lineup->stale |= pc == inquiry->fault->pc || (runs_on && (passage->repeats || called));
+    lineup->stale |= runs_on && (passage->repeats || called);
 
     struct words registers;
     struct section local;

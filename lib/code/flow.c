@@ -162,7 +162,6 @@ static void sum_up(const struct graph *graph, size_t start, size_t end, struct p
         if (!node->before)
             continue;
         note_writes(&node->effect, passage);
-        passage->joined |= node->effect.flow == FLOW_JOIN;
         passage->direct &= node->effect.flow == FLOW_NEXT;
     }
     passage->direct &= !passage->joined;
@@ -180,8 +179,8 @@ struct error *routine_passage(const struct routine *routine, uint64_t from, uint
     const bool leaves = mark_after(&graph, start) || graph.indirect;
     passage->repeats = graph.nodes[start].after || graph.indirect;
     if (end == start) {
-        /* It is about to run the instruction again, with the operands that it holds now. */
-        *passage = (struct passage){.possible = true, .direct = true, .repeats = true};
+        /* It is about to run the instruction, with the operands that it holds now. */
+        *passage = (struct passage){.possible = true, .direct = true, .repeats = passage->repeats};
     } else if (end == NOWHERE || !graph.nodes[end].after || graph.indirect) {
         passage->possible = leaves;
     } else {

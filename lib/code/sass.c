@@ -194,7 +194,6 @@ static uint8_t registers_written(struct instruction instruction, unsigned writes
 static void read_flow(struct instruction instruction, struct effect *effect)
 {
     static const uint8_t flows[512] = {
-        [0x11d] = FLOW_JOIN,     [0x141] = FLOW_JOIN,     [0x148] = FLOW_JOIN,
         [0x143] = FLOW_CALL,     [0x144] = FLOW_CALL,     [0x147] = FLOW_BRANCH,
         [0x149] = FLOW_ANYWHERE, [0x14a] = FLOW_ANYWHERE, [0x14c] = FLOW_ANYWHERE,
         [0x158] = FLOW_ANYWHERE, [0x159] = FLOW_ANYWHERE, [0x14d] = FLOW_EXIT,

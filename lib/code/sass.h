@@ -66,7 +66,6 @@ bool sass_access(struct instruction instruction, struct access *access);
 
 enum flow {
     FLOW_NEXT,
-    FLOW_JOIN,   /* lanes that took other paths may come in here */
     FLOW_BRANCH, /* to `distance` bytes from the next instruction */
     FLOW_EXIT,
     FLOW_RETURN,

@@ -46,11 +46,6 @@ void report_title(struct buffer *out, const struct crash *crash)
                       crash->kernel ?: "an unknown kernel");
 }
 
-static struct label label_triple(const uint32_t triple[3])
-{
-    return label_printf("(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")", triple[0], triple[1], triple[2]);
-}
-
 static struct label label_field(const struct row *row, enum field_id id)
 {
     uint32_t triple[3];

@@ -2,6 +2,7 @@
 
 #include "base/emit.h"
 #include "output/listing.h"
+#include "output/summary.h"
 
 struct flat_walk {
     struct recorder *recorder;
@@ -83,6 +84,59 @@ static struct error *print_regions(struct recorder *recorder, enum kind kind)
     return dump_each_section(recorder->dump, print_region, recorder);
 }
 
+struct params_walk {
+    struct recorder *recorder;
+    struct program *program;
+};
+
+static struct error *print_grid_params(void *context, struct place *place)
+{
+    const struct params_walk *walk = context;
+    struct recorder *recorder = walk->recorder;
+    SCOPED(params_release) struct params params = {0};
+    const struct location *entry;
+    TRY(program_locate_kernel(walk->program, place, &entry));
+    TRY(params_read(walk->program, place, &params));
+    VECTOR_EACH (param, &params.list) {
+        if (!param->value)
+            continue;
+        begin_line(recorder);
+        TRY(record_keys(recorder, KIND_GRIDS, place));
+        emit_string(recorder->out, "kernel", location_real_frame(entry)->function);
+        param_emit_members(recorder->out, param);
+        emit_uint(recorder->out, "offset", param->offset);
+        emit_hex(recorder->out, "bytes", param->bytes);
+        TRY(end_line(recorder));
+    }
+    return NULL;
+}
+
+static struct error *print_params(struct recorder *recorder, enum kind kind)
+{
+    OWNED(program_close) struct program *program = NULL;
+    TRY(program_open(recorder->dump, &program));
+    return dump_walk(recorder->dump, KIND_GRIDS, print_grid_params,
+                     &(struct params_walk){recorder, program});
+}
+
+static struct error *print_stacks(struct recorder *recorder, enum kind kind)
+{
+    OWNED(program_close) struct program *program = NULL;
+    SCOPED(stack_groups_release) stack_groups groups = {0};
+    TRY(program_open(recorder->dump, &program) ?: stacks_group(recorder->dump, program, &groups));
+    VECTOR_EACH (group, &groups) {
+        begin_line(recorder);
+        emit_string(recorder->out, "kernel", group->kernel);
+        emit_uint(recorder->out, "threads", group->threads);
+        stack_emit(recorder->out, &group->frames);
+        emit_uint(recorder->out, "device", group->device);
+        emit_triple(recorder->out, "block", group->block);
+        emit_triple(recorder->out, "thread", group->thread);
+        TRY(end_line(recorder));
+    }
+    return NULL;
+}
+
 const struct flat_table flat_tables[] = {
     {"sections", print_sections},
     {"regions", print_regions},
@@ -96,5 +150,7 @@ const struct flat_table flat_tables[] = {
     {"warps", print_rows, KIND_WARPS},
     {"lanes", print_rows, KIND_LANES},
     {"backtraces", print_rows, KIND_BACKTRACE},
+    {"params", print_params},
+    {"stacks", print_stacks},
     {0},
 };

@@ -1,0 +1,63 @@
+#include "tool.h"
+
+#include "output/triage.h"
+
+static string_list known_files;
+static const char *format = "text";
+
+static const struct command command = {
+    .name = "cudcore-triage",
+    .usage = "PATH... [--known FILE] [--format text|markdown|json]",
+    .about = "Say what crashed in CUDA core dumps, and what is new.\n"
+             "\n"
+             "A PATH is a dump in any form, an archive, or a folder, which is searched for dumps\n"
+             "by their content. Dumps of the same bug share a signature and make one entry, with\n"
+             "the stack, thread, address and kernel parameters of the earliest.",
+    .options =
+        (const struct option_spec[]){
+            {"known", 0, "FILE",
+             "compare with earlier output of --format json or of\n"
+             "cudcore-json --summary; may be repeated",
+             .values = &known_files},
+            {"format", 0, "FORMAT", "text (the default), markdown, or json for JSON Lines",
+             .value = &format},
+            {0},
+        },
+    .exit_status = "1 if a signature is new to --known; else 2 for trouble, such as a dump\n"
+                   "that cannot be read; else 0.",
+    .examples = "cudcore-triage crash.nvcudmp\n"
+                "cudcore-triage dumps/ --format json >known.jsonl\n"
+                "cudcore-triage tonight/ --known known.jsonl --format markdown >>summary.md",
+};
+
+static struct error *run(struct triage *triage, struct known *known, struct operands operands)
+{
+    VECTOR_EACH (file, &known_files)
+        TRY(known_load(known, *file));
+    for (size_t i = 0; i < operands.count; i++)
+        TRY(candidates_add(&triage->candidates, operands.items[i]));
+    TRY(triage_run(triage, &tool.effort));
+    VECTOR_EACH (candidate, &triage->candidates)
+        if (candidate->trouble)
+            tool_warn(candidate->path, "%s", candidate->trouble->message);
+    return triage_print(triage, &tool.out);
+}
+
+int main(int argc, char **argv)
+{
+    static const char *const formats[] = {"text", "markdown", "json", NULL};
+    const struct operands operands = tool_start(&command, argc, argv);
+    if (!operands.count)
+        tool_usage_error("name a dump or a folder");
+    SCOPED(known_release) struct known known = {0};
+    SCOPED(triage_release)
+    struct triage triage = {
+        .format = (enum triage_format)tool_choice("--format", format, formats),
+        .layout = tool.layout,
+        .known = known_files.count ? &known : NULL,
+    };
+    tool_report(NULL, run(&triage, &known, operands));
+    if (triage.known && triage.new_count)
+        return tool_finish(EXIT_NEGATIVE);
+    return tool_finish(triage.trouble_count ? EXIT_TROUBLE : EXIT_DONE);
+}
