@@ -2,29 +2,45 @@
 
 #include "base/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
+#include <pthread.h>
+#include <setjmp.h>
 #include <unistd.h>
 
 #define LARGEST_FILE MIB(128)
 
 /*
- * jansson does not check every allocation of its own, and may hand back a value with pieces
- * missing. A failed allocation always leaves ENOMEM behind, so we go by that.
+ * jansson's lexer carries on after a failed allocation, and then reads past its own buffer. So
+ * that failure jumps out of the parser, at the cost of leaking what it had built.
  */
+static _Thread_local jmp_buf *way_out;
+
+static void *allocate_or_leave(size_t size)
+{
+    void *block = malloc(size);
+    if (!block && way_out)
+        longjmp(*TAKE(way_out), 1);
+    return block;
+}
+
+static void set_allocator(void)
+{
+    json_set_alloc_funcs(allocate_or_leave, free);
+}
+
 static struct error *parse(struct bytes text, size_t flags, json_t **value, json_error_t *problem)
 {
-    errno = 0;
-    OWNED(json_decref)
-    json_t *parsed = json_loadb(text.size ? (const char *)text.data : "", text.size,
-                                flags | JSON_REJECT_DUPLICATES, problem);
-    if (errno == ENOMEM)
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_allocator);
+    jmp_buf here;
+    if (setjmp(here))
         return error_no_memory();
-    if (!parsed)
-        return error_new(ERROR_CORRUPT, "invalid JSON: %s", problem->text);
-    *value = TAKE(parsed);
-    return NULL;
+    way_out = &here;
+    *value = json_loadb(text.size ? (const char *)text.data : "", text.size,
+                        flags | JSON_REJECT_DUPLICATES, problem);
+    way_out = NULL;
+    return *value ? NULL : error_new(ERROR_CORRUPT, "invalid JSON: %s", problem->text);
 }
 
 struct error *json_parse(struct bytes text, json_t **value)
