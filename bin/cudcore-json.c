@@ -51,7 +51,8 @@ static struct error *print_dump(const char *operand, const struct flat_table *ta
 {
     OWNED(dump_close) struct dump *dump = NULL;
     TRY(tool_open_dump(operand, &dump));
-    SCOPED(recorder_release) struct recorder recorder = recorder_for(dump, operand, &tool.out);
+    SCOPED(recorder_release) struct recorder recorder = {0};
+    TRY(recorder_open(&recorder, dump, operand, &tool.out));
     struct error *error = table ? table->print(&recorder, table->kind) : document_print(&recorder);
     if (error)
         printer_drop_unfinished_line(&tool.out);

@@ -10,7 +10,7 @@ from builder import (ROW_SIZES, Block, Device, Grid, Lane, Module, Region, Secti
 from support import ROOT, SAMPLES, lines, run, table, validate
 
 TABLES = """sections regions devices contexts modules grids constbanks sms blocks warps lanes
-    backtraces""".split()
+    backtraces frames params stacks""".split()
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_tables_fit_their_schemas(sample, name):
 
 def test_a_key_has_one_type_in_all_tables():
     types = {}
-    for name in [*TABLES, "frames", "params", "stacks"]:
+    for name in [*TABLES, "summary"]:
         for key, schema in json.loads(run("json", "--schema", name).stdout)["properties"].items():
             named = schema.get("type", "string")
             types.setdefault(key, set()).update([named] if isinstance(named, str) else named)
@@ -55,6 +55,19 @@ def test_strings_and_flagged_fields(sample):
     (sm,) = [sm for sm in table("sms", sample("cluster")) if sm["exception"]]
     assert sm["exception"] == "cluster_out_of_range_address" and sm["exception_message"]
     assert (sm["cluster_target"], sm["error_pc"]) == ([2, 1, 0], None)
+
+
+def test_frames_have_functions_and_lines(sample):
+    frames = [row for row in table("frames", sample("calls-debug")) if row["lane"] == 5]
+    assert [(row["frame"], row["function"], row["line"]) for row in frames] == [
+        (0, "solver::load", 15), (1, "solver::blend<8>", 23), (2, "solver::relax", 28),
+        (3, "solver::step", 36)]
+    calls = [row for row in table("backtraces", sample("calls-debug")) if row["lane"] == 5]
+    assert [row["return_address"] for row in calls] == [row["pc"] for row in frames[1:]]
+    (tree,) = lines("json", sample("calls-debug"))
+    assert tree["devices"][0]["grids"][0]["kernel"] == "solver::step"
+    lane = tree["devices"][0]["sms"][frames[0]["sm"]]["blocks"][0]["warps"][0]["lanes"][5]
+    assert lane["frames"] == [{key: row[key] for key in lane["frames"][0]} for row in frames]
 
 
 def test_the_tree_and_the_tables_agree(sample):

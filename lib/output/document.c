@@ -21,6 +21,19 @@ static struct error *begin_element(const struct recorder *recorder)
     return NULL;
 }
 
+static struct error *print_frames(struct recorder *recorder, struct place *place)
+{
+    TRY(recorder_read_stack(recorder, place));
+    emit_array(recorder->out, "frames");
+    for (size_t i = 0; i < recorder->frames.count; i++) {
+        TRY(begin_element(recorder));
+        record_frame(recorder, i);
+        emit_object_end(recorder->out);
+    }
+    emit_array_end(recorder->out);
+    return NULL;
+}
+
 static struct error *print_tables_below(struct recorder *recorder, enum kind parent,
                                         struct place *place);
 
@@ -44,7 +57,7 @@ static struct error *print_tables_below(struct recorder *recorder, enum kind par
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (array_names[kind] && kinds[kind].parent == parent)
             TRY(print_table(recorder, kind, place));
-    return NULL;
+    return parent == KIND_LANES ? print_frames(recorder, place) : NULL;
 }
 
 static struct error *print_region(void *context, const struct section *section)

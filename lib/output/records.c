@@ -1,9 +1,20 @@
 #include "output/records.h"
 
 #include "base/emit.h"
+#include "output/summary.h"
+
+struct error *recorder_open(struct recorder *recorder, struct dump *dump, const char *operand,
+                            struct printer *printer)
+{
+    *recorder = (struct recorder){dump, operand, printer, &printer->text};
+    return program_open(dump, &recorder->program) ?: grid_index_build(dump, &recorder->grids);
+}
 
 void recorder_release(struct recorder *recorder)
 {
+    program_close(recorder->program);
+    grid_index_release(&recorder->grids);
+    free(recorder->frames.items);
     buffer_release(&recorder->scratch);
 }
 
@@ -121,7 +132,7 @@ struct error *record_row(struct recorder *recorder, enum kind kind, struct place
     }
     if (kind == KIND_MODULES)
         emit_uint(recorder->out, "module_row", row->number);
-    return NULL;
+    return kind == KIND_GRIDS ? record_kernel(recorder, place) : NULL;
 }
 
 void record_region(struct recorder *recorder, const struct section *section)
@@ -130,4 +141,26 @@ void record_region(struct recorder *recorder, const struct section *section)
     emit_string(recorder->out, "kind", kinds[section->kind].name);
     emit_address(recorder->out, "address", section->header.sh_addr);
     emit_uint(recorder->out, "size", section->bytes.size);
+}
+
+struct error *record_kernel(struct recorder *recorder, const struct place *place)
+{
+    const struct location *entry;
+    TRY(program_locate_kernel(recorder->program, place, &entry));
+    emit_string(recorder->out, "kernel", location_real_frame(entry)->function);
+    return NULL;
+}
+
+struct error *recorder_read_stack(struct recorder *recorder, struct place *place)
+{
+    return grid_index_resolve(&recorder->grids, place)
+               ?: stack_read(recorder->program, place, &recorder->frames);
+}
+
+void record_frame(struct recorder *recorder, size_t index)
+{
+    const struct stack_frame *frame = &recorder->frames.items[index];
+    emit_uint(recorder->out, "frame", index);
+    emit_address(recorder->out, "pc", frame->pc);
+    frame_emit_members(recorder->out, &frame->source);
 }

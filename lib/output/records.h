@@ -1,8 +1,8 @@
 /* What JSON says of each row of a dump. The tree and the flat tables share these members. */
 #pragma once
 
+#include "analysis/stack.h"
 #include "base/printer.h"
-#include "dump/walk.h"
 
 /* The state of printing one dump. */
 struct recorder {
@@ -10,15 +10,14 @@ struct recorder {
     const char *operand;
     struct printer *printer;
     struct buffer *out; /* the printer's text */
+    struct program *program;
+    struct grid_index grids;
+    stack frames; /* of one lane */
     struct buffer scratch;
 };
 
-static inline struct recorder recorder_for(struct dump *dump, const char *operand,
-                                           struct printer *printer)
-{
-    return (struct recorder){dump, operand, printer, &printer->text};
-}
-
+struct error *recorder_open(struct recorder *recorder, struct dump *dump, const char *operand,
+                            struct printer *printer);
 void recorder_release(struct recorder *recorder);
 
 /* One field of a row, or null. */
@@ -33,3 +32,12 @@ struct error *record_row(struct recorder *recorder, enum kind kind, struct place
 
 /* The members of a region of global or managed memory. */
 void record_region(struct recorder *recorder, const struct section *section);
+
+/* The name of the kernel of `place->grid`. */
+struct error *record_kernel(struct recorder *recorder, const struct place *place);
+
+/* Reads the stack of `place->lane` into `frames`. */
+struct error *recorder_read_stack(struct recorder *recorder, struct place *place);
+
+/* The members of one of those frames. */
+void record_frame(struct recorder *recorder, size_t index);

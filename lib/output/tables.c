@@ -84,25 +84,33 @@ static struct error *print_regions(struct recorder *recorder, enum kind kind)
     return dump_each_section(recorder->dump, print_region, recorder);
 }
 
-struct params_walk {
-    struct recorder *recorder;
-    struct program *program;
-};
+static struct error *print_lane_frames(void *recorder, struct place *place)
+{
+    TRY(recorder_read_stack(recorder, place));
+    for (size_t i = 0; i < ((struct recorder *)recorder)->frames.count; i++) {
+        begin_line(recorder);
+        TRY(record_keys(recorder, KIND_LANES, place));
+        record_frame(recorder, i);
+        TRY(end_line(recorder));
+    }
+    return NULL;
+}
+
+static struct error *print_frames(struct recorder *recorder, enum kind kind)
+{
+    return dump_walk(recorder->dump, KIND_LANES, print_lane_frames, recorder);
+}
 
 static struct error *print_grid_params(void *context, struct place *place)
 {
-    const struct params_walk *walk = context;
-    struct recorder *recorder = walk->recorder;
+    struct recorder *recorder = context;
     SCOPED(params_release) struct params params = {0};
-    const struct location *entry;
-    TRY(program_locate_kernel(walk->program, place, &entry));
-    TRY(params_read(walk->program, place, &params));
+    TRY(params_read(recorder->program, place, &params));
     VECTOR_EACH (param, &params.list) {
         if (!param->value)
             continue;
         begin_line(recorder);
-        TRY(record_keys(recorder, KIND_GRIDS, place));
-        emit_string(recorder->out, "kernel", location_real_frame(entry)->function);
+        TRY(record_keys(recorder, KIND_GRIDS, place) ?: record_kernel(recorder, place));
         param_emit_members(recorder->out, param);
         emit_uint(recorder->out, "offset", param->offset);
         emit_hex(recorder->out, "bytes", param->bytes);
@@ -113,17 +121,13 @@ static struct error *print_grid_params(void *context, struct place *place)
 
 static struct error *print_params(struct recorder *recorder, enum kind kind)
 {
-    OWNED(program_close) struct program *program = NULL;
-    TRY(program_open(recorder->dump, &program));
-    return dump_walk(recorder->dump, KIND_GRIDS, print_grid_params,
-                     &(struct params_walk){recorder, program});
+    return dump_walk(recorder->dump, KIND_GRIDS, print_grid_params, recorder);
 }
 
 static struct error *print_stacks(struct recorder *recorder, enum kind kind)
 {
-    OWNED(program_close) struct program *program = NULL;
     SCOPED(stack_groups_release) stack_groups groups = {0};
-    TRY(program_open(recorder->dump, &program) ?: stacks_group(recorder->dump, program, &groups));
+    TRY(stacks_group(recorder->dump, recorder->program, &groups));
     VECTOR_EACH (group, &groups) {
         begin_line(recorder);
         emit_string(recorder->out, "kernel", group->kernel);
@@ -150,6 +154,7 @@ const struct flat_table flat_tables[] = {
     {"warps", print_rows, KIND_WARPS},
     {"lanes", print_rows, KIND_LANES},
     {"backtraces", print_rows, KIND_BACKTRACE},
+    {"frames", print_frames},
     {"params", print_params},
     {"stacks", print_stacks},
     {0},
