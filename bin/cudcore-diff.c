@@ -1,0 +1,78 @@
+#include "tool.h"
+
+#include "output/diff_report.h"
+
+static struct {
+    const char *type;
+    bool all, json;
+} given;
+
+static const struct option_spec options[] = {
+    {"type", 't', "T",
+     "compare memory as elements of type T, as cudcore-mem\n"
+     "names them (default: a guess for each region)",
+     .value = &given.type},
+    {"all", 'a', NULL, "show every difference, and the noise too", .flag = &given.all},
+    {"json", 0, NULL, "write a line of JSON for each difference", .flag = &given.json},
+    {0},
+};
+
+static const struct command command = {
+    .name = "cudcore-diff",
+    .usage = "[OPTION]... A B",
+    .about = "Say what differs between two CUDA core dumps, without the noise.\n"
+             "\n"
+             "Compares the crash, device, launch, parameters, modules and the program's\n"
+             "memory. Relocation, scheduling, handles, time and the driver's own memory\n"
+             "are noise, and only counted. With -q only the exit status tells.",
+    .options = options,
+    .exit_status = "0 if nothing but noise differs, 1 if something else does, 2 for trouble.",
+    .examples = "cudcore-diff monday.nvcudmp tuesday.nvcudmp\n"
+                "cudcore-diff --type bf16 dumps/monday.cudref tuesday.nvcudmp.zst\n"
+                "cudcore-diff --json a.nvcudmp b.nvcudmp | jq 'select(.aspect == \"memory\")'",
+};
+
+/* What is left of a truncated or damaged dump is compared, but the answer is not to be relied on.
+ */
+static bool open_side(const char *operand, struct dump **dump)
+{
+    if (!tool_report(operand, tool_open_dump(operand, dump)))
+        return false;
+    tool_report(operand, dump_problem_error(*dump));
+    return true;
+}
+
+static struct error *compare(struct dump *a, struct dump *b, struct diff_request *request,
+                             struct diff_totals *totals)
+{
+    SCOPED(diff_report_release)
+    struct diff_report report = {.out = &tool.out, .request = request, .totals = totals};
+    if (!tool.quiet)
+        request->listener = given.json ? diff_json_listener(&report) : diff_text_listener(&report);
+    TRY(diff_dumps(a, b, request, totals));
+    return tool.quiet || given.json ? NULL : diff_text_finish(&report);
+}
+
+static bool differ(char *const operands[2], struct diff_request *request)
+{
+    OWNED(dump_close) struct dump *a = NULL;
+    OWNED(dump_close) struct dump *b = NULL;
+    struct diff_totals totals = {0};
+    const bool has_a = open_side(operands[0], &a), has_b = open_side(operands[1], &b);
+    if (has_a && has_b)
+        tool_report(NULL, compare(a, b, request, &totals));
+    return diff_found_any(&totals);
+}
+
+int main(int argc, char **argv)
+{
+    const struct operands operands = tool_start(&command, argc, argv);
+    if (operands.count != 2)
+        tool_usage_error("give two dumps");
+    if (strcmp(operands.items[0], "-") == 0 && strcmp(operands.items[1], "-") == 0)
+        tool_usage_error("only one dump can come from standard input");
+    struct diff_request request = {.all = given.all, .effort = &tool.effort};
+    if (given.type)
+        tool_require(element_type_parse(given.type, &request.type));
+    return tool_finish(differ(operands.items, &request) ? EXIT_NEGATIVE : EXIT_DONE);
+}

@@ -1,0 +1,143 @@
+#include "analysis/comparison.h"
+
+#include "dump/metadata.h"
+
+const char *aspect_name(enum aspect aspect)
+{
+    static const char *const names[] = {"crash",   "device",  "launch", "params",
+                                        "modules", "regions", "memory", "threads"};
+    return names[aspect];
+}
+
+const char *noise_name(enum noise noise)
+{
+    static const char *const names[] = {NULL,   "relocation", "scheduling", "handle",
+                                        "time", "driver",     "scratch"};
+    return names[noise];
+}
+
+bool diff_found_any(const struct diff_totals *totals)
+{
+    for (size_t aspect = 0; aspect < ASPECT_COUNT; aspect++)
+        if (totals->differences[aspect])
+            return true;
+    return false;
+}
+
+static struct error *side_open(struct side *side)
+{
+    TRY(crash_analyse(side->dump, &side->crash) ?: dump_omissions(side->dump, &side->omitted));
+    side->place = side->crash->fault.place;
+    return place_find_context(side->dump, &side->place) ?: launches_list(side);
+}
+
+static void comparison_release(struct comparison *comparison)
+{
+    pairing_release(&comparison->pairing);
+    buffer_release(&comparison->item);
+    for (size_t i = A; i < SIDES; i++) {
+        struct side *side = &comparison->sides[i];
+        buffer_release(&comparison->texts[i]);
+        ownership_release(&side->ownership);
+        survey_release(&side->survey);
+        free(side->launches.items);
+        crash_free(side->crash);
+    }
+}
+
+static const char *find_memory_obstacle(const struct side sides[SIDES])
+{
+    if (sides[A].omitted & sides[B].omitted & OMIT_GLOBAL)
+        return "both dumps were written without global memory";
+    if ((sides[A].omitted | sides[B].omitted) & OMIT_GLOBAL)
+        return sides[A].omitted & OMIT_GLOBAL ? "A was written without global memory"
+                                              : "B was written without global memory";
+    for (size_t i = A; i < SIDES; i++)
+        if (sides[i].dump->status == DUMP_TRUNCATED && !sides[i].dump->regions.count)
+            return i == A ? "A is truncated, and the addresses of its memory are lost"
+                          : "B is truncated, and the addresses of its memory are lost";
+    return NULL;
+}
+
+static struct error *anchor_params(const struct side sides[SIDES], anchor_list *anchors)
+{
+    const struct params *a = &sides[A].crash->params, *b = &sides[B].crash->params;
+    for (size_t i = 0; i < a->list.count && i < b->list.count; i++) {
+        struct anchor anchor;
+        if (param_pointer(&a->list.items[i], &anchor.a) &&
+            param_pointer(&b->list.items[i], &anchor.b))
+            TRY(VECTOR_PUSH(anchors, anchor));
+    }
+    return NULL;
+}
+
+static struct error *anchor_banks(const struct side sides[SIDES], anchor_list *anchors)
+{
+    struct table banks[SIDES];
+    for (size_t i = A; i < SIDES; i++) {
+        if (!row_exists(&sides[i].place.grid))
+            return NULL;
+        TRY(table_open(sides[i].dump, &sides[i].place.grid, KIND_BANKS, &banks[i]));
+    }
+    for (uint32_t number = 0; number < banks[A].rows && number < banks[B].rows; number++) {
+        struct row a, b;
+        TRY(table_read(&banks[A], number, &a) ?: table_read(&banks[B], number, &b));
+        if (row_get(&a, BANK_ID) == row_get(&b, BANK_ID))
+            TRY(VECTOR_PUSH(anchors,
+                            (struct anchor){row_get(&a, BANK_ADDRESS), row_get(&b, BANK_ADDRESS)}));
+    }
+    return NULL;
+}
+
+static struct error *survey_side(struct comparison *comparison, struct side *side)
+{
+    const size_t most_regions =
+        max_u64(comparison->sides[A].dump->regions.count, comparison->sides[B].dump->regions.count);
+    TRY(survey_take(side->dump, most_regions, &comparison->progress, &side->survey));
+    TRY(ownership_find(&side->survey, &side->ownership));
+    uint64_t pointer;
+    VECTOR_EACH (param, &side->crash->params.list)
+        if (param_pointer(param, &pointer))
+            ownership_claim(&side->ownership, pointer);
+    return NULL;
+}
+
+static struct error *pair_regions(struct comparison *comparison)
+{
+    struct side *sides = comparison->sides;
+    comparison->progress = (struct progress_part){
+        .effort = comparison->request->effort,
+        .total = dump_memory_size(sides[A].dump) + dump_memory_size(sides[B].dump),
+    };
+    TRY(survey_side(comparison, &sides[A]) ?: survey_side(comparison, &sides[B]));
+    SCOPED(vector_release) anchor_list anchors = {0};
+    TRY(anchor_params(sides, &anchors) ?: anchor_banks(sides, &anchors));
+    return pairing_find(&sides[A].survey, &sides[B].survey, &anchors, &comparison->pairing);
+}
+
+struct error *diff_dumps(struct dump *a, struct dump *b, const struct diff_request *request,
+                         struct diff_totals *totals)
+{
+    static struct error *(*const steps[])(struct comparison *) = {
+        compare_crashes, compare_devices, compare_launches, compare_params,
+        compare_modules, compare_regions, compare_memory,   compare_threads,
+    };
+    *totals = (struct diff_totals){0};
+    SCOPED(comparison_release)
+    struct comparison comparison = {
+        .request = request,
+        .totals = totals,
+        .sides = {{.name = "A", .dump = a}, {.name = "B", .dump = b}},
+    };
+    bool unrelated;
+    TRY(side_open(&comparison.sides[A]) ?: side_open(&comparison.sides[B]));
+    TRY(programs_differ(&comparison, &unrelated));
+    comparison.memory_obstacle = unrelated && !request->all
+                                     ? "these are different programs; --all compares it anyway"
+                                     : find_memory_obstacle(comparison.sides);
+    if (!comparison.memory_obstacle)
+        TRY(pair_regions(&comparison));
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        TRY(steps[i](&comparison));
+    return NULL;
+}

@@ -1,0 +1,94 @@
+/* What differs between two runs, and what only seems to. doc/diff.md gives the rules. */
+#pragma once
+
+#include "analysis/crash.h"
+#include "analysis/element.h"
+#include "base/progress.h"
+
+/* In the order in which they are compared. */
+enum aspect {
+    ASPECT_CRASH,
+    ASPECT_DEVICE,
+    ASPECT_LAUNCH,
+    ASPECT_PARAMS,
+    ASPECT_MODULES,
+    ASPECT_REGIONS,
+    ASPECT_MEMORY,
+    ASPECT_THREADS,
+    ASPECT_COUNT
+};
+
+/* Why a difference means nothing. */
+enum noise {
+    NOISE_NONE,
+    NOISE_RELOCATION,
+    NOISE_SCHEDULING,
+    NOISE_HANDLE,
+    NOISE_TIME,
+    NOISE_DRIVER,
+    NOISE_SCRATCH,
+    NOISE_COUNT
+};
+
+const char *aspect_name(enum aspect aspect);
+const char *noise_name(enum noise noise); /* NULL for NOISE_NONE */
+
+/* A difference in anything but the contents of memory. */
+struct diff_fact {
+    enum aspect aspect;
+    enum noise noise;
+    const char *item;
+    const char *a, *b; /* NULL where that run has no such thing */
+};
+
+#define DIFF_VALUES_KEPT 8
+
+/* Neighbouring elements that all changed. */
+struct diff_run {
+    enum noise noise;
+    const struct element_type *type;
+    uint64_t address_a, address_b, count;
+    uint64_t a[DIFF_VALUES_KEPT], b[DIFF_VALUES_KEPT]; /* the first elements */
+    /* What leads to it in A: a variable, else a parameter, or neither. */
+    const struct variable *variable;
+    const struct param *param;
+    uint64_t offset;
+};
+
+/* The sum of the runs of a pair of regions, noise apart. */
+struct diff_region {
+    const struct region *a, *b;
+    const struct element_type *type;
+    uint64_t runs, changed, new_nans;
+    double largest; /* distance, NaNs apart; negative if there is none */
+};
+
+struct diff_totals {
+    uint64_t differences[ASPECT_COUNT]; /* of memory: elements */
+    uint64_t noise[NOISE_COUNT];
+};
+
+/* Told of everything as it is found. Any of the functions may be NULL. */
+struct diff_listener {
+    void *context;
+    struct error *(*fact)(void *context, const struct diff_fact *fact);
+    struct error *(*run)(void *context, const struct diff_run *run);
+    struct error *(*region)(void *context, const struct diff_region *region); /* after its runs */
+    struct error *(*driver_region)(void *context, const struct region *a, const struct region *b,
+                                   const char *reason); /* one of the two may be NULL */
+    struct error *(*skipped)(void *context, enum aspect aspect, const char *reason);
+    /* `about` says in a few words what was compared; it may be empty. */
+    struct error *(*compared)(void *context, enum aspect aspect, const char *about);
+};
+
+struct diff_request {
+    const struct element_type *type; /* NULL: guess for each region */
+    bool all;                        /* tell of noise too, and go on with different programs */
+    const struct effort *effort;
+    struct diff_listener listener;
+};
+
+struct error *diff_dumps(struct dump *a, struct dump *b, const struct diff_request *request,
+                         struct diff_totals *totals);
+
+bool diff_found_any(const struct diff_totals *totals);

@@ -1,0 +1,175 @@
+/* Compares what went wrong, and on which device. */
+#include "analysis/comparison.h"
+
+#include "dump/metadata.h"
+
+#define FRAMES_SHOWN 32
+
+/* Appends one thing about a crash, or nothing if the dump does not tell. */
+typedef void crash_describer(struct buffer *out, const struct crash *crash);
+
+static void describe_kind(struct buffer *out, const struct crash *crash)
+{
+    buffer_text(out, crash_kind_name(crash->fault.kind));
+}
+
+static void describe_exception(struct buffer *out, const struct crash *crash)
+{
+    struct label spare;
+    buffer_text(out, fault_exception_name(&crash->fault, &spare) ?: "none");
+}
+
+static void describe_kernel(struct buffer *out, const struct crash *crash)
+{
+    buffer_text(out, crash->kernel ?: "none");
+}
+
+static void describe_signature(struct buffer *out, const struct crash *crash)
+{
+    buffer_text(out, crash->signature.text);
+}
+
+static void describe_instruction(struct buffer *out, const struct crash *crash)
+{
+    if (crash->fault.location)
+        location_to_text(out, crash->fault.location);
+}
+
+static void describe_stack(struct buffer *out, const struct crash *crash)
+{
+    for (size_t i = 0; i < crash->frames.count && i < FRAMES_SHOWN; i++) {
+        const struct frame *frame = &crash->frames.items[i].source;
+        buffer_printf(out, "%s%s", i ? " < " : "", frame->function ?: "?");
+        if (frame->line)
+            buffer_printf(out, ":%" PRIu32, frame->line);
+    }
+}
+
+static void describe_thread(struct buffer *out, const struct crash *crash)
+{
+    const struct place *place = &crash->fault.place;
+    uint32_t block[3], thread[3];
+    if (crash->fault.basis && row_triple(&place->block, BLOCK_INDEX, block) &&
+        row_triple(&place->lane, LANE_THREAD, thread))
+        buffer_printf(out, "block %s thread %s", label_triple(block).text,
+                      label_triple(thread).text);
+}
+
+static void describe_address(struct buffer *out, const struct crash *crash)
+{
+    if (crash->fault.space)
+        buffer_printf(out, "%s 0x%016" PRIx64, address_space_name(crash->fault.space),
+                      crash->fault.address);
+}
+
+static void describe_assertion(struct buffer *out, const struct crash *crash)
+{
+    buffer_text(out, crash->assertion.expression ?: "");
+}
+
+/* What only one of the dumps tells is no difference between the runs. */
+static struct error *compare_by(struct comparison *comparison, const char *item,
+                                crash_describer *describe, enum noise noise)
+{
+    struct buffer *texts = comparison->texts;
+    for (size_t i = A; i < SIDES; i++)
+        describe(&texts[i], comparison->sides[i].crash);
+    if (!texts[A].size || !texts[B].size)
+        texts[A].size = texts[B].size = 0;
+    return compare_texts(comparison, ASPECT_CRASH, noise, item);
+}
+
+/* Otherwise the PC is just where the thread happened to be. */
+static bool pc_is_fixed(const struct fault *fault)
+{
+    return fault->pc_exact || fault->kind == CRASH_ASSERT || fault->kind == CRASH_TRAP;
+}
+
+/* Otherwise it is the first of several, or stands in for its warp. */
+static bool thread_is_fixed(const struct fault *fault)
+{
+    return fault->basis >= BASIS_INFERRED && fault->warps <= 1;
+}
+
+/* A wild address is in no region, but has moved with the pointer that it was computed from. */
+static struct error *address_relocated(struct comparison *comparison, bool *relocated)
+{
+    const struct crash *a = comparison->sides[A].crash, *b = comparison->sides[B].crash;
+    const uint64_t shift = b->fault.address - a->fault.address;
+    *relocated = false;
+    if (a->fault.space != SPACE_GLOBAL || b->fault.space != SPACE_GLOBAL)
+        return NULL;
+    *relocated = map_has(&comparison->pairing.shifts, map_key(shift, 0));
+    for (size_t i = 0; !*relocated && i < min_u64(a->params.list.count, b->params.list.count);
+         i++) {
+        uint64_t left, right;
+        *relocated = param_pointer(&a->params.list.items[i], &left) &&
+                     param_pointer(&b->params.list.items[i], &right) && right - left == shift;
+    }
+    return *relocated
+               ? NULL
+               : pointers_relocated(comparison, a->fault.address, b->fault.address, relocated);
+}
+
+static struct error *compare_details(struct comparison *comparison)
+{
+    const struct fault *a = &comparison->sides[A].crash->fault;
+    const struct fault *b = &comparison->sides[B].crash->fault;
+    const enum noise of_pc = pc_is_fixed(a) && pc_is_fixed(b) ? NOISE_NONE : NOISE_SCHEDULING;
+    const enum noise of_thread =
+        thread_is_fixed(a) && thread_is_fixed(b) ? NOISE_NONE : NOISE_SCHEDULING;
+    bool relocated;
+    TRY(address_relocated(comparison, &relocated));
+    TRY(compare_by(comparison, "instruction", describe_instruction, of_pc));
+    TRY(compare_by(comparison, "stack", describe_stack, of_pc));
+    TRY(compare_by(comparison, "assert", describe_assertion, NOISE_NONE));
+    TRY(compare_by(comparison, "thread", describe_thread, of_thread));
+    return compare_by(comparison, "address", describe_address,
+                      relocated ? NOISE_RELOCATION : of_thread);
+}
+
+static struct error *finish(struct comparison *comparison, enum aspect aspect, struct buffer *about)
+{
+    const char *text = buffer_string(about);
+    return buffer_check(about) ?: COMPARISON_TELL(comparison, compared, aspect, text);
+}
+
+struct error *compare_crashes(struct comparison *comparison)
+{
+    const uint64_t *found = &comparison->totals->differences[ASPECT_CRASH];
+    TRY(compare_by(comparison, "kind", describe_kind, NOISE_NONE));
+    TRY(compare_by(comparison, "exception", describe_exception, NOISE_NONE));
+    TRY(compare_by(comparison, "kernel", describe_kernel, NOISE_NONE));
+    if (!*found)
+        TRY(compare_details(comparison));
+    /* Of snapshots, this is what tells that other kernels were running. */
+    if (!*found)
+        TRY(compare_by(comparison, "signature", describe_signature, NOISE_NONE));
+
+    const struct crash *crash = comparison->sides[A].crash;
+    SCOPED(buffer_release) struct buffer about = {0};
+    (crash->fault.exception ? describe_exception : describe_kind)(&about, crash);
+    if (crash->kernel)
+        buffer_printf(&about, " in %s", crash->kernel);
+    return finish(comparison, ASPECT_CRASH, &about);
+}
+
+struct error *compare_devices(struct comparison *comparison)
+{
+    const struct side *sides = comparison->sides;
+    struct row metadata[SIDES];
+    for (size_t i = A; i < SIDES; i++) {
+        struct table devices;
+        TRY(table_open(sides[i].dump, NULL, KIND_DEVICES, &devices));
+        TRY(metadata_read(sides[i].dump, &metadata[i]));
+        buffer_printf(&comparison->texts[i], "%" PRIu32, devices.rows);
+    }
+    TRY(compare_texts(comparison, ASPECT_DEVICE, NOISE_NONE, "devices"));
+    TRY(compare_rows(comparison, ASPECT_DEVICE, "", &sides[A].place.device,
+                     &sides[B].place.device));
+    TRY(compare_rows(comparison, ASPECT_DEVICE, "", &metadata[A], &metadata[B]));
+
+    OWNED(free) char *name = NULL;
+    TRY(row_copy_string(&sides[A].place.device, DEVICE_NAME, &name));
+    return COMPARISON_TELL(comparison, compared, ASPECT_DEVICE, name ?: "");
+}

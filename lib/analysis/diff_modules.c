@@ -1,0 +1,132 @@
+/* Compares the modules of two runs as multisets: their order follows their handles. */
+#include "analysis/comparison.h"
+
+#include "code/demangle.h"
+#include "code/identity.h"
+#include "dump/metadata.h"
+
+struct print {
+    struct hash128 hash;
+    const struct module *module;
+};
+
+typedef VECTOR(struct print) print_list;
+
+static struct extent any_image(const struct module *module)
+{
+    return module->image.size ? module->image : module->plain_image;
+}
+
+static bool has_plain_images(const struct side *side)
+{
+    size_t count;
+    const struct module *modules = program_modules(side->crash->program, &count);
+    for (size_t i = 0; i < count; i++)
+        if (modules[i].image.size && !modules[i].plain_image.size)
+            return false;
+    return true;
+}
+
+static int compare_prints(const void *a, const void *b)
+{
+    const struct print *left = a, *right = b;
+    return compare_u64(left->hash.low, right->hash.low)
+               ?: compare_u64(left->hash.high, right->hash.high);
+}
+
+static struct error *take_prints(const struct side *side, bool exact, print_list *prints)
+{
+    size_t count;
+    const struct module *modules = program_modules(side->crash->program, &count);
+    for (const struct module *module = modules; count--; module++) {
+        struct print print = {.module = module};
+        TRY(exact ? source_hash(side->dump->source, module->plain_image, &print.hash)
+                  : cubin_identity(side->dump->source, any_image(module), &print.hash));
+        TRY(VECTOR_PUSH(prints, print));
+    }
+    VECTOR_SORT(prints, compare_prints);
+    return NULL;
+}
+
+/* A module has no name, so it goes by its size and its first loaded function. */
+static struct error *module_to_text(struct buffer *out, const struct side *side,
+                                    const struct print *print)
+{
+    uint64_t budget = LIMIT_CUBIN_LOADED;
+    SCOPED(module_release) struct module copy = {.image = print->module->image};
+    OWNED(free) char *name = NULL;
+    TRY(error_ignore(module_open(&copy, side->dump->source, &budget), ERROR_LIMIT));
+    if (copy.symbols.functions.count)
+        TRY(demangle(copy.symbols.functions.items->name, &name));
+    buffer_printf(out, "%08" PRIx32 ", %s%s%s", (uint32_t)print->hash.low,
+                  label_size(any_image(print->module).size).text, name ? ", with " : "",
+                  name ?: "");
+    return NULL;
+}
+
+static struct error *report_lone_module(struct comparison *comparison, size_t side,
+                                        const struct print *print)
+{
+    const struct side *other = &comparison->sides[!side];
+    if (other->omitted & OMIT_IDLE_MODULES || other->dump->status == DUMP_TRUNCATED)
+        return NULL;
+    TRY(module_to_text(&comparison->texts[side], &comparison->sides[side], print));
+    return compare_texts(comparison, ASPECT_MODULES, NOISE_NONE, "module");
+}
+
+struct error *compare_modules(struct comparison *comparison)
+{
+    const struct side *sides = comparison->sides;
+    const bool exact = has_plain_images(&sides[A]) && has_plain_images(&sides[B]);
+    SCOPED(vector_release) print_list a = {0};
+    SCOPED(vector_release) print_list b = {0};
+    TRY(take_prints(&sides[A], exact, &a) ?: take_prints(&sides[B], exact, &b));
+    size_t common = 0;
+    for (size_t i = 0, j = 0; i < a.count || j < b.count;) {
+        const int order = i == a.count   ? 1
+                          : j == b.count ? -1
+                                         : compare_prints(&a.items[i], &b.items[j]);
+        if (order)
+            TRY(report_lone_module(comparison, order < 0 ? A : B,
+                                   order < 0 ? &a.items[i] : &b.items[j]));
+        common += !order;
+        i += order <= 0;
+        j += order >= 0;
+    }
+    const struct label about = label_printf("%zu module%s%s", common, plural(common),
+                                            exact ? "" : ", by the names and sizes of sections");
+    TRY(COMPARISON_TELL(comparison, compared, ASPECT_MODULES, about.text));
+    return (sides[A].omitted | sides[B].omitted) & OMIT_IDLE_MODULES
+               ? COMPARISON_TELL(comparison, skipped, ASPECT_MODULES, "idle modules were stripped")
+               : NULL;
+}
+
+/* Whether the other run had loaded the module in which this one crashed. */
+static struct error *kernel_is_loaded_in(const struct side *side, const struct side *other,
+                                         bool *loaded)
+{
+    const struct location *entry;
+    TRY(program_locate_kernel(side->crash->program, &side->place, &entry));
+    *loaded = !entry->module;
+    if (*loaded)
+        return NULL;
+    struct print wanted = {0};
+    SCOPED(vector_release) print_list prints = {0};
+    TRY(cubin_identity(side->dump->source, any_image(entry->module), &wanted.hash));
+    TRY(take_prints(other, false, &prints));
+    VECTOR_EACH (print, &prints)
+        *loaded |= compare_prints(print, &wanted) == 0;
+    return NULL;
+}
+
+struct error *programs_differ(struct comparison *comparison, bool *differ)
+{
+    const struct side *a = &comparison->sides[A], *b = &comparison->sides[B];
+    *differ = false;
+    if (!a->crash->kernel || !b->crash->kernel || strcmp(a->crash->kernel, b->crash->kernel) == 0)
+        return NULL;
+    bool a_in_b, b_in_a;
+    TRY(kernel_is_loaded_in(a, b, &a_in_b) ?: kernel_is_loaded_in(b, a, &b_in_a));
+    *differ = !a_in_b && !b_in_a;
+    return NULL;
+}

@@ -1,0 +1,59 @@
+/* Reports the regions that only one run has, and those that were taken to be the driver's. */
+#include "analysis/comparison.h"
+
+static uint32_t partner_of(const struct comparison *comparison, size_t side, size_t region)
+{
+    return (side == A ? comparison->pairing.partner_of_a
+                      : comparison->pairing.partner_of_b)[region];
+}
+
+const struct region_owner *driver_mark(const struct comparison *comparison, size_t side,
+                                       size_t region)
+{
+    static const struct region_owner none;
+    const uint32_t partner = partner_of(comparison, side, region);
+    const struct region_owner *own = &comparison->sides[side].ownership.regions[region];
+    const struct region_owner *other =
+        partner == UNPAIRED ? &none : &comparison->sides[!side].ownership.regions[partner];
+    if (own->program_uses || other->program_uses)
+        return NULL;
+    return own->sign ? own : other->sign ? other : NULL;
+}
+
+static struct error *report_region(struct comparison *comparison, size_t side, size_t index)
+{
+    const uint32_t partner = partner_of(comparison, side, index);
+    const struct region_owner *mark = driver_mark(comparison, side, index);
+    const struct region *regions[SIDES] = {NULL, NULL};
+    regions[side] = &comparison->sides[side].dump->regions.items[index];
+    if (partner != UNPAIRED)
+        regions[!side] = &comparison->sides[!side].dump->regions.items[partner];
+    if (mark)
+        TRY(COMPARISON_TELL(comparison, driver_region, regions[A], regions[B],
+                            ownership_reason(mark).text));
+    for (size_t i = A; i < SIDES; i++)
+        if (regions[i])
+            buffer_printf(&comparison->texts[i], "0x%016" PRIx64 ", %s%s", regions[i]->address,
+                          label_size(regions[i]->bytes.size).text,
+                          partner == UNPAIRED && !comparison->sides[i].survey.regions[index].nonzero
+                              ? " of zeros"
+                              : "");
+    const enum noise noise = partner != UNPAIRED ? NOISE_RELOCATION
+                             : mark              ? NOISE_DRIVER
+                                                 : NOISE_NONE;
+    return compare_texts(comparison, ASPECT_REGIONS, noise, "region");
+}
+
+struct error *compare_regions(struct comparison *comparison)
+{
+    if (comparison->memory_obstacle)
+        return NULL;
+    const size_t count = comparison->sides[A].dump->regions.count;
+    for (size_t i = 0; i < count; i++)
+        TRY(report_region(comparison, A, i));
+    for (size_t i = 0; i < comparison->sides[B].dump->regions.count; i++)
+        if (partner_of(comparison, B, i) == UNPAIRED)
+            TRY(report_region(comparison, B, i));
+    return COMPARISON_TELL(comparison, compared, ASPECT_REGIONS,
+                           label_printf("%zu region%s", count, plural(count)).text);
+}

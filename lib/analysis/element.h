@@ -1,0 +1,47 @@
+/* The types that memory can be read as. An element travels as its bits, in a uint64_t. */
+#pragma once
+
+#include "base/error.h"
+
+enum element_class {
+    ELEMENT_UNSIGNED,
+    ELEMENT_SIGNED,
+    ELEMENT_HEX,
+    ELEMENT_REAL,
+};
+
+struct element_type {
+    const char *name;
+    enum element_class class;
+    uint8_t size;
+    uint8_t fraction_bits;
+    bool no_infinity; /* the top exponent holds numbers, and one NaN of each sign */
+};
+
+/* NULL if there is no such type. */
+const struct element_type *element_type_named(const char *name);
+
+/* The same for a name that the user gave. */
+struct error *element_type_parse(const char *name, const struct element_type **type);
+
+/* Exact for every real type; integers above 2^53 are rounded. */
+double element_value(const struct element_type *type, uint64_t bits);
+
+/* How far apart two elements are, without the rounding of large integers. NaN if either is. */
+double element_distance(const struct element_type *type, uint64_t a, uint64_t b);
+
+/* Whether `a` is less than `b`. Neither is a NaN. */
+bool element_less(const struct element_type *type, uint64_t a, uint64_t b);
+
+/* The f32 that equals an element of a narrower real type. A NaN keeps its sign and payload. */
+uint32_t element_widen(const struct element_type *type, uint64_t bits);
+
+/* Evidence of the type of some 32-bit words. A zeroed guess has none. */
+struct element_guess {
+    uint64_t words, singles, bfloat_pairs;
+};
+
+void element_guess_add(struct element_guess *guess, uint32_t word);
+
+/* bf16, f32, or else x32. */
+const struct element_type *element_guess_result(const struct element_guess *guess);

@@ -1,0 +1,26 @@
+/* The ways in which a user names a place in GPU memory. doc/mem.md gives the grammar. */
+#pragma once
+
+#include "base/error.h"
+
+enum locator_kind {
+    LOCATOR_ADDRESS,
+    LOCATOR_SYMBOL,
+    LOCATOR_PARAM,
+    LOCATOR_SHARED,
+    LOCATOR_LOCAL,
+    LOCATOR_BANK,
+};
+
+struct locator {
+    enum locator_kind kind;
+    char *name;      /* of a symbol, or of a parameter that is not given by number */
+    uint64_t number; /* of a parameter or a bank */
+    uint64_t offset; /* from the named thing, or from the start of the address space */
+};
+
+struct error *locator_parse(const char *text, struct locator *locator);
+void locator_release(struct locator *locator);
+
+/* Reads from one to `most` numbers with commas between them. Returns how many, or 0. */
+size_t numbers_parse(const char *text, uint64_t *numbers, size_t most);

@@ -1,0 +1,191 @@
+#include "analysis/range.h"
+
+#include "base/pipeline.h"
+#include "dump/metadata.h"
+
+#define STRETCH_SIZE KIB(512)
+
+static void explain_global(const struct dump *dump, uint64_t address, struct buffer *reason)
+{
+    const struct region *near = dump_region_near(dump, address);
+    if (!near) {
+        buffer_text(reason, "the dump has no global memory");
+        return;
+    }
+    const bool before = address < near->address;
+    const uint64_t distance = before ? near->address - address : address - region_end(near);
+    buffer_printf(reason, "it is outside every region, %s %s the nearest, 0x%" PRIx64 "-0x%" PRIx64,
+                  label_size(distance).text, before ? "before" : "past", near->address,
+                  region_end(near));
+}
+
+static void explain_private(const struct section *image, bool has_owner, const char *owner,
+                            struct buffer *reason)
+{
+    if (!has_owner)
+        buffer_printf(reason, "the dump holds no running %s", owner);
+    else if (!image->bytes.size)
+        buffer_printf(reason, "the dump has none for this %s", owner);
+    else
+        buffer_printf(reason, "it is outside the %s's 0x%" PRIx64 "-0x%" PRIx64, owner,
+                      image->header.sh_addr, image->header.sh_addr + image->bytes.size);
+}
+
+/* `image` is the block's or thread's memory, if that is what was asked for. */
+static struct error *error_not_captured(const struct viewpoint *viewpoint, enum address_space space,
+                                        uint64_t address, const struct section *image)
+{
+    static const uint32_t flags[] = {
+        [SPACE_GLOBAL] = OMIT_GLOBAL, [SPACE_SHARED] = OMIT_SHARED, [SPACE_LOCAL] = OMIT_LOCAL};
+    const struct dump *dump = viewpoint->dump;
+    const char *name = address_space_name(space);
+    uint32_t omitted;
+    TRY(dump_omissions(dump, &omitted));
+    SCOPED(buffer_release) struct buffer reason = {0};
+    if (omitted & flags[space])
+        buffer_printf(&reason, "the dump's flags say that %s memory was skipped", name);
+    else if (space == SPACE_SHARED)
+        explain_private(image, row_exists(&viewpoint->place.block), "block", &reason);
+    else if (space == SPACE_LOCAL)
+        explain_private(image, row_exists(&viewpoint->place.lane), "thread", &reason);
+    else if (dump->unplaced_memory.size)
+        buffer_text(&reason, "the addresses of the dump's memory were lost with its end");
+    else
+        explain_global(dump, address, &reason);
+    const char *text = buffer_string(&reason);
+    return buffer_check(&reason)
+               ?: error_new(ERROR_ABSENT,
+                            "%s address 0x%" PRIx64
+                            " was not captured: %s; this does not prove the address invalid",
+                            name, address, text);
+}
+
+static struct extent extent_from(struct extent whole, uint64_t offset)
+{
+    return offset < whole.size ? (struct extent){whole.offset + offset, whole.size - offset}
+                               : (struct extent){0};
+}
+
+/* The bytes from `address` to the end of the section that holds it. */
+static struct error *find_piece(struct viewpoint *viewpoint, enum address_space space,
+                                uint64_t address, struct extent *bytes)
+{
+    const struct region *region = dump_region_at(viewpoint->dump, address);
+    struct section image = {0};
+    if (space != SPACE_GLOBAL) {
+        const bool shared = space == SPACE_SHARED;
+        const struct row *owner = shared ? &viewpoint->place.block : &viewpoint->place.lane;
+        if (row_exists(owner))
+            TRY(row_child(viewpoint->dump, owner, shared ? KIND_SHARED : KIND_LOCAL, &image));
+        *bytes = extent_from(image.bytes, address - image.header.sh_addr);
+    } else if (region) {
+        *bytes = extent_from(region->bytes, address - region->address);
+    } else {
+        TRY(program_code_at(viewpoint->program, &(struct place){0}, address, bytes));
+    }
+    return bytes->size ? NULL : error_not_captured(viewpoint, space, address, &image);
+}
+
+static struct error *check_within_bank(const struct target *target, uint64_t size)
+{
+    return target->in_bank && size > target->size
+               ? error_new(ERROR_ABSENT,
+                           "not captured: the constant bank has %" PRIu64 " bytes from there on",
+                           target->size)
+               : NULL;
+}
+
+struct error *range_available(struct viewpoint *viewpoint, const struct target *target,
+                              uint64_t *size)
+{
+    struct extent bytes;
+    TRY(check_within_bank(target, 1));
+    TRY(find_piece(viewpoint, target->space, target->address, &bytes));
+    *size = target->in_bank ? min_u64(bytes.size, target->size) : bytes.size;
+    return NULL;
+}
+
+struct error *range_find(struct viewpoint *viewpoint, const struct target *target, uint64_t size,
+                         struct range *range)
+{
+    *range = (struct range){.source = viewpoint->dump->source};
+    TRY(check_within_bank(target, size));
+    while (range->size < size) {
+        struct extent bytes;
+        struct error *error =
+            find_piece(viewpoint, target->space, target->address + range->size, &bytes);
+        if (error && range->size)
+            return error_at(error, "only %" PRIu64 " of %" PRIu64 " bytes are there", range->size,
+                            size);
+        TRY(error);
+        bytes.size = min_u64(bytes.size, size - range->size);
+        TRY(VECTOR_PUSH(&range->pieces, (struct range_piece){range->size, bytes}));
+        range->size += bytes.size;
+    }
+    return NULL;
+}
+
+void range_release(struct range *range)
+{
+    free(range->pieces.items);
+}
+
+struct stretch {
+    uint64_t start, size;
+    uint8_t data[STRETCH_SIZE];
+};
+
+struct streamer {
+    const struct range *range;
+    const struct effort *effort;
+    uint64_t issued;
+    range_visitor *visit;
+    void *context;
+};
+
+static struct error *next_stretch(void *context, void *job, bool *ended)
+{
+    struct streamer *streamer = context;
+    struct stretch *stretch = job;
+    stretch->start = streamer->issued;
+    stretch->size = min_u64(STRETCH_SIZE, streamer->range->size - stretch->start);
+    streamer->issued += stretch->size;
+    *ended = !stretch->size;
+    return NULL;
+}
+
+static struct error *read_stretch(void *context, void *job, unsigned worker)
+{
+    const struct range *range = ((const struct streamer *)context)->range;
+    struct stretch *stretch = job;
+    const struct range_piece *piece =
+        &range->pieces.items[VECTOR_RANK(&range->pieces, start, stretch->start) - 1];
+    for (uint64_t done = 0; done < stretch->size; piece++) {
+        const struct extent bytes = extent_from(piece->bytes, stretch->start + done - piece->start);
+        const uint64_t step = min_u64(bytes.size, stretch->size - done);
+        TRY(source_read(range->source, bytes.offset, stretch->data + done, step));
+        done += step;
+    }
+    return NULL;
+}
+
+static struct error *deliver_stretch(void *context, void *job, unsigned worker)
+{
+    const struct streamer *streamer = context;
+    struct stretch *stretch = job;
+    TRY(streamer->visit(streamer->context, stretch->data, stretch->size));
+    return progress_report(streamer->effort, stretch->start + stretch->size, streamer->range->size);
+}
+
+struct error *range_stream(const struct range *range, const struct effort *effort,
+                           range_visitor *visit, void *context)
+{
+    return pipeline_run(&(struct pipeline){
+        .context = &(struct streamer){range, effort, 0, visit, context},
+        .threads = range->size > STRETCH_SIZE ? effort->threads : 1,
+        .job_size = sizeof(struct stretch),
+        .job_memory = READER_MEMORY,
+        .next = next_stretch,
+        .stages = {{false, read_stretch}, {true, deliver_stretch}},
+    });
+}

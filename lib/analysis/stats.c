@@ -1,0 +1,67 @@
+#include "analysis/stats.h"
+
+#include "base/alloc.h"
+
+#include <math.h>
+
+/* Up to this size it is much cheaper to count bit patterns than to decode each element. */
+#define NARROW_SIZE 2
+
+static size_t pattern_count(const struct element_type *type)
+{
+    return (size_t)1 << (8 * type->size);
+}
+
+struct error *stats_start(struct stats *stats, const struct element_type *type)
+{
+    *stats = (struct stats){.type = type};
+    return type->size <= NARROW_SIZE ? ALLOC(&stats->patterns, pattern_count(type)) : NULL;
+}
+
+void stats_release(struct stats *stats)
+{
+    free(stats->patterns);
+}
+
+static void tally(struct stats *stats, uint64_t bits, uint64_t times)
+{
+    const double value = element_value(stats->type, bits);
+    stats->count += times;
+    if (!isfinite(value)) {
+        *(isnan(value) ? &stats->nans : &stats->infinities) += times;
+        return;
+    }
+    if (!stats->finite || element_less(stats->type, bits, stats->min))
+        stats->min = bits;
+    if (!stats->finite || element_less(stats->type, stats->max, bits))
+        stats->max = bits;
+    stats->zeros += value == 0 ? times : 0;
+    stats->finite += times;
+    stats->sum += (long double)value * times;
+}
+
+void stats_add(struct stats *stats, struct bytes elements)
+{
+    const size_t size = stats->type->size;
+    if (elements.size && bytes_are_zero(elements.data, elements.size))
+        tally(stats, 0, elements.size / size);
+    else if (stats->patterns)
+        for (size_t at = 0; at < elements.size; at += size)
+            stats->patterns[size == 1 ? elements.data[at] : load_u16(elements.data + at)]++;
+    else
+        for (size_t at = 0; at < elements.size; at += size)
+            tally(stats, load_uint(elements.data + at, size), 1);
+}
+
+void stats_finish(struct stats *stats)
+{
+    OWNED(free) uint64_t *patterns = TAKE(stats->patterns);
+    for (size_t bits = 0; patterns && bits < pattern_count(stats->type); bits++)
+        if (patterns[bits])
+            tally(stats, bits, patterns[bits]);
+}
+
+double stats_mean(const struct stats *stats)
+{
+    return (double)(stats->sum / stats->finite);
+}

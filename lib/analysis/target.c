@@ -1,0 +1,193 @@
+#include "analysis/target.h"
+
+#define MATCHES_LISTED 4
+
+struct symbol_search {
+    uint64_t preferred_module;
+    struct target target;
+    bool preferred;
+    size_t matches;
+    struct buffer addresses;
+};
+
+static struct error *advance(struct target *target, uint64_t offset)
+{
+    target->size -= min_u64(target->size, offset);
+    return __builtin_add_overflow(target->address, offset, &target->address)
+               ? error_new(ERROR_USAGE, "the offset reaches past the end of the address space")
+               : NULL;
+}
+
+/* A name that several modules define means the running kernel's. */
+static struct error *consider_symbol(void *context, const struct module *module,
+                                     const struct symbol *symbol)
+{
+    struct symbol_search *search = context;
+    const bool preferred = module->handle == search->preferred_module;
+    if (preferred && !search->preferred)
+        search->matches = search->addresses.size = 0;
+    else if (preferred != search->preferred ||
+             (search->matches && symbol->address == search->target.address))
+        return NULL;
+    search->preferred = preferred;
+    search->target = (struct target){symbol->space == SYMBOL_SHARED ? SPACE_SHARED : SPACE_GLOBAL,
+                                     symbol->address, symbol->size, false};
+    if (search->matches++ < MATCHES_LISTED)
+        buffer_printf(&search->addresses, " %s0x%" PRIx64,
+                      symbol->space == SYMBOL_SHARED ? "shared:" : "", symbol->address);
+    return NULL;
+}
+
+static void symbol_search_release(struct symbol_search *search)
+{
+    buffer_release(&search->addresses);
+}
+
+static struct error *resolve_symbol(struct viewpoint *viewpoint, const char *name,
+                                    struct target *target)
+{
+    SCOPED(symbol_search_release)
+    struct symbol_search search = {.preferred_module =
+                                       row_get(&viewpoint->place.grid, GRID_MODULE)};
+    TRY(program_each_named(viewpoint->program, name, consider_symbol, &search));
+    const char *addresses = buffer_string(&search.addresses);
+    TRY(buffer_check(&search.addresses));
+    if (!search.matches)
+        return error_new(ERROR_USAGE, "no module has a variable or loaded function called '%s'",
+                         name);
+    if (search.matches > 1)
+        return error_new(ERROR_USAGE, "%zu symbols are called '%s'; give one's address:%s%s",
+                         search.matches, name, addresses,
+                         search.matches > MATCHES_LISTED ? " and so on" : "");
+    *target = search.target;
+    return NULL;
+}
+
+static struct error *require_grid(const struct viewpoint *viewpoint, const char *wanted)
+{
+    return row_exists(&viewpoint->place.grid)
+               ? NULL
+               : error_new(ERROR_ABSENT, "%s were not captured: the dump holds no running kernel",
+                           wanted);
+}
+
+static const struct param *find_param(const struct params *params, const struct locator *locator)
+{
+    VECTOR_EACH (param, &params->list)
+        if (locator->name ? param->name && strcmp(param->name, locator->name) == 0
+                          : param->ordinal == locator->number)
+            return param;
+    return NULL;
+}
+
+static struct error *resolve_param(const struct viewpoint *viewpoint, const struct locator *locator,
+                                   struct target *target)
+{
+    const struct params *params = &viewpoint->params;
+    TRY(require_grid(viewpoint, "parameters"));
+    const struct param *param = find_param(params, locator);
+    if (!params->known || (param && !param->bytes.size))
+        return error_new(ERROR_ABSENT, "the kernel's parameters were not captured");
+    if (!param)
+        return error_new(ERROR_USAGE, "no such parameter: the kernel has %zu, counted from 0%s",
+                         params->list.count, locator->name ? "; names need a -G build" : "");
+    if (!param_pointer(param, &target->address))
+        return error_new(ERROR_USAGE,
+                         "parameter %" PRIu32 " is no pointer: it has %" PRIu32
+                         " byte%s, and the value %s",
+                         param->ordinal, param->size, plural(param->size), param->value);
+    return NULL;
+}
+
+static struct error *resolve_bank(const struct viewpoint *viewpoint, const struct locator *locator,
+                                  struct target *target)
+{
+    struct table banks;
+    struct row bank;
+    TRY(require_grid(viewpoint, "constant banks"));
+    TRY(table_open(viewpoint->dump, &viewpoint->place.grid, KIND_BANKS, &banks));
+    TRY(table_find(&banks, BANK_ID, locator->number, &bank));
+    if (!row_exists(&bank))
+        return error_new(ERROR_ABSENT, "constant bank %" PRIu64 " was not captured: %s",
+                         locator->number,
+                         banks.rows ? "the kernel has no such bank" : "the dump lists no banks");
+    *target = (struct target){SPACE_GLOBAL, row_get(&bank, BANK_ADDRESS), row_get(&bank, BANK_SIZE),
+                              true};
+    return NULL;
+}
+
+static bool enter_window(const struct viewpoint *viewpoint, enum field_id window,
+                         struct target *target)
+{
+    const uint64_t start = row_get(&viewpoint->place.context, window);
+    if (!start || target->address - start >= WINDOW_BYTES)
+        return false;
+    target->space = window == CONTEXT_SHARED_WINDOW ? SPACE_SHARED : SPACE_LOCAL;
+    target->address -= start;
+    return true;
+}
+
+struct error *target_resolve(struct viewpoint *viewpoint, const struct locator *locator,
+                             struct target *target)
+{
+    *target = (struct target){.space = SPACE_GLOBAL};
+    if (locator->kind == LOCATOR_SYMBOL)
+        TRY(resolve_symbol(viewpoint, locator->name, target));
+    else if (locator->kind == LOCATOR_PARAM)
+        TRY(resolve_param(viewpoint, locator, target));
+    else if (locator->kind == LOCATOR_BANK)
+        TRY(resolve_bank(viewpoint, locator, target));
+    else if (locator->kind != LOCATOR_ADDRESS)
+        target->space = locator->kind == LOCATOR_SHARED ? SPACE_SHARED : SPACE_LOCAL;
+    TRY(advance(target, locator->offset));
+    if (target->space == SPACE_GLOBAL && !dump_region_at(viewpoint->dump, target->address) &&
+        !enter_window(viewpoint, CONTEXT_SHARED_WINDOW, target))
+        enter_window(viewpoint, CONTEXT_LOCAL_WINDOW, target);
+    return NULL;
+}
+
+static struct error *consider_bank(void *context, struct place *place)
+{
+    struct whereabouts *where = context;
+    if (!row_exists(&where->bank) && where->target.address - row_get(&place->bank, BANK_ADDRESS) <
+                                         row_get(&place->bank, BANK_SIZE))
+        where->bank = place->bank;
+    return NULL;
+}
+
+struct code_search {
+    struct program *program;
+    struct whereabouts *where;
+};
+
+static struct error *consider_device(void *context, struct place *place)
+{
+    const struct code_search *search = context;
+    const struct location *location;
+    TRY(program_locate(search->program, place, search->where->target.address, &location));
+    if (location->module)
+        search->where->space = "code";
+    if (location->function && !search->where->code)
+        search->where->code = location;
+    return NULL;
+}
+
+struct error *target_describe(struct viewpoint *viewpoint, const struct target *target,
+                              struct whereabouts *where)
+{
+    const struct dump *dump = viewpoint->dump;
+    *where = (struct whereabouts){.target = *target, .space = address_space_name(target->space)};
+    if (target->space != SPACE_GLOBAL)
+        return NULL;
+    where->region = dump_region_at(dump, target->address);
+    if (where->region) {
+        where->space = kinds[where->region->kind].name;
+        where->param = param_leading_to(&viewpoint->params, where->region, target->address,
+                                        &where->param_offset);
+    } else {
+        TRY(dump_walk(dump, KIND_DEVICES, consider_device,
+                      &(struct code_search){viewpoint->program, where}));
+    }
+    TRY(program_variable_at(viewpoint->program, target->address, &where->variable));
+    return dump_walk(dump, KIND_BANKS, consider_bank, where);
+}

@@ -1,0 +1,27 @@
+/* The findings of diff_dumps, as text for a person or as JSON Lines. */
+#pragma once
+
+#include "analysis/diff.h"
+#include "base/printer.h"
+
+/* Fill in the first three members, and leave the rest zeroed. */
+struct diff_report {
+    struct printer *out;
+    const struct diff_request *request;
+    const struct diff_totals *totals;
+
+    uint64_t facts[ASPECT_COUNT], regions, runs, driver_regions; /* how many were seen */
+    bool skipped[ASPECT_COUNT];
+    struct buffer held_runs, held_driver_regions;
+};
+
+struct diff_listener diff_json_listener(struct diff_report *report);
+struct diff_listener diff_text_listener(struct diff_report *report);
+
+/* Ends the text with the driver's regions, the count of noise, and the verdict. */
+struct error *diff_text_finish(struct diff_report *report);
+
+void diff_report_release(struct diff_report *report);
+
+/* Appends "param:1+400" or "solver::marker+0": where cudcore-mem finds the run in A. */
+void diff_run_name(struct buffer *out, const struct diff_run *run);
