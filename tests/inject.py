@@ -20,7 +20,7 @@ from support import BUILD, SANITIZED, Argument, run
 
 
 def each_failure(
-    mode: str, tool: str, *arguments: Argument, first: int = 1, **options: Any
+    mode: str, tool: str, *arguments: Argument, first: int = 1, step: int = 1, **options: Any
 ) -> "Iterator[subprocess.CompletedProcess[bytes]]":
     """Gives each disturbed run. Then comes one that is not disturbed, and whose output stays."""
     if SANITIZED:
@@ -28,7 +28,7 @@ def each_failure(
     environment = {**options.pop("env", os.environ), "LD_PRELOAD": str(BUILD / "tests/inject.so")}
     with tempfile.TemporaryDirectory() as folder:
         mark = Path(folder, "mark")
-        for n in itertools.count(first):
+        for n in itertools.count(first, step):
             request = {"INJECT": f"{mode}:{n}", "INJECT_MARK": str(mark)}
             result = run(tool, *arguments, status=None, env={**environment, **request}, **options)
             if not mark.exists():

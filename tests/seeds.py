@@ -113,6 +113,7 @@ def archives(folder: Path) -> Iterator[bytes]:
 MAKERS: dict[str, Callable[[Path], Iterator[bytes]]] = {
     "dump": dumps,
     "salvage": cut_dumps,
+    "cubin": cubins,
     "manifest": manifests,
     "pack": packs,
     "archive": archives,

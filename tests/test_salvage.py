@@ -15,6 +15,7 @@ from generate import DRIVERS, cubin, random_dump
 from support import SAMPLES, lines, run, table, validate
 
 SEEDS = range(int(os.environ.get("CUDCORE_SEEDS", 2 * len(DRIVERS))))
+CUTS = int(os.environ.get("CUDCORE_SEEDS", 12))
 KEYS = {
     "devices": ["device"],
     "contexts": ["device", "context"],
@@ -180,3 +181,47 @@ def test_a_header_that_lost_its_table_is_damage(field, value, sample, tmp_path):
     lanes = table("lanes", broken, status=2)
     assert {row["status"] for row in lanes} == {"damaged"}
     assert list(map(facts, lanes)) == list(map(facts, table("lanes", sample("scatter-light"))))
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_crash_is_the_same_without_the_section_table(name, sample, tmp_path):
+    dump = sample(name).read_bytes()
+    cut = write(tmp_path / "cut", dump[:table_offset(dump)])
+    whole, saved = lines("json", "--summary", sample(name), cut, status=2)
+    validate("summary", saved)
+    assert saved["error"].endswith(f" {len(dump) - table_offset(dump)} are missing")
+    # These can rest on memory, whose addresses are lost.
+    for key in whole.keys() - {"dump", "status", "error", "address", "address_space", "thread",
+                               "thread_basis", "assert"}:
+        assert saved[key] == whole[key], key
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_no_summary_of_a_prefix_is_contradicted(name, sample, tmp_path):
+    dump = sample(name).read_bytes()
+    (devices,) = [row for row in table("sections", sample(name)) if row["kind"] == "devtbl"]
+    cuts = Random(name).sample(range(devices["offset"] - 1000, len(dump)), CUTS)
+    (whole,) = lines("json", "--summary", sample(name))
+    cut = write(tmp_path / "cut", dump)
+    for size in sorted(cuts, reverse=True):
+        os.truncate(cut, size)
+        (saved,) = lines("json", "--summary", cut, status=2)
+        assert saved["status"] == "truncated"
+        if saved["kind"] == "unknown":
+            assert saved["exception"] is None
+            continue
+        for key in "kind exception kernel grid_dim pc block address assert gpu arch time".split():
+            assert saved[key] in (None, whole[key]), (size, key)
+        assert saved["frames"] == whole["frames"][:len(saved["frames"])], size
+        assert set(saved["omitted"]) <= set(whole["omitted"]), size
+        if saved["thread_basis"] in ("recorded", "inferred"):
+            assert saved["thread"] == whole["thread"], size
+
+
+def test_a_job_killed_while_the_driver_wrote(corpus):
+    (summary,) = lines("json", "--summary", corpus("busy-killed"), status=2)
+    assert summary["status"] == "truncated"
+    assert "at least 512514282 are missing" in summary["error"]
+    assert (summary["exception"], summary["kernel"]) == ("warp_illegal_address", "saturate")
+    frame = summary["frames"][0]
+    assert (os.path.basename(frame["file"]), frame["line"]) == ("busy.cu", 13)

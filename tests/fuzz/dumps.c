@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include "output/document.h"
+#include "output/summary.h"
 #include "output/tables.h"
 #include "salvage/open.h"
 #include "source/input.h"
@@ -17,7 +18,8 @@ struct error *fuzz_examine(struct dump *dump)
     error_free(document_print(&recorder));
     for (const struct flat_table *table = flat_tables; table->name; table++)
         error_free(table->print(&recorder, table->kind));
-    return NULL;
+    OWNED(crash_free) struct crash *crash = NULL;
+    return crash_analyse(dump, &crash) ?: summary_emit(&printer.text, "input", crash);
 }
 
 struct error *fuzz_dump(struct bytes input)
