@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import resource
 import shutil
 import subprocess
 from pathlib import Path
@@ -36,6 +37,19 @@ def run(
         options.setdefault("stdin", subprocess.DEVNULL)
     result = subprocess.run(command(tool, *arguments), **options)
     assert status is None or result.returncode == status, (result.returncode, result.stderr)
+    return result
+
+
+def confined(tool: str, *arguments: Argument, **options: Any) -> "subprocess.CompletedProcess[bytes]":
+    """Runs a tool as under `ulimit -v 4000000; ulimit -t 5`, and expects no signal."""
+    def set_limits() -> None:
+        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+        if not SANITIZED:
+            resource.setrlimit(resource.RLIMIT_AS, (4_000_000 << 10, 4_000_000 << 10))
+
+    result = run(tool, *arguments, status=None, preexec_fn=set_limits, **options)
+    assert result.returncode in (0, 1, 2) and b"Sanitizer" not in result.stderr, result
+    assert result.returncode != 2 or result.stderr or result.stdout
     return result
 
 

@@ -1,14 +1,13 @@
 """What holds for any dump and any pack, tried on seeded ones. $CUDCORE_SEEDS asks for more."""
 
 import os
-import resource
 from random import Random
 
 import pytest
 
 from generate import random_dump
 from seeds import shrunk_sample
-from support import SANITIZED, run
+from support import confined, run
 
 SEEDS = range(int(os.environ.get("CUDCORE_SEEDS", 12)))
 EXTREMES = [0, 1, 0x7F, 0x80, 0xFF, 0xFFFF, 2**31 - 1, 2**31, 2**32 - 1, 2**63, 2**64 - 1]
@@ -26,19 +25,6 @@ def mutated(rng, data):
         data[at:at + width] = rng.choice([extreme, extreme, rng.randbytes(width),
                                           data[start:start + width].ljust(width)])
     return bytes(data[:rng.randrange(1, len(data))] if rng.random() < 0.15 else data)
-
-
-def confined(tool, *arguments):
-    """Runs a tool as under `ulimit -v 4000000; ulimit -t 5`, and expects no signal."""
-    def set_limits():
-        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
-        if not SANITIZED:
-            resource.setrlimit(resource.RLIMIT_AS, (4_000_000 << 10,) * 2)
-
-    result = run(tool, *arguments, status=None, preexec_fn=set_limits)
-    assert result.returncode in (0, 1, 2) and b"Sanitizer" not in result.stderr, result
-    assert result.returncode != 2 or result.stderr or result.stdout
-    return result
 
 
 def unpacked(path):

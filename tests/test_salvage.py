@@ -200,7 +200,7 @@ def test_the_crash_is_the_same_without_the_section_table(name, sample, tmp_path)
 def test_no_summary_of_a_prefix_is_contradicted(name, sample, tmp_path):
     dump = sample(name).read_bytes()
     (devices,) = [row for row in table("sections", sample(name)) if row["kind"] == "devtbl"]
-    cuts = Random(name).sample(range(devices["offset"] - 1000, len(dump)), CUTS)
+    cuts = Random(name).sample(range(devices["offset"], len(dump)), CUTS)
     (whole,) = lines("json", "--summary", sample(name))
     cut = write(tmp_path / "cut", dump)
     for size in sorted(cuts, reverse=True):

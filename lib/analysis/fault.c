@@ -207,7 +207,8 @@ struct error *fault_find(const struct dump *dump, struct program *program, struc
     fault->warps = search.stops;
     if (!search.stops) {
         /* What is missing of a dump may be the fault. */
-        if (dump->status != DUMP_OK || !row_exists(&fault->place.device))
+        if ((dump->status != DUMP_OK && !dump->threads_salvaged) ||
+            !row_exists(&fault->place.device))
             *fault = (struct fault){.place.device = fault->place.device};
         else if (fault->kind != CRASH_SNAPSHOT)
             fault->kind = CRASH_IDLE;

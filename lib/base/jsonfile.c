@@ -1,14 +1,13 @@
 #include "base/jsonfile.h"
 
 #include "base/file.h"
+#include "base/limits.h"
 
 #include <fcntl.h>
 #include <iconv.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <unistd.h>
-
-#define LARGEST_FILE MIB(128)
 
 /*
  * jansson's lexer carries on after a failed allocation, and then reads past its own buffer. So
@@ -131,7 +130,7 @@ static struct error *read_text(const char *path, struct buffer *text)
     int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_system("cannot open");
-    TRY(file_read_all(fd, text, LARGEST_FILE));
+    TRY(file_read_all(fd, text, LIMIT_JSON_FILE));
     const char *encoding = utf16_flavour(text);
     return encoding ? convert_to_utf8(text, encoding) : NULL;
 }

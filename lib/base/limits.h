@@ -24,6 +24,7 @@
 #define LIMIT_DEMANGLED_LENGTH 65536
 #define LIMIT_FOLDER_DEPTH 128
 #define LIMIT_JSON_LINE MIB(1)
+#define LIMIT_JSON_FILE MIB(128)
 
 /* How far a stream may run on after the place where its header puts the section table. */
 #define LIMIT_STREAM_TAIL GIB(2)

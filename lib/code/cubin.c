@@ -9,6 +9,8 @@ typedef struct error *header_visitor(void *context, const Elf64_Shdr *header, st
 static struct error *locate_table(struct source *source, struct extent image,
                                   struct elf_table *table)
 {
+    if (image.size > LIMIT_CUBIN_SIZE)
+        return error_new(ERROR_LIMIT, "a cubin is too large");
     TRY(elf_table_locate(source, image, table));
     if (elf_table_end(table) > extent_end(image))
         return error_new(ERROR_TRUNCATED, "a cubin ends before its section table does");

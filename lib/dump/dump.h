@@ -48,6 +48,7 @@ struct dump {
     VECTOR(struct region) regions;        /* sorted by address */
     struct extent unplaced_memory;        /* salvaged, but its addresses are lost */
     VECTOR(struct blank_rows) blank_rows; /* sorted by table */
+    bool threads_salvaged;                /* a salvage found every thread */
 
     enum dump_status status;
     uint64_t missing_bytes; /* of a truncated dump: at least this many */

@@ -42,22 +42,29 @@ static bool local_is_known(const struct block_scan *scan)
     return scan->local_known && scan->local_grid == scan->grid.id;
 }
 
-/* Adds the data of the last lane table, which ends at `end`. */
-static void close_lanes(struct block_scan *scan, uint64_t end)
+static bool explain_lanes(struct block_scan *scan, uint64_t end)
 {
     const struct found_lanes *lanes = &scan->lanes;
     const uint64_t least = lanes->data + lanes_data_size(lanes, 0);
-    if (lanes->count && end >= least &&
-        (end - least) % (LOCAL_ALIGNMENT * (uint64_t)lanes->count) == 0) {
-        const uint64_t local = (end - least) / lanes->count;
-        if (local <= MOST_LOCAL_BYTES && lanes_add_data(scan->scanner, lanes, local)) {
-            scan->local = local;
-            scan->local_grid = scan->grid.id;
-            scan->local_known = true;
-            scan->scanner->reading.sound_warps++;
-        }
-    }
+    if (!lanes->count || end < least)
+        return end == least;
+    const uint64_t local = (end - least) / lanes->count;
+    if ((end - least) % lanes->count || local % LOCAL_ALIGNMENT || local > MOST_LOCAL_BYTES ||
+        !lanes_add_data(scan->scanner, lanes, local))
+        return false;
+    scan->local = local;
+    scan->local_grid = scan->grid.id;
+    scan->local_known = true;
+    scan->scanner->reading.sound_warps++;
+    return true;
+}
+
+/* Adds the data of the last lane table, which ends at `end`. */
+static void close_lanes(struct block_scan *scan, uint64_t end)
+{
+    scan->scanner->reading.has_gaps |= !explain_lanes(scan, end);
     scan->lanes.count = 0;
+    scan->lanes.data = end;
 }
 
 /* The bytes in which a table can start, `skip` bytes or more after the last lane table. */
@@ -208,9 +215,11 @@ static bool scan_block_table(struct block_scan *scan)
         }
         if (scan->shared_known) {
             const struct extent shared = {warps.offset - scan->shared, scan->shared};
-            close_lanes(scan, shared.offset);
+            if (block.row)
+                close_lanes(scan, shared.offset);
             scanner_add(scanner, KIND_SHARED, block, shared);
         }
+        scanner->reading.has_gaps |= !scan->shared_known;
         scan->grid = grid;
         if (!scan_warps(scan, block, &warps, &device->blocks.items[device->blocks.count - 1]))
             return false;

@@ -29,7 +29,10 @@ static struct error *salvage(struct dump *dump, const struct error *reason, bool
     dump_report(dump, cut ? DUMP_TRUNCATED : DUMP_DAMAGED, "%s", reason->message);
     if (source->cut)
         dump_report(dump, DUMP_TRUNCATED, "%s", source->cut->message);
-    return rebuilt_install(&table, found.names, dump) ?: tree_build(dump);
+    const uint64_t problems = dump->problem_count;
+    TRY(rebuilt_install(&table, found.names, dump) ?: tree_build(dump));
+    dump->threads_salvaged = found.threads_whole && dump->problem_count == problems;
+    return NULL;
 }
 
 static struct error *read_or_salvage(struct dump *dump)

@@ -178,7 +178,11 @@ struct error *scan_dump(struct dump *dump, uint64_t end, struct rebuilt *table,
         scan_devices(&scanner, row);
         trailer_add(&scanner);
         place_blocks(&scanner, dump);
-        *result = (struct scan_result){scanner.reading.start, scanner.reading.names_section};
+        const struct reading *reading = &scanner.reading;
+        const bool to_the_end =
+            reading->strings.size && reading->device->hook.row + 1 == reading->devices.count;
+        *result = (struct scan_result){reading->start, reading->names_section,
+                                       to_the_end && !reading->has_gaps};
         break;
     }
     return TAKE(scanner.error);

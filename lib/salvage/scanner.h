@@ -49,6 +49,7 @@ struct reading {
     struct rebuilt *table; /* NULL for a trial, which only keeps the score */
     uint64_t score;        /* how many rows and cubins were found */
     uint32_t sound_warps;  /* how many added up to the byte */
+    bool has_gaps;         /* some threads' bytes did not */
     bool grid_size_doubted;
     uint64_t start; /* of the device table */
     VECTOR(struct found_device) devices;
