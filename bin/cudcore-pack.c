@@ -30,7 +30,8 @@ static const struct command command = {
             {"archive", 0, "DIR", "add to the archive DIR, creating it if need be",
              .value = &request.archive},
             {"name", 0, "NAME",
-             "the dump's name in the archive; it may hold folders, and\nFOLDER/ puts the default name in that folder",
+             "the dump's name in the archive; it may hold folders, and\n"
+             "FOLDER/ stands for the default name in that folder",
              .value = &request.name},
             {"decompress", 'd', NULL, "write the plain dump, from any form", .flag = &unpack},
             {"test", 't', NULL, "verify dumps or archives", .flag = &test},
@@ -162,8 +163,10 @@ static void check_usage(size_t operands)
         tool_usage_error(collect ? "name an archive" : "name a dump, or - for standard input");
     if (request.output && (!writes || request.archive))
         tool_usage_error("-o goes only with packing and -d; in an archive, use --name");
-    if ((request.output || !keep_names_folder(&request)) && operands > 1)
-        tool_usage_error("%s takes one dump", request.output ? "-o" : "--name");
+    if (request.output && operands > 1)
+        tool_usage_error("-o takes one dump");
+    if (!archive_name_is_folder(request.name) && operands > 1)
+        tool_usage_error("--name takes one dump, unless it ends in a slash");
     if (request.name && !request.archive)
         tool_usage_error("--name needs --archive");
     if (request.remove && !writes)

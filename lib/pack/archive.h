@@ -8,6 +8,12 @@
 /* Whether `path` is a folder with a store. */
 bool archive_recognise(const char *path);
 
+/* Whether a name, which may be NULL, leaves the last component to the default. */
+static inline bool archive_name_is_folder(const char *name)
+{
+    return !name || text_ends_with(name, "/");
+}
+
 /* Fails unless a member may have this name. */
 struct error *archive_check_name(const char *name);
 

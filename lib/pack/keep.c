@@ -38,7 +38,8 @@ static struct error *is_archived(const char *operand, const char *member,
     if (lstat(member, &status) < 0 || !S_ISREG(status.st_mode))
         return NULL;
     OWNED(error_free) struct error *flaw = NULL;
-    return error_ignore(is_copy(operand, member, effort, equal, &flaw), ERROR_STORAGE);
+    OWNED(error_free) struct error *error = is_copy(operand, member, effort, equal, &flaw);
+    return error_is(error, ERROR_MEMORY) || error_is(error, ERROR_INTERRUPTED) ? TAKE(error) : NULL;
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -107,9 +108,12 @@ static void keeping_release(struct keeping *keeping)
     free(keeping->member);
 }
 
-static struct error *name_member(struct keeping *keeping, const char *name)
+/* A `wanted` name that ends in a slash is a folder for the `usual` one. */
+static struct error *name_member(struct keeping *keeping, const char *wanted, const char *usual)
 {
     const char *folder = keeping->request->archive;
+    OWNED(free) char *name = NULL;
+    TRY(string_format(&name, "%s%s", wanted ?: "", archive_name_is_folder(wanted) ? usual : ""));
     TRY(archive_check_name(name));
     TRY(string_format(&keeping->member, "%s%s", name,
                       text_ends_with(name, REFERENCE_SUFFIX) ? "" : REFERENCE_SUFFIX));
@@ -117,37 +121,47 @@ static struct error *name_member(struct keeping *keeping, const char *name)
                          text_ends_with(folder, "/") ? "" : "/", keeping->member);
 }
 
-bool keep_names_folder(const struct keep_request *request)
+/* A stream whose name cannot be used is kept under the default one. */
+static struct error *rename_stream(struct keeping *keeping, struct error *error)
 {
-    return !request->name || text_ends_with(request->name, "/");
+    if (!error || error->kind == ERROR_MEMORY || !keeping->input.only_copy)
+        return error;
+    error_free(keeping->kept->bad_name);
+    keeping->kept->bad_name = error;
+    free(TAKE(keeping->member));
+    free(TAKE(keeping->kept->path));
+    OWNED(free) char *name = NULL;
+    return name_stream(&name) ?: name_member(keeping, NULL, name);
 }
 
 static struct error *choose_path(struct keeping *keeping)
 {
     const struct keep_request *request = keeping->request;
-    struct kept *kept = keeping->kept;
+    char **path = &keeping->kept->path;
     OWNED(free) char *name = NULL;
     TRY(keeping->input.only_copy ? name_stream(&name) : name_after(keeping->operand, &name));
-    if (!request->archive)
-        return request->output ? string_copy(&kept->path, request->output)
-                               : string_format(&kept->path, "%s" PACK_SUFFIX, name);
-    const char *asked = request->name ?: "";
-    OWNED(free) char *member = NULL;
-    TRY(string_format(&member, "%s%s", asked, keep_names_folder(request) ? path_base(name) : ""));
-    struct error *error = name_member(keeping, member);
-    if (!error_is(error, ERROR_USAGE) || !keeping->input.only_copy)
-        return error;
-    kept->bad_name = error;
-    return name_member(keeping, name);
+    if (request->archive)
+        return rename_stream(keeping, name_member(keeping, request->name, path_base(name)));
+    return request->output ? string_copy(path, request->output)
+                           : string_format(path, "%s" PACK_SUFFIX, name);
 }
 
-static struct error *create_output(const struct keeping *keeping, struct outfile **out)
+static struct error *create_member(struct keeping *keeping, unsigned flags, struct outfile **out)
+{
+    struct error *error = archive_create_member(keeping->store, keeping->member, flags, out);
+    if (!error)
+        return NULL;
+    return rename_stream(keeping, error)
+               ?: archive_create_member(keeping->store, keeping->member, flags, out);
+}
+
+static struct error *create_output(struct keeping *keeping, struct outfile **out)
 {
     const struct keep_request *request = keeping->request;
     const bool only_copy = keeping->input.only_copy;
     unsigned flags = request->replace ? OUTFILE_REPLACE : only_copy ? OUTFILE_RENUMBER : 0;
     if (keeping->store)
-        return archive_create_member(keeping->store, keeping->member, flags, out);
+        return create_member(keeping, flags, out);
     if (only_copy || request->remove || is_same_file(keeping->operand, keeping->kept->path))
         flags |= OUTFILE_SYNC;
     return outfile_create(keeping->kept->path, keeping->input.audience, flags, out);
@@ -202,9 +216,10 @@ static struct error *add_to_archive(struct keeping *keeping)
     TRY(is_archived(keeping->operand, path, &request->options.effort, &there));
     return there
                ? NULL
-               : error_new(ERROR_EXISTS,
-                           "%s already exists, with other content; use --name, or -f to replace it",
-                           path);
+               : error_new(
+                     ERROR_EXISTS,
+                     "%s already exists, with other or damaged content; use --name, or -f to replace it",
+                     path);
 }
 
 struct error *keep_check_input(const struct input *input)

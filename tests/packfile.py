@@ -1,0 +1,174 @@
+"""A second reader of packs and archives, which follows doc/pack-format.md and checks no hashes."""
+
+import ctypes
+import ctypes.util
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+ZSTD = ctypes.CDLL(ctypes.util.find_library("zstd"))
+SHELVES = ["", "code", "memory", "state"]
+BLOCK = 65536
+# Bytes in a number, whether it is rotated, and whether it is a difference.
+CLASSES = [(1, 0, 0), (2, 0, 0), (2, 1, 0), (4, 1, 0), (4, 0, 1), (8, 0, 0), (8, 0, 1)]
+HEADER_FIELDS = "name link info size address offset type flags align entsize".split()
+HEADER_ORDER = "name type flags address offset size link info align entsize".split()
+
+
+class Cursor:
+    def __init__(self, data: bytes) -> None:
+        self.data, self.at = data, 0
+
+    def __bool__(self) -> bool:
+        return self.at < len(self.data)
+
+    def take(self, size: int) -> bytes:
+        self.at += size
+        assert self.at <= len(self.data)
+        return self.data[self.at - size:self.at]
+
+    def uint(self, size: int) -> int:
+        return int.from_bytes(self.take(size), "little")
+
+    def varint(self, signed: bool = False) -> int:
+        value, bits, byte = 0, 0, 0x80
+        while byte & 0x80:
+            byte = self.uint(1)
+            value, bits = value | (byte & 0x7F) << bits, bits + 7
+        return value - (1 << bits) if signed and byte & 0x40 else value
+
+    def part(self) -> bytes:
+        size = self.varint()
+        stored = self.take(self.uint(4) if size else 0)
+        if len(stored) == size:
+            return stored
+        plain = ctypes.create_string_buffer(size)
+        sizes = ctypes.c_size_t(size), ctypes.c_size_t(len(stored))
+        assert ZSTD.ZSTD_decompress(plain, sizes[0], stored, sizes[1]) == size
+        return plain.raw
+
+
+@dataclass(frozen=True)
+class Frame:
+    path: Path
+    offset: int
+    stored_size: int
+    size: int
+
+
+class Reader:
+    """`dump` has the bytes, `frames` what was read, and `seen` the features that were met."""
+
+    def __init__(self, path: Path, archive: Path = Path()) -> None:
+        self.seen: set[str] = set()
+        self.frames: dict[Frame, bytes] = {}
+        self.files = [path]
+        whole = path.read_bytes()
+        magic, version, role = struct.unpack_from("<8sHH", whole)
+        assert (magic, version) == (b"\x89CUDPAK\n", 1)
+        index = Cursor(self.load(Frame(path, *struct.unpack("<QII16x", whole[-32:]))))
+        if role == 2:
+            assert index.take(16).hex() + "\n" == (archive / "store/id").read_text()
+            for _ in range(index.varint()):
+                shelf = SHELVES[index.uint(1)]
+                self.seen.add(f"shelf {shelf}")
+                self.files.append(archive / "store" / shelf / index.take(16).hex())
+        segments = [(index.varint(), self.frame(index)) for _ in range(index.varint())]
+        self.segment_count = len(segments)
+        self.dump = b"".join(self.segment(Cursor(self.load(frame))) for _, frame in segments)
+        assert len(self.dump) == sum(size for size, _ in segments)
+
+    def frame(self, source: Cursor) -> Frame:
+        frame = Frame(self.files[source.varint()], *(source.varint() for _ in range(3)))
+        source.take(8)
+        return frame
+
+    def load(self, frame: Frame) -> bytes:
+        if frame not in self.frames:
+            stored = Cursor(frame.path.read_bytes()[frame.offset:][:frame.stored_size])
+            codec = [self.plain, self.numbers, self.rows, self.headers, self.names][stored.uint(1)]
+            self.seen.add(f"codec {codec.__name__}")
+            self.frames[frame] = codec(stored, frame.size)
+            assert not stored and len(self.frames[frame]) == frame.size
+        return self.frames[frame]
+
+    def segment(self, source: Cursor) -> bytes:
+        table, ops = Cursor(source.take(source.varint())), Cursor(source.take(source.varint()))
+        frames, out, current, offset = [], bytearray(), 0, 0
+        while table:
+            frames.append(self.frame(table))
+        while ops:
+            size, kind = divmod(ops.varint(), 4)
+            self.seen.add(f"operation {kind}")
+            if kind == 2:
+                current, offset = ops.varint(), ops.varint()
+            if kind >= 2:
+                out += self.load(frames[current])[offset:offset + size]
+            else:
+                out += source.take(size) if kind else bytes(size)
+            offset += size if kind else 0
+        return bytes(out)
+
+    def plain(self, source: Cursor, size: int) -> bytes:
+        return source.part()
+
+    def numbers(self, source: Cursor, size: int) -> bytes:
+        classes = source.take(-(-size // BLOCK))
+        planes = {c: [Cursor(source.part()) for _ in range(CLASSES[c][0])]
+                  for c in sorted(set(classes))}
+        out = bytearray()
+        for c in classes:
+            self.seen.add(f"class {c}")
+            width, rotated, delta = CLASSES[c]
+            count = min(BLOCK, size - len(out)) // width
+            columns = [np.frombuffer(plane.take(count), "u1") for plane in planes[c]]
+            values = np.stack(columns, axis=1).view(f"<u{width}").ravel()
+            if rotated:
+                values = values >> 1 | values << 8 * width - 1
+            out += (values.cumsum(dtype=values.dtype) if delta else values).tobytes()
+        return bytes(out)
+
+    def rows(self, source: Cursor, size: int) -> bytes:
+        shape = Cursor(source.part())
+        sizes = [(shape.varint(), shape.varint()) for _ in range(shape.varint())]
+        groups = [Cursor(self.numbers(source, sizes[0][1]))]
+        modes, regular = Cursor(source.part()), Cursor(source.part())
+        loose = Cursor(self.numbers(source, source.varint()))
+        for stride, total in sizes[1:]:
+            table = np.zeros((total // stride, stride // 4), "<u4")
+            for column in table.T:
+                mode = modes.uint(1)
+                self.seen.add(f"column {mode}")
+                words = (loose if mode == 2 else regular).take(4 * len(column) if mode else 4)
+                values = np.frombuffer(words, "<u4")
+                column[:] = values.cumsum(dtype="<u4") if mode == 1 else values
+            groups.append(Cursor(table.tobytes()))
+        out = bytearray()
+        while shape:
+            out += groups[shape.uint(1)].take(shape.varint())
+        return bytes(out)
+
+    def headers(self, source: Cursor, size: int) -> bytes:
+        records, out, name, end = Cursor(source.part()), bytearray(), 0, 0
+        slots = [dict.fromkeys(HEADER_FIELDS, 0) for _ in range(32)]
+        for _ in range(size // 64):
+            slot, mask = slots[records.uint(1)], records.varint()
+            for bit, field in enumerate(HEADER_FIELDS):
+                slot[field] += records.varint(signed=True) if mask >> bit & 1 else 0
+            header = {**slot, "name": slot["name"] + name, "offset": slot["offset"] + end}
+            for field, width in zip(HEADER_ORDER, [4, 4, 8, 8, 8, 8, 4, 4, 8, 8]):
+                header[field] %= 1 << 8 * width
+                out += header[field].to_bytes(width, "little")
+            name, end = header["name"], header["offset"] + header["size"]
+            slot["info"] += 1
+        return bytes(out) + records.take(size % 64)
+
+    def names(self, source: Cursor, size: int) -> bytes:
+        records, names = Cursor(source.part()), [b""] * 8
+        while records:
+            back, start, middle, end = records.take(4)
+            ending = names[-1][len(names[-1]) - end:]
+            names.append(names[-1 - back][:start] + records.take(middle) + ending)
+        return b"".join(names)
