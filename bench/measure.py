@@ -54,7 +54,7 @@ def side_by_side(runs: int, *commands: Command) -> list[Cost]:
 
 
 def heading(title: str) -> None:
-    print(f"\n## {title}\n\n| Case | Ours | Beside | Figure | Target | |\n|---|---|---|---|---|---|")
+    print(f"\n## {title}\n\n| Case | Ours | Beside | Figure | At most | |\n{'|---' * 6}|")
 
 
 def row(case: str, ours: object, peer: object, figure: float, most: float) -> None:

@@ -22,14 +22,14 @@ def numbers(kind: str, size: int, seed: int = 0) -> bytes:
     normal = np.random.default_rng(seed).normal(0, 0.02, size // 2)
     rising = (np.abs(normal) * 4000).astype("<u8").cumsum() + 0x7F1234560000
     made = {
-        "bf16": lambda: (normal.astype("<f4").view("<u4") >> 16).astype("<u2"),
-        "f16": lambda: normal.astype("<f2"),
-        "f32": lambda: normal.astype("<f4"),
-        "f64": lambda: normal.astype("<f8"),
-        "offsets": lambda: rising.astype("<u4"),
-        "pointers": lambda: rising * 977,
+        "bf16": (normal.astype("<f4").view("<u4") >> 16).astype("<u2"),
+        "f16": normal.astype("<f2"),
+        "f32": normal.astype("<f4"),
+        "f64": normal.astype("<f8"),
+        "offsets": rising.astype("<u4"),
+        "pointers": rising * 977,
     }
-    return bytes(made[kind]().tobytes()[:size])
+    return bytes(made[kind].tobytes()[:size])
 
 
 def module(size: int, seed: int = 0, run: int = 0) -> Module:

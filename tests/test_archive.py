@@ -22,7 +22,8 @@ class Archive:
     def add(self, name, data, *options, **more):
         """Returns how many bytes that took."""
         before = self.size()
-        run("pack", "--archive", self.path, "--name", name, write(self.inbox, data), *options, **more)
+        write(self.inbox, data)
+        run("pack", "--archive", self.path, "--name", name, self.inbox, *options, **more)
         return self.size() - before
 
     def pipe(self, data, *options):
@@ -135,7 +136,9 @@ def test_names(archive, tmp_path):
     assert re.fullmatch(r"z/.+\.\d+\.\d{10}", default) and archive.read(default) == night(3)
 
 
-@pytest.mark.parametrize("name", ["../up", "a/../../up", "", "store", "store/x", "x" * 300, "ROOT/x"])
+@pytest.mark.parametrize("name", [
+    "../up", "a/../../up", "", "store", "store/x", "x" * 300, "ROOT/x",
+])
 def test_a_bad_name_refuses_a_file_but_not_a_stream(archive, tmp_path, name):
     name = name.replace("ROOT", str(tmp_path))
     archive.add(name, night(1), status=2)

@@ -12,7 +12,7 @@ from random import Random
 
 import pytest
 
-from builder import Section, assemble, build, build_sections, find, patch_header
+from builder import TYPES, Section, assemble, build, build_sections, find, patch_header
 from inject import each_failure
 from packfile import Reader
 from packing import MIB, PAGE, dump_of, flipped, module, noise, numbers, unpacked, write
@@ -55,6 +55,7 @@ def odd_dumps():
         "more strides than groups": assemble([*sections[:-1], *many_strides, sections[-1]]),
         "odd regions": dump_of(noise(70_001), noise(5), b"", noise(PAGE), bytes(70_001)),
         "overlap": patch_header(whole, regs, offset=70),
+        "a cubin over the header": patch_header(whole, 1, offset=0, type=TYPES["relfimg"]),
         "out of order": patch_header(whole, 1, offset=len(whole) - 200),
         "past the end": patch_header(whole, regs, size=2**64 - 1),
         "ragged": patch_header(whole, lanes, entsize=12),
@@ -104,6 +105,12 @@ def test_zeros_repeated_pages_and_twins_cost_next_to_nothing(packed):
     shuffled = b"".join(Random(0).sample(pages, len(pages)))
     data = dump_of(b"".join(pages), bytes(6 * MIB), shuffled, modules=(module(9 * MIB),))
     assert size(packed(data)) < 64 * PAGE + 9 * MIB + 40_000
+
+
+def test_pages_from_many_frames_may_interleave(packed):
+    first = noise(8 * MIB)
+    pages = [first[at:at + PAGE] for at in range(0, len(first), PAGE)]
+    assert size(packed(dump_of(first, b"".join(Random(0).sample(pages, 1024))))) < 8 * MIB + 20_000
 
 
 def test_output_depends_on_no_number_of_threads(tmp_path):

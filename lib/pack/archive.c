@@ -9,6 +9,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+#define LOST_AND_FOUND "lost+found"
+
 /* Room for the suffix, and for the number that a taken name gets. */
 #define LONGEST_NAME (NAME_MAX - 16)
 
@@ -31,8 +33,8 @@ struct error *archive_check_name(const char *name)
     if (depth > LIMIT_FOLDER_DEPTH / 2 || strlen(name) > PATH_MAX / 2 ||
         strlen(path_base(name)) > LONGEST_NAME)
         return error_new(ERROR_USAGE, "the name '%s' is too long", name);
-    if (text_after(path_base(name), TEMPORARY_PREFIX))
-        return error_new(ERROR_USAGE, "the name '%s' is that of an unfinished file", name);
+    if (text_after(path_base(name), TEMPORARY_PREFIX) || strstr(name, LOST_AND_FOUND "/"))
+        return error_new(ERROR_USAGE, "the name '%s' is one that --gc passes over", name);
     return NULL;
 }
 
@@ -83,10 +85,18 @@ static struct error *visit_entry(void *context, struct folder_entry *entry)
     return walk->visitor->visit(walk->visitor->context, entry->path);
 }
 
+/* An archive may be a file system of its own, whose lost+found only root can enter. */
+static struct error *pass_lost_and_found(void *context, const char *path, struct error *error)
+{
+    if (error->number == EACCES && strcmp(path_base(path), LOST_AND_FOUND) == 0)
+        return error_ignore(error, error->kind);
+    return error_at(error, "%s", path);
+}
+
 struct error *archive_each_member(const char *folder, const struct member_visitor *visitor)
 {
     struct member_walk walk = {visitor, strlen(folder)};
-    return folder_walk(folder, &(struct folder_visitor){.visit = visit_entry, .context = &walk});
+    return folder_walk(folder, &(struct folder_visitor){visit_entry, pass_lost_and_found, &walk});
 }
 
 struct error *archive_each_store_file(const struct store *store, store_file_visitor *visit,

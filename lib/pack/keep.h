@@ -33,6 +33,3 @@ struct error *keep_check_removable(const char *operand, const char *copy);
 
 /* Deletes the file `operand` if the file at `copy` stands for the same bytes. */
 struct error *keep_remove_input(const char *operand, const char *copy, const struct effort *effort);
-
-/* Whether each dump keeps its default name: there is no `name`, or it ends in a slash. */
-bool keep_names_folder(const struct keep_request *request);

@@ -22,17 +22,18 @@ struct error *pack_examine(struct source *source, const struct layout *layout, s
     return NULL;
 }
 
-static struct error *next_planned(void *plan, struct job *job)
+static struct error *next_while_small(void *plan, struct job *job)
 {
-    return plan_next(plan, job);
+    bool code = false, large = false;
+    TRY(plan_peek(plan, &code, &large));
+    return large ? NULL : plan_next(plan, job);
 }
 
-static struct error *next_planned_memory(void *context, struct job *job)
+static struct error *next_while_code(void *plan, struct job *job)
 {
-    struct plan *plan = context;
-    enum task task = TASK_ROWS;
-    TRY(plan_peek(plan, &task));
-    return task == TASK_MEMORY || !plan->position ? plan_next(plan, job) : NULL;
+    bool code = false, large = false;
+    TRY(plan_peek(plan, &code, &large));
+    return code ? plan_next(plan, job) : NULL;
 }
 
 /* Packs from `start` to the source's end. Without a `problem`, the source is not taken for whole.
@@ -45,8 +46,11 @@ static struct error *pack_range(struct packer *packer, struct source *source, ui
         TRY(pack_examine(source, layout, &dump, problem));
     struct plan plan;
     plan_start(&plan, dump, (struct extent){start, source->size - start});
-    return packer_run(packer, &(struct feed){next_planned_memory, &plan, source, true})
-               ?: packer_run(packer, &(struct feed){next_planned, &plan, source, false});
+    /* Large jobs have runs of their own, because fewer of them fit into memory at once. */
+    for (bool large = false; plan.position < plan.end; large = !large)
+        TRY(packer_run(packer, &(struct feed){large ? next_while_code : next_while_small, &plan,
+                                              source, large}));
+    return NULL;
 }
 
 /* The least size that the header promises, or 0. */
@@ -85,7 +89,7 @@ static struct error *pack_stream(struct packer *packer, struct input *input,
 {
     SCOPED(inflow_release)
     struct inflow inflow = {input->stream, input->only_copy, .seek_device = true};
-    const struct feed feed = {inflow_next, &inflow, .only_memory = true};
+    const struct feed feed = {inflow_next, &inflow, .large = false};
     TRY(packer_run(packer, &feed));
     const bool has_tail = !inflow_is_drained(&inflow);
     if (has_tail)

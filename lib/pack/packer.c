@@ -113,8 +113,8 @@ static struct error *write_job(void *context, void *any, unsigned worker)
 struct error *packer_run(struct packer *packer, const struct feed *feed)
 {
     packer->feed = feed;
-    /* The bytes, the pieces that are kept or the planes, and the frame. */
-    const size_t buffers = 3 * (feed->only_memory ? JOB_SIZE : JOB_SIZE_CODE);
+    /* The bytes, the pieces that are kept, the frame, and for all but code the planes. */
+    const size_t buffers = feed->large ? 3 * JOB_SIZE_CODE : 4 * JOB_SIZE;
     struct error *error = pipeline_run(&(struct pipeline){
         .context = packer,
         .threads = packer->setup.effort.threads,

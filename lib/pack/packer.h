@@ -30,7 +30,7 @@ struct feed {
     struct error *(*next)(void *context, struct job *job);
     void *context;
     struct source *source; /* NULL if the jobs come with their bytes */
-    bool only_memory;      /* such jobs are small, so that more can be under way */
+    bool large;            /* jobs may be of JOB_SIZE_CODE */
 };
 
 /* Packs the next part of the dump. */

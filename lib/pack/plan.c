@@ -6,8 +6,6 @@
 void plan_start(struct plan *plan, const struct dump *dump, struct extent range)
 {
     *plan = (struct plan){.dump = dump, .position = range.offset, .end = extent_end(range)};
-    /* The first header describes no bytes, though its size field may be in use. */
-    plan->next_section = plan->batch_first = 1;
 }
 
 static struct span span_of_memory(struct extent extent)
@@ -44,7 +42,7 @@ static struct span span_of_section(const struct plan *plan, const Elf64_Shdr *he
 
 static bool lies_ahead(const struct plan *plan, struct extent extent)
 {
-    return extent.size && extent.offset >= plan->position &&
+    return extent.size && extent.offset >= max_u64(plan->position, ELF_HEADER_SIZE) &&
            range_fits(extent.offset, extent.size, plan->end);
 }
 
@@ -96,10 +94,11 @@ static struct error *advance(struct plan *plan)
     return NULL;
 }
 
-struct error *plan_peek(struct plan *plan, enum task *task)
+struct error *plan_peek(struct plan *plan, bool *code, bool *large)
 {
     TRY(advance(plan));
-    *task = plan->current.task;
+    *code = plan->current.task == TASK_CODE;
+    *large = *code && plan->current.extent.size > JOB_SIZE;
     return NULL;
 }
 

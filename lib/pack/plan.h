@@ -27,8 +27,8 @@ struct plan {
 /* Borrows `dump`. */
 void plan_start(struct plan *plan, const struct dump *dump, struct extent range);
 
-/* What the next job will be; at the end, TASK_ROWS. */
-struct error *plan_peek(struct plan *plan, enum task *task);
+/* Whether the next job is code, and whether it may be larger than JOB_SIZE, as only code is. */
+struct error *plan_peek(struct plan *plan, bool *code, bool *large);
 
 /* Fills in the next job, which is empty at the end. */
 struct error *plan_next(struct plan *plan, struct job *job);
