@@ -5,14 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Reporting that memory ran out must not need any. */
-static char no_memory_message[] = "out of memory";
-static struct error no_memory = {ERROR_MEMORY, ENOMEM, no_memory_message};
-
-struct error *error_no_memory(void)
-{
-    return &no_memory;
-}
+static char out_of_memory_message[] = "out of memory";
+struct error out_of_memory = {ERROR_MEMORY, ENOMEM, out_of_memory_message};
 
 PRINTF(4, 0)
 static struct error *compose(enum error_kind kind, int number, const char *cause,
@@ -20,14 +14,14 @@ static struct error *compose(enum error_kind kind, int number, const char *cause
 {
     char *text;
     if (vasprintf(&text, format, arguments) < 0)
-        return &no_memory;
+        return &out_of_memory;
     OWNED(free) char *head = text;
     if (asprintf(&text, "%s%s%s", head, cause ? ": " : "", cause ? cause : "") < 0)
-        return &no_memory;
+        return &out_of_memory;
     struct error *error = malloc(sizeof *error);
     if (!error) {
         free(text);
-        return &no_memory;
+        return &out_of_memory;
     }
     *error = (struct error){kind, number, text};
     return error;
@@ -46,7 +40,7 @@ struct error *error_system(const char *format, ...)
 {
     const int number = errno;
     if (number == ENOMEM)
-        return &no_memory;
+        return &out_of_memory;
     char cause[128];
     va_list arguments;
     va_start(arguments, format);
@@ -58,7 +52,7 @@ struct error *error_system(const char *format, ...)
 
 struct error *error_at(struct error *error, const char *format, ...)
 {
-    if (!error || error == &no_memory)
+    if (!error || error == &out_of_memory)
         return error;
     va_list arguments;
     va_start(arguments, format);
@@ -89,7 +83,7 @@ struct error *error_ignore_malformed(struct error *error)
 
 void error_free(struct error *error)
 {
-    if (!error || error == &no_memory)
+    if (!error || error == &out_of_memory)
         return;
     free(error->message);
     free(error);

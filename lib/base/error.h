@@ -35,7 +35,13 @@ struct error *error_new(enum error_kind kind, const char *format, ...) PRINTF(2,
 /* An error from errno: "what we tried: what the system said". */
 struct error *error_system(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 
-struct error *error_no_memory(void) __attribute__((returns_nonnull));
+/* Reporting that memory ran out must not need any. */
+extern struct error out_of_memory;
+
+static inline struct error *error_no_memory(void)
+{
+    return &out_of_memory;
+}
 
 /* Says where `error` arose: "place: message". Passes NULL through. */
 struct error *error_at(struct error *error, const char *format, ...) PRINTF(2, 3);

@@ -44,7 +44,7 @@ static struct error *parse(struct bytes text, size_t flags, json_t **value, json
 
 struct error *json_parse(struct bytes text, json_t **value)
 {
-    json_error_t problem;
+    json_error_t problem = {0};
     return parse(text, 0, value, &problem);
 }
 
@@ -115,7 +115,7 @@ static struct error *each_value(struct bytes text, json_visitor *visit, void *co
         if (!text.size)
             return NULL;
         OWNED(json_decref) json_t *value = NULL;
-        json_error_t problem;
+        json_error_t problem = {0};
         struct error *error = parse(text, JSON_DISABLE_EOF_CHECK, &value, &problem);
         if (error)
             return error_at(error, "line %zu", line + (size_t)problem.line - 1);

@@ -133,7 +133,7 @@ static struct error *admit_section(void *context, const struct section *section)
     dump->tree.parent[index] = linked ? section->header.sh_link : 0;
     dump->tree.slot[index] = make_slot(linked ? section->header.sh_info : 0, section->kind);
     if (kinds[section->kind].content == CONTENT_TABLE && section->bytes.size)
-        builder->rows[index] = (uint32_t)(section->bytes.size / row_size_of(section)) +
+        builder->rows[index] = (uint32_t)(section->bytes.size / max_u64(row_size_of(section), 1)) +
                                dump_blank_rows(dump, index).count;
     if (section->kind == KIND_STRINGS && index != dump->table.names && !dump->strings.size) {
         dump->strings = section->bytes;

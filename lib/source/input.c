@@ -110,7 +110,7 @@ struct error *source_open(const char *path, struct source **source)
     SCOPED(input_release) struct input input = {0};
     TRY(input_open(path, &input));
     /* A pack gives back whatever it was given; anything else must look like a dump. */
-    if (input.stream || strcmp(input.source->form, "plain") == 0)
+    if (!input.source || strcmp(input.source->form, "plain") == 0)
         TRY(input_check_is_dump(&input));
     if (input.stream)
         TRY(spool(&input));
