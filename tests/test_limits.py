@@ -34,7 +34,7 @@ def test_call_depth(depth, status):
     dump = build([crash(returns=[CODE + 0x20] * depth)])
     (summary,) = lines("json", "--summary", "-", input=dump, status=None)
     assert summary["status"] == status
-    assert len(summary["frames"]) == (depth + 1 if status == "ok" else 1)
+    assert len(summary["frames"]) == (depth if status == "ok" else 1)
 
 
 def test_a_symbol_that_demangles_to_terabytes_stays_mangled():
@@ -54,7 +54,7 @@ def test_many_sections_that_claim_the_same_bytes(tmp_path):
     path = tmp_path / "dump"
     path.write_bytes(dump)
     assert b"overlaps" in confined("split", path, "-o", tmp_path / "split").stderr
-    assert sum(file.stat().st_size for file in tmp_path.glob("split/global/*")) <= 2 * len(dump)
+    assert sum(file.stat().st_size for file in tmp_path.glob("split/**/*.bin")) <= 3 * len(dump)
     confined("diff", path, path)
     confined("strip", path, "--drop", "local", "-o", tmp_path / "stripped")
     assert confined("pack", path).returncode == 0

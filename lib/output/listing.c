@@ -8,6 +8,7 @@ struct walk {
     listing_visitor *visit;
     void *context;
     uint32_t regions_seen;
+    uint64_t furthest; /* where the files so far end */
     bool unplaced_is_due;
     struct buffer name, path;
 };
@@ -74,7 +75,12 @@ static struct error *visit_section(void *context, const struct section *section)
     struct listed_section listed = {.section = *section};
     TRY(dump_section_name(walk->dump, section, &walk->name, &listed.name));
     make_path(walk, section);
-    listed.path = section->bytes.size ? buffer_string(&walk->path) : NULL;
+    /* A bad section gets no file for bytes that others have, or each could claim the whole dump. */
+    const bool has_file =
+        section->bytes.size && (section->usable || section->bytes.offset >= walk->furthest);
+    if (has_file)
+        walk->furthest = max_u64(walk->furthest, extent_end(section->bytes));
+    listed.path = has_file ? buffer_string(&walk->path) : NULL;
     return buffer_check(&walk->path) ?: walk->visit(walk->context, &listed);
 }
 
