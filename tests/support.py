@@ -40,7 +40,9 @@ def run(
     return result
 
 
-def confined(tool: str, *arguments: Argument, **options: Any) -> "subprocess.CompletedProcess[bytes]":
+def confined(
+    tool: str, *arguments: Argument, **options: Any
+) -> "subprocess.CompletedProcess[bytes]":
     """Runs a tool as under `ulimit -v 4000000; ulimit -t 5`, and expects no signal."""
     def set_limits() -> None:
         resource.setrlimit(resource.RLIMIT_CPU, (5, 5))

@@ -72,10 +72,11 @@ def check_each_failure(mode, words, folder, first=1, step=1):
     assert expected.stdout or output
     for n, result in enumerate(each_failure(mode, *words, cwd=folder, first=first, step=step)):
         made = take_output(folder, before)
-        if (result.returncode, result.stdout, made) == (expected.returncode, expected.stdout, output):
+        same = (result.returncode, result.stdout) == (expected.returncode, expected.stdout)
+        if same and made == output:
             continue
         # A new signature outranks trouble in cudcore-triage's status.
-        assert result.returncode == 2 or words[0] == "triage" and result.returncode == 1, (n, result)
+        assert result.returncode in ((1, 2) if words[0] == "triage" else (2,)), (n, result)
         assert b"memory" in result.stderr or b"No space" in result.stderr, (n, result.stderr)
         assert not made, n
     take_output(folder, before)

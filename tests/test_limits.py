@@ -53,7 +53,7 @@ def test_many_sections_that_claim_the_same_bytes(tmp_path):
         struct.pack_into("<QQ", dump, at + 24, 64, 4 << 20)
     path = tmp_path / "dump"
     path.write_bytes(dump)
-    assert b"overlaps" in confined("split", path, "-o", tmp_path / "split").stderr
+    assert b"many others claim" in confined("split", path, "-o", tmp_path / "split").stderr
     assert sum(file.stat().st_size for file in tmp_path.glob("split/**/*.bin")) <= 3 * len(dump)
     confined("diff", path, path)
     confined("strip", path, "--drop", "local", "-o", tmp_path / "stripped")

@@ -40,7 +40,8 @@ def test_any_dump_comes_back_from_a_pack_an_archive_and_a_split(seed, spoilt, tm
     dump.write_bytes(data)
     run("pack", dump, f"-{rng.choice([1, 3, 9])}")
     run("pack", "--archive", tmp_path, "--name", "piped", "-", input=data)
-    split = run("split", dump, "-o", tmp_path / "split", "--swap", rng.choice([2, 4, 8]), status=None)
+    swap = rng.choice([2, 4, 8])
+    split = run("split", dump, "-o", tmp_path / "split", "--swap", swap, status=None)
     assert split.returncode == 0 or spoilt and split.returncode == 2
     for form in "dump.cudpack", "piped.cudref", "split":
         assert unpacked(tmp_path / form) == data

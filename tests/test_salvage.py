@@ -103,7 +103,7 @@ def test_every_lane_is_found_whatever_the_driver(seed, tmp_path):
     saved = table("lanes", write(tmp_path / "cut", dump[:table_offset(dump)]), status=2)
     assert len(saved) == len(whole)
     for found, row in zip(saved, whole):
-        # Before r570, nothing need say where one block's lanes end and the next one's memory starts.
+        # Before r570, nothing need say where one block ends and the next one's memory starts.
         excused = found["registers"] is None and DRIVERS[seed % len(DRIVERS)] < 570
         assert facts(found) == {key: row[key] for key in facts(found if excused else row)}
 
