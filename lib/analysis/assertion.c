@@ -144,6 +144,24 @@ static const char *string_by_size(const struct module *module, const struct symb
     return strings == variables ? found : NULL;
 }
 
+/* The unrelocated twin of a cubin, if the dump has it, still says where the string lies. */
+static struct error *string_in_cubin(struct module *module, const struct symbol *symbol,
+                                     const char **text)
+{
+    struct cubin *cubin = &module->cubin;
+    struct bytes section;
+    TRY(cubin_load(cubin, &cubin->sections.items[symbol->section - cubin->sections.items],
+                   &section));
+    Elf64_Sym twin = {0};
+    if (module->plain_image.size == module->image.size)
+        TRY(elf_read_symbols(cubin->source,
+                             module->plain_image.offset + (symbol->entry - module->image.offset), 1,
+                             &twin));
+    *text = twin.st_size == symbol->size ? cubin_string(section, twin.st_value)
+                                         : string_by_size(module, symbol, section);
+    return NULL;
+}
+
 /* Copies the string that an argument points to, from memory or else from the cubin. */
 static struct error *read_string(const struct dump *dump, struct module *module,
                                  const struct constants *constants, unsigned number, char **copy)
@@ -156,16 +174,11 @@ static struct error *read_string(const struct dump *dump, struct module *module,
     const struct region *region = dump_region_at(dump, symbol->address);
     SCOPED(buffer_release) struct buffer storage = {0};
     const char *text = NULL;
-    if (region) {
+    if (region)
         TRY(source_read_string(dump->cache, region->bytes, symbol->address - region->address,
                                LIMIT_SYMBOL_LENGTH, &storage, &text));
-    } else {
-        struct cubin *cubin = &module->cubin;
-        struct bytes section;
-        TRY(cubin_load(cubin, &cubin->sections.items[symbol->section - cubin->sections.items],
-                       &section));
-        text = string_by_size(module, symbol, section);
-    }
+    else
+        TRY(string_in_cubin(module, symbol, &text));
     return text && strlen(text) + 1 == symbol->size ? string_copy(copy, text) : NULL;
 }
 

@@ -95,7 +95,8 @@ static struct error *sign(struct crash *crash)
 static struct error *read_details(struct crash *crash)
 {
     const struct fault *fault = &crash->fault;
-    const struct position start = {fault->pc, fault->pc_exact, .location = fault->location};
+    const struct position start = {fault->pc, fault->pc_exact, fault->after_trap, fault->first_call,
+                                   fault->location};
     crash->kernel = location_real_frame(fault->kernel)->function;
     crash->kernel_symbol = fault->kernel->function ? fault->kernel->function->name : NULL;
     if (fault->location)

@@ -107,6 +107,7 @@ static struct error *offer(struct search *search, const struct place *place, enu
     fault->pc = at.pc;
     fault->pc_exact = at.exact;
     fault->after_trap = at.after_trap;
+    fault->first_call = at.first_call;
     fault->location = at.location;
     return NULL;
 }

@@ -39,6 +39,7 @@ struct fault {
     const struct location *location; /* of the instruction; NULL if there is no PC */
     const struct location *kernel;   /* its entry; never NULL, but may have no function */
     bool pc_exact, after_trap;
+    uint32_t first_call; /* as in struct position */
     enum address_space space;
     uint64_t address;
     uint64_t warps, devices; /* how many faulted, asserted or trapped */

@@ -5,6 +5,8 @@
 /* Earlier architectures have shorter instructions. */
 #define FIRST_DECODED_SM_MAJOR 7
 
+#define MOST_ASSERT_HELPERS 4
+
 bool place_error_pc(const struct place *place, uint64_t exception, uint64_t *pc)
 {
     if (!exception || exception == EXCEPTION_ASSERT)
@@ -47,6 +49,32 @@ static struct error *follows_trap(struct program *program, const struct place *p
     return NULL;
 }
 
+static bool is_assert_helper(const struct location *location)
+{
+    const char *name = location->function ? location->function->name : "";
+    return strcmp(name, "__assert_fail") == 0 || strcmp(name, "__assertfail") == 0;
+}
+
+/* With -G, all of a module's asserts go through one function, which says nothing of the bug. */
+static struct error *leave_assert_helpers(struct program *program, const struct place *place,
+                                          struct position *position)
+{
+    struct table calls;
+    struct row call;
+    TRY(table_open(place->lane.dump, &place->lane, KIND_BACKTRACE, &calls));
+    for (uint32_t level = 0;
+         level < min_u64(calls.rows, MOST_ASSERT_HELPERS) && is_assert_helper(position->location);
+         level++) {
+        TRY(table_read(&calls, level, &call));
+        const uint64_t pc = row_get(&call, CALL_RETURN_ADDRESS);
+        const struct location *caller;
+        TRY(program_locate(program, place, pc - 1, &caller));
+        if (caller->function)
+            *position = (struct position){pc, .first_call = level + 1, .location = caller};
+    }
+    return NULL;
+}
+
 struct error *position_of_lane(struct program *program, const struct place *place,
                                struct position *position)
 {
@@ -56,8 +84,10 @@ struct error *position_of_lane(struct program *program, const struct place *plac
     position->exact = stopped && place_error_pc(place, exception, &position->pc);
     if (stopped && !exception)
         TRY(follows_trap(program, place, position->pc, &position->after_trap));
-    const bool past = position->after_trap || (stopped && exception == EXCEPTION_ASSERT);
-    return program_locate(program, place, position->pc - past, &position->location);
+    const bool asserted = stopped && exception == EXCEPTION_ASSERT;
+    TRY(program_locate(program, place, position->pc - (asserted || position->after_trap),
+                       &position->location));
+    return asserted ? leave_assert_helpers(program, place, position) : NULL;
 }
 
 int triple_compare(const uint32_t a[3], const uint32_t b[3])

@@ -21,8 +21,9 @@ enum exception {
 
 struct position {
     uint64_t pc;
-    bool exact;      /* `pc` is an error PC */
-    bool after_trap; /* the lane has just run a trap instruction */
+    bool exact;          /* `pc` is an error PC */
+    bool after_trap;     /* the lane has just run a trap instruction */
+    uint32_t first_call; /* the row of the backtrace that holds its caller */
     /* Of the instruction: after an assert or a trap, that is the one before `pc`. */
     const struct location *location;
 };

@@ -1,7 +1,7 @@
 #include "analysis/search.h"
 
 #include "base/folder.h"
-#include "pack/archive.h"
+#include "pack/store.h"
 #include "source/split_folder.h"
 
 #include <fcntl.h>
@@ -37,8 +37,10 @@ static struct error *is_archive_store(const struct folder_entry *entry, bool *is
     if (strcmp(entry->name, STORE_FOLDER) != 0)
         return NULL;
     TRY(string_format(&parent, "%s/..", entry->path));
-    *is_store = archive_recognise(parent);
-    return NULL;
+    OWNED(store_close) struct store *store = NULL;
+    OWNED(error_free) struct error *error = store_open(parent, &store);
+    *is_store = !error;
+    return error_is(error, ERROR_MEMORY) ? TAKE(error) : NULL;
 }
 
 static struct error *visit_folder(candidate_list *candidates, struct folder_entry *entry)

@@ -31,7 +31,8 @@ struct error *stack_read_from(struct program *program, const struct place *place
     TRY(lane_has_moved(program, place, start, &moved));
     TRY(table_open(place->lane.dump, &place->lane, KIND_BACKTRACE, &calls));
     const bool asserting = row_get(&place->lane, LANE_EXCEPTION) == EXCEPTION_ASSERT;
-    for (uint32_t level = 0; level < calls.rows && frames->count < LIMIT_CALL_DEPTH; level++) {
+    for (uint32_t level = start->first_call; level < calls.rows && frames->count < LIMIT_CALL_DEPTH;
+         level++) {
         struct row call;
         const struct location *caller;
         TRY(table_read(&calls, level, &call));
@@ -42,7 +43,7 @@ struct error *stack_read_from(struct program *program, const struct place *place
         const bool same = caller->function && caller->function == start->location->function;
         /* Under an assert in an optimised callee, the driver takes the callee for its own caller.
          */
-        if (asserting && same && !level)
+        if (asserting && same && level == start->first_call)
             break;
         if (!moved)
             TRY(stack_add(frames, caller, pc));

@@ -6,6 +6,7 @@
 struct reader {
     struct cubin *cubin;
     struct symbols *symbols;
+    uint64_t table; /* its offset in the source */
     struct bytes names;
     struct bytes wide_indexes; /* of the symbols whose section is SHN_XINDEX */
 };
@@ -52,6 +53,7 @@ static struct error *add_symbol(const struct reader *reader, const Elf64_Sym *en
     symbol.space = function ? SYMBOL_CODE : space_of(symbol.section);
     if (!function && (type != STT_OBJECT || (!symbol.address && symbol.space != SYMBOL_SHARED)))
         return NULL;
+    symbol.entry = reader->table + number * ELF_SYMBOL_SIZE;
     symbol.name = cubin_string(reader->names, entry->st_name);
     if (!symbol.name || !symbol.name[0])
         return NULL;
@@ -76,7 +78,7 @@ struct error *symbols_read(struct cubin *cubin, struct symbols *symbols)
     const struct cubin_section *table = section_of_type(cubin, SHT_SYMTAB);
     if (!table)
         return NULL;
-    struct reader reader = {.cubin = cubin, .symbols = symbols};
+    struct reader reader = {cubin, symbols, .table = table->bytes.offset};
     TRY(cubin_load(cubin, cubin_section(cubin, table->link), &reader.names));
     TRY(cubin_load(cubin, section_of_type(cubin, SHT_SYMTAB_SHNDX), &reader.wide_indexes));
     const uint64_t total = table->bytes.size / ELF_SYMBOL_SIZE;

@@ -14,6 +14,7 @@ struct symbol {
     uint64_t address, size;
     const char *name; /* mangled; of an optimised callee, without its "$kernel$" */
     const struct cubin_section *section;
+    uint64_t entry; /* where the source has its entry of the symbol table */
     enum symbol_space space;
     bool is_kernel;
 };

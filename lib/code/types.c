@@ -1,6 +1,7 @@
 #include "code/types.h"
 
 #include "base/text.h"
+#include "code/demangle.h"
 
 #include <dwarf.h>
 
@@ -145,6 +146,15 @@ static bool start_element(struct speller *speller, bool first)
     return room;
 }
 
+/* nvcc mangles the names of scoped enumerators. */
+static void spell_symbol(const char *symbol, struct buffer *out)
+{
+    OWNED(free) char *name = NULL;
+    OWNED(error_free) struct error *error = demangle(symbol, &name);
+    out->failed |= error != NULL;
+    buffer_text(out, name ?: "");
+}
+
 static void spell_enumerator(struct speller *speller, const struct debug_entry *type,
                              uint64_t value, size_t bits)
 {
@@ -152,7 +162,7 @@ static void spell_enumerator(struct speller *speller, const struct debug_entry *
         if (must_stop(speller))
             break;
         if (child->name && sign_extend(child->value, bits) == sign_extend(value, bits)) {
-            buffer_text(speller->out, child->name);
+            spell_symbol(child->name, speller->out);
             return;
         }
     }
