@@ -31,7 +31,8 @@ def sample_sections(name: str) -> list[Section]:
 def shrunk_sample(name: str) -> bytes:
     """A real dump with little memory, and of its lanes only the first few."""
     sections = sample_sections(name)
-    kept, indexes = [], {0: 0}
+    kept: list[Section] = []
+    indexes = {0: 0}
     for index, section in enumerate(sections):
         of_lane = sections[section.link].type == TYPES["lntbl"]
         idle = section.type == TYPES["ctatbl"] and not section.data

@@ -69,7 +69,7 @@ uint64_t scanner_search(struct scanner *scanner, uint64_t from, struct bytes nee
     while (from < scanner->end) {
         const struct bytes piece =
             scanner_peek(scanner, from, min_u64(PAGE_BYTES, scanner->end - from));
-        if (piece.size < needle.size)
+        if (!piece.size || piece.size < needle.size)
             break;
         const uint8_t *found = memmem(piece.data, piece.size, needle.data, needle.size);
         if (found)

@@ -10,16 +10,23 @@
 
 #include <fcntl.h>
 
-struct error *fuzz_examine(struct dump *dump)
+static struct error *summarise(struct dump *dump)
+{
+    SCOPED(buffer_release) struct buffer text = {0};
+    OWNED(crash_free) struct crash *crash = NULL;
+    return crash_analyse(dump, &crash) ?: summary_emit(&text, "input", crash);
+}
+
+static struct error *examine(struct dump *dump)
 {
     SCOPED(fd_close) int nowhere = open("/dev/null", O_WRONLY);
     SCOPED(printer_release) struct printer printer = {.fd = nowhere};
-    SCOPED(recorder_release) struct recorder recorder = recorder_for(dump, "input", &printer);
+    SCOPED(recorder_release) struct recorder recorder = {0};
+    TRY(recorder_open(&recorder, dump, "input", &printer));
     error_free(document_print(&recorder));
     for (const struct flat_table *table = flat_tables; table->name; table++)
         error_free(table->print(&recorder, table->kind));
-    OWNED(crash_free) struct crash *crash = NULL;
-    return crash_analyse(dump, &crash) ?: summary_emit(&printer.text, "input", crash);
+    return summarise(dump);
 }
 
 struct error *fuzz_dump(struct bytes input)
@@ -27,7 +34,7 @@ struct error *fuzz_dump(struct bytes input)
     OWNED(source_close) struct source *source = NULL;
     OWNED(dump_close) struct dump *dump = NULL;
     TRY(source_from_memory(input, &source) ?: dump_open(source, fuzz_layout, &dump));
-    return fuzz_examine(dump);
+    return examine(dump);
 }
 
 /* The input is what follows the header of a dump whose section table never arrived. */
@@ -47,7 +54,7 @@ struct error *fuzz_salvage(struct bytes input)
     TRY(buffer_check(&file) ?: source_from_memory(buffer_bytes(&file), &source));
     fuzz_require(!dump_open(source, fuzz_layout, &dump), "any cut dump opens");
     fuzz_require(dump->problem_count == 1, "the cut is the only fault of a rebuilt table");
-    return fuzz_examine(dump);
+    return summarise(dump);
 }
 
 /* The input is a split folder's files, and then a layout file. */
@@ -63,5 +70,5 @@ struct error *fuzz_manifest(struct bytes input)
     OWNED(source_close) struct source *source = NULL;
     OWNED(dump_close) struct dump *dump = NULL;
     TRY(source_open(".", &source) ?: fuzz_read(source));
-    return dump_open(source, layout ?: fuzz_layout, &dump) ?: fuzz_examine(dump);
+    return dump_open(source, layout ?: fuzz_layout, &dump) ?: examine(dump);
 }

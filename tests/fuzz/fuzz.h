@@ -18,9 +18,6 @@ void fuzz_require(bool holds, const char *what);
 
 extern struct layout *fuzz_layout;
 
-/* Asks of a dump all that the tools ask. */
-struct error *fuzz_examine(struct dump *dump);
-
 /* Reads a source's first megabytes and its end. A small input may stand for terabytes. */
 struct error *fuzz_read(struct source *source);
 
