@@ -88,6 +88,13 @@ def test_four_changed_floats(sample, files, shuffled, options):
     assert text(a, b, "-q") == ""
 
 
+def test_a_pack_against_a_split_folder(sample, tmp_path):
+    run("pack", sample("scatter-run1"), "-o", tmp_path / "pack")
+    run("split", sample("scatter-changed"), "-o", tmp_path / "split", "--swap", 4)
+    assert diff(tmp_path / "pack", tmp_path / "split") == diff(
+        sample("scatter-run1"), sample("scatter-changed"))
+
+
 def test_standard_input(sample):
     data = gzip.compress(sample("scatter-run2").read_bytes(), 1)
     run("diff", sample("scatter-run1"), "-", input=data)
@@ -235,6 +242,12 @@ def test_device_and_launch(files):
     assert [(x["item"], x["value_b"]) for x in diff(a, b) if "noise" in x] == [
         ("name", "Other\033GPU"), ("grid_dim", "(2,1,1)")]
     assert "name: Built GPU -> Other\\x1bGPU" in text(a, b)
+
+
+def test_a_stripped_dump_against_its_original(sample, tmp_path):
+    run("strip", sample("calls-opt"), "--drop", "idle-modules,elfimg,local", "-o", tmp_path / "out")
+    found = diff(sample("calls-opt"), tmp_path / "out", status=0)
+    assert [(line["aspect"], line["item"]) for line in found] == [("not_compared", "modules")]
 
 
 def test_light_against_full(sample):

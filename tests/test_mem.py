@@ -169,6 +169,11 @@ def test_locations(sample, name, location, kind, expected):
     assert read(sample(name), location, kind) == expected
 
 
+def test_shared_variable(sample):
+    assert read(sample("calls-debug"), "solver::step::tile", "u32") == [
+        0x5A000000 + n for n in range(32)]
+
+
 def test_parameter_by_name(sample):
     assert read(sample("calls-debug"), "param:field", "f32", "-n", 1) == [1.5]
 

@@ -40,6 +40,44 @@ static void tally(struct stats *stats, uint64_t bits, uint64_t times)
     stats->sum += (long double)value * times;
 }
 
+static double single_at(const uint8_t *data)
+{
+    const uint32_t bits = load_u32(data);
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Adds leading f32 elements for as long as they set no record, and returns their size. */
+static size_t add_ordinary_singles(struct stats *stats, const uint8_t *data, size_t size)
+{
+    const double low = element_value(stats->type, stats->min);
+    const double high = element_value(stats->type, stats->max);
+    double sum = 0, value;
+    size_t at = 0, zeros = 0;
+    for (; at < size && (value = single_at(data + at)) >= low && value <= high; at += 4) {
+        sum += value;
+        zeros += value == 0;
+    }
+    stats->count += at / 4;
+    stats->finite += at / 4;
+    stats->zeros += zeros;
+    stats->sum += sum;
+    return at;
+}
+
+static void add_wide(struct stats *stats, struct bytes elements)
+{
+    const size_t size = stats->type->size;
+    const bool singles = stats->type->class == ELEMENT_REAL && size == sizeof(float);
+    for (size_t at = 0; at < elements.size; at += size) {
+        if (singles && stats->finite)
+            at += add_ordinary_singles(stats, elements.data + at, elements.size - at);
+        if (at < elements.size)
+            tally(stats, load_uint(elements.data + at, size), 1);
+    }
+}
+
 void stats_add(struct stats *stats, struct bytes elements)
 {
     const size_t size = stats->type->size;
@@ -49,8 +87,7 @@ void stats_add(struct stats *stats, struct bytes elements)
         for (size_t at = 0; at < elements.size; at += size)
             stats->patterns[size == 1 ? elements.data[at] : load_u16(elements.data + at)]++;
     else
-        for (size_t at = 0; at < elements.size; at += size)
-            tally(stats, load_uint(elements.data + at, size), 1);
+        add_wide(stats, elements);
 }
 
 void stats_finish(struct stats *stats)
