@@ -169,9 +169,9 @@ def test_locations(sample, name, location, kind, expected):
     assert read(sample(name), location, kind) == expected
 
 
-def test_shared_variable(sample):
-    assert read(sample("calls-debug"), "solver::step::tile", "u32") == [
-        0x5A000000 + n for n in range(32)]
+@pytest.mark.parametrize("name", ["solver::step::tile", "tile"])
+def test_shared_variable(sample, name):
+    assert read(sample("calls-debug"), name, "u32") == [0x5A000000 + n for n in range(32)]
 
 
 def test_parameter_by_name(sample):

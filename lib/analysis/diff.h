@@ -75,6 +75,7 @@ struct diff_listener {
     struct error *(*run)(void *context, const struct diff_run *run);
     struct error *(*region)(void *context, const struct diff_region *region); /* after its runs */
     struct error *(*driver_region)(void *context, const struct region *a, const struct region *b,
+                                   uint64_t size,
                                    const char *reason); /* one of the two may be NULL */
     struct error *(*skipped)(void *context, enum aspect aspect, const char *reason);
     /* `about` says in a few words what was compared; it may be empty. */

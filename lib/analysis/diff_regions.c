@@ -30,7 +30,7 @@ static struct error *report_region(struct comparison *comparison, size_t side, s
         regions[!side] = &comparison->sides[!side].dump->regions.items[partner];
     if (mark)
         TRY(COMPARISON_TELL(comparison, driver_region, regions[A], regions[B],
-                            ownership_reason(mark).text));
+                            regions[side]->bytes.size, ownership_reason(mark).text));
     for (size_t i = A; i < SIDES; i++)
         if (regions[i])
             buffer_printf(&comparison->texts[i], "0x%016" PRIx64 ", %s%s", regions[i]->address,

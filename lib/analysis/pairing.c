@@ -233,9 +233,12 @@ static size_t count_singles(const struct pairing *pairing)
 
 static struct error *start_unpaired(const struct survey *survey, uint32_t **partners)
 {
-    TRY(ALLOC(partners, survey->dump->regions.count));
-    for (size_t i = 0; i < survey->dump->regions.count; i++)
-        (*partners)[i] = UNPAIRED;
+    const size_t count = survey->dump->regions.count;
+    uint32_t *unpaired;
+    TRY(ALLOC(&unpaired, count));
+    for (size_t i = 0; i < count; i++)
+        unpaired[i] = UNPAIRED;
+    *partners = unpaired;
     return NULL;
 }
 

@@ -44,13 +44,26 @@ struct name_search {
     void *context;
 };
 
+/* "step(float*)::tile", a variable within a function, also answers to "step::tile" and "tile". */
+static bool is_short_for(const char *name, const char *plain)
+{
+    const char *close = strrchr(plain, ')');
+    const char *own = close ? text_after(close, ")::") : NULL;
+    if (!own)
+        return false;
+    const size_t scope = strcspn(plain, "(");
+    return strcmp(name, own) == 0 ||
+           (strncmp(name, plain, scope) == 0 && strcmp(name + scope, close + 1) == 0);
+}
+
 static struct error *match_name(void *context, const struct module *module,
                                 const struct symbol *symbol)
 {
     const struct name_search *search = context;
     OWNED(free) char *plain = NULL;
     TRY(demangle(symbol->name, &plain));
-    return strcmp(plain, search->name) == 0 || strcmp(symbol->name, search->name) == 0
+    return strcmp(plain, search->name) == 0 || strcmp(symbol->name, search->name) == 0 ||
+                   is_short_for(search->name, plain)
                ? search->visit(search->context, module, symbol)
                : NULL;
 }

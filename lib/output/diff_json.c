@@ -70,12 +70,12 @@ static void emit_start(struct buffer *out, const char *key, const struct region 
 }
 
 static struct error *write_driver_region(void *report, const struct region *a,
-                                         const struct region *b, const char *reason)
+                                         const struct region *b, uint64_t size, const char *reason)
 {
     struct buffer *out = start_line(report, "driver_region");
     emit_start(out, "address_a", a);
     emit_start(out, "address_b", b);
-    emit_uint(out, "size", (a ?: b)->bytes.size);
+    emit_uint(out, "size", size);
     emit_string(out, "reason", reason);
     return end_line(report);
 }

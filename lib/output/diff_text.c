@@ -145,13 +145,12 @@ static struct error *write_region(void *context, const struct diff_region *regio
 }
 
 static struct error *hold_driver_region(void *context, const struct region *a,
-                                        const struct region *b, const char *reason)
+                                        const struct region *b, uint64_t size, const char *reason)
 {
     struct diff_report *report = context;
     if (within(report, ++report->driver_regions, DRIVER_REGIONS_SHOWN))
         buffer_printf(&report->held_driver_regions, "driver   0x%016" PRIx64 "%s (%s) %s\n",
-                      (a ?: b)->address, a ? "" : " in B", label_size((a ?: b)->bytes.size).text,
-                      reason);
+                      (a ?: b)->address, a ? "" : " in B", label_size(size).text, reason);
     return buffer_check(&report->held_driver_regions);
 }
 
