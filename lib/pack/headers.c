@@ -75,11 +75,11 @@ struct error *headers_encode(struct coder *coder, const struct codec_input *inpu
 {
     struct buffer *records = &coder->work[0];
     struct history history = {0};
-    struct cursor in = cursor_over(input->bytes);
-    records->size = 0;
-    for (size_t count = in.left / HEADER_SIZE; count; count--)
-        encode_header(&history, cursor_bytes(&in, HEADER_SIZE).data, records);
-    buffer_append(records, in.data, in.left);
+    const struct bytes bytes = input->bytes;
+    size_t at = 0;
+    for (records->size = 0; at + HEADER_SIZE <= bytes.size; at += HEADER_SIZE)
+        encode_header(&history, bytes.data + at, records);
+    buffer_append(records, bytes.data + at, bytes.size - at);
     return buffer_check(records) ?: part_encode(coder, buffer_bytes(records), TEXTURE_ANY, out);
 }
 

@@ -27,20 +27,19 @@ struct groups {
     struct group {
         size_t stride, size;
         uint8_t sort;
-        uint8_t *start, *next; /* among the gathered rows */
+        size_t start, next; /* among the gathered rows */
     } items[MOST_GROUPS];
     uint8_t latest[256]; /* by sort */
 };
 
 static struct error *place_groups(struct groups *groups, struct buffer *gathered, size_t size)
 {
-    TRY(buffer_renew(gathered, size));
-    uint8_t *start = gathered->data;
+    size_t start = 0;
     for (struct group *group = groups->items; group < groups->items + groups->count; group++) {
         group->start = group->next = start;
         start += group->size;
     }
-    return NULL;
+    return buffer_renew(gathered, size);
 }
 
 static bool group_takes(const struct group *group, const struct row_run *run)
@@ -81,9 +80,11 @@ static struct error *gather(const struct codec_input *input, struct groups *grou
     const uint8_t *from = input->bytes.data;
     for (const struct row_run *run = input->runs; run < end; from += run++->size) {
         const uint8_t index = group_of(groups, run);
+        struct group *group = &groups->items[index];
         buffer_u8(shape, index);
         buffer_varint(shape, run->size);
-        groups->items[index].next = mempcpy(groups->items[index].next, from, run->size);
+        memcpy(work[WORK_GATHERED].data + group->next, from, run->size);
+        group->next += run->size;
     }
     return buffer_check(shape);
 }
@@ -117,7 +118,8 @@ static struct error *encode_group(const struct group *group, struct buffer *work
     struct buffer *regular = &work[WORK_REGULAR], *loose = &work[WORK_LOOSE];
     if (!buffer_room(regular, group->size) || !buffer_room(loose, group->size))
         return error_no_memory();
-    for (const uint8_t *column = group->start; column < group->start + stride; column += WORD) {
+    const uint8_t *start = work[WORK_GATHERED].data + group->start;
+    for (const uint8_t *column = start; column < start + stride; column += WORD) {
         const enum column_mode mode =
             take_deltas(column, stride, rows, regular->data + regular->size);
         buffer_u8(&work[WORK_MODES], (uint8_t)mode);
@@ -144,7 +146,7 @@ struct error *rows_encode(struct coder *coder, const struct codec_input *input, 
     for (size_t i = 1; i < groups.count; i++)
         TRY(encode_group(&groups.items[i], work));
     TRY(part_encode(coder, buffer_bytes(&work[WORK_SHAPE]), TEXTURE_ANY, out));
-    TRY(encode_numbers(coder, (struct bytes){groups.items[0].start, groups.items[0].size}, out));
+    TRY(encode_numbers(coder, (struct bytes){work[WORK_GATHERED].data, groups.items[0].size}, out));
     TRY(part_encode(coder, buffer_bytes(&work[WORK_MODES]), TEXTURE_ANY, out));
     TRY(part_encode(coder, buffer_bytes(&work[WORK_REGULAR]), TEXTURE_ANY, out));
     buffer_varint(out, work[WORK_LOOSE].size);
@@ -195,8 +197,9 @@ static struct error *decode_groups(struct coder *coder, struct cursor *in, size_
                                    const struct groups *groups)
 {
     struct buffer *work = coder->work, *loose = &work[WORK_LOOSE];
+    uint8_t *gathered = work[WORK_GATHERED].data;
     struct columns columns;
-    TRY(numbers_decode(coder, in, groups->items[0].start, groups->items[0].size));
+    TRY(numbers_decode(coder, in, gathered, groups->items[0].size));
     TRY(part_open(coder, in, size, &work[WORK_MODES], &columns.modes));
     TRY(part_open(coder, in, size, &work[WORK_REGULAR], &columns.regular));
     TRY(buffer_resize(loose, cursor_varint_up_to(in, size)));
@@ -205,7 +208,7 @@ static struct error *decode_groups(struct coder *coder, struct cursor *in, size_
     for (size_t i = 1; i < groups->count; i++) {
         const struct group *group = &groups->items[i];
         for (size_t at = 0; at < group->stride; at += WORD)
-            if (!decode_column(&columns, group->start + at, group->stride,
+            if (!decode_column(&columns, gathered + group->start + at, group->stride,
                                group->size / group->stride))
                 return malformed();
     }
@@ -229,7 +232,7 @@ struct error *rows_decode(struct coder *coder, struct cursor *in, uint8_t *plain
         const size_t run = cursor_varint_up_to(&shape, group->size);
         if (!run)
             return malformed();
-        plain = mempcpy(plain, group->next, run);
+        plain = mempcpy(plain, coder->work[WORK_GATHERED].data + group->next, run);
         group->next += run;
         group->size -= run;
     }
