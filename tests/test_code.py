@@ -96,9 +96,10 @@ def test_parameters_that_the_dump_lacks_are_not_invented():
 
 
 def test_real_struct_parameter(sample):
-    assert [(p["name"], p["type"], p["value"]) for p in table("params", sample("calls-debug"))
-            ] == [("field", "float *", "0x00007fd70be00000"),
-                  ("params", "Params", "{steps = 7, scale = 0.125}")]
+    rows = table("params", sample("calls-debug"))
+    assert [(row["name"], row["type"], row["value"]) for row in rows] == [
+        ("field", "float *", "0x00007fd70be00000"),
+        ("params", "Params", "{steps = 7, scale = 0.125}")]
 
 
 def test_without_lines_threads_are_grouped_by_instruction():

@@ -93,7 +93,7 @@ static struct error *add_types(const struct location *entry, struct params *para
 {
     const struct debug_info *info = entry->module->debug_info;
     const struct debug_entry *kernel = debug_info_function(info, entry->function->address);
-    if (!kernel || params->list.count > LIMIT_TYPED_PARAMS ||
+    if (!kernel || !params->list.items || params->list.count > LIMIT_TYPED_PARAMS ||
         !agrees_with_launch(info, kernel, params))
         return NULL;
     struct param *param = params->list.items;

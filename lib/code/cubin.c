@@ -65,7 +65,7 @@ struct error *cubin_open(struct source *source, struct extent image, uint64_t *b
 {
     *cubin = (struct cubin){.source = source, .lowest_code = UINT64_MAX};
     cubin->budget = budget;
-    struct elf_table table;
+    struct elf_table table = {0};
     TRY(locate_table(source, image, &table));
     TRY(cubin_charge(cubin, table.count * sizeof(struct cubin_section)));
     TRY(VECTOR_RESERVE(&cubin->sections, table.count));
@@ -139,7 +139,7 @@ static struct error *offer_code(void *context, const Elf64_Shdr *header, struct 
 struct error *cubin_each_code(struct source *source, struct extent image, code_visitor *visit,
                               void *context)
 {
-    struct elf_table table;
+    struct elf_table table = {0};
     TRY(locate_table(source, image, &table));
     return each_header(&table, image, offer_code, &(struct code_search){visit, context});
 }

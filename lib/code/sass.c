@@ -40,7 +40,7 @@ enum width_code {
 };
 
 static const struct access_form {
-    uint16_t opcode;
+    uint32_t opcode;
     enum access_space space;
     enum width_code widths;
     uint32_t set, clear; /* bits that the form must have, and must lack */
