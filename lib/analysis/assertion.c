@@ -75,6 +75,8 @@ static struct error *read_from_record(const struct dump *dump, const struct plac
     const uint32_t *pair = &registers.values[RECORD_END_REGISTER];
     SCOPED(buffer_release) struct buffer record = {0};
     TRY(load_record(dump, (uint64_t)pair[1] << 32 | pair[0], &record));
+    if (!record.data)
+        return NULL;
 
     struct cursor in = cursor_over(buffer_bytes(&record));
     const struct bytes head = cursor_bytes(&in, RECORD_FORMAT);

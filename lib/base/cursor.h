@@ -96,7 +96,7 @@ static inline uint64_t cursor_varint_up_to(struct cursor *cursor, uint64_t most)
 /* A NUL-terminated string, or "". */
 static inline const char *cursor_string(struct cursor *cursor)
 {
-    const size_t length = cursor->data ? strnlen((const char *)cursor->data, cursor->left) : 0;
+    const size_t length = cursor->left ? strnlen((const char *)cursor->data, cursor->left) : 0;
     const struct bytes taken = cursor_bytes(cursor, length + 1);
     return taken.size ? (const char *)taken.data : "";
 }
