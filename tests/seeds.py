@@ -6,6 +6,7 @@
 import functools
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -13,7 +14,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from builder import CODE, TYPES, Device, Module, Region, Section, assemble, build, disassemble
+from builder import (CODE, HEADER, TYPES, Device, Module, Region, Section, assemble, build,
+                     disassemble)
 from generate import DRIVERS, cubin, random_dump
 from support import BUILD, ROOT, SAMPLES, TESTDATA, run
 
@@ -76,9 +78,22 @@ def manifests(folder: Path) -> Iterator[bytes]:
         yield SEPARATOR.join([*files, extra])
 
 
+def lean_cubin(image: bytes) -> bytes:
+    """Empties the sections that no tool parses, so that mutations fall on the others."""
+    table, count, names = struct.unpack_from("<Q12xHH", image, 40)
+    headers = list(HEADER.iter_unpack(image[table:table + count * HEADER.size]))
+    sections = [Section()]
+    for name_at, kind, flags, address, offset, size, link, info, _, entsize in headers[1:]:
+        name = image[headers[names][4] + name_at:].split(b"\0", 1)[0].decode()
+        parsed = re.match(r"\.(text|symtab|strtab|debug_(?!frame))", name)
+        name, data = (name, image[offset:offset + size]) if parsed else ("", b"")
+        sections.append(Section(name, kind, data, address, link, info, entsize, flags))
+    return assemble([*sections, Section(".shstrtab", TYPES["strtab"])])
+
+
 def cubins(folder: Path) -> Iterator[bytes]:
     for name in SAMPLES:
-        yield from (s.data for s in sample_sections(name) if s.type == TYPES["relfimg"])
+        yield from (lean_cubin(s.data) for s in sample_sections(name) if s.type == TYPES["relfimg"])
 
 
 def pack(dump: bytes, folder: Path, *options: str) -> bytes:
