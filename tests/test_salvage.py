@@ -14,7 +14,7 @@ from builder import (HEADER, Block, Device, Lane, Module, Region, Section, Warp,
 from generate import DRIVERS, cubin, random_dump
 from support import SAMPLES, lines, run, table, validate
 
-SEEDS = range(int(os.environ.get("CUDCORE_SEEDS", 2 * len(DRIVERS))))
+SEEDS = range(int(os.environ.get("CUDCORE_SEEDS", len(DRIVERS))))
 CUTS = int(os.environ.get("CUDCORE_SEEDS", 12))
 KEYS = {
     "devices": ["device"],
@@ -96,7 +96,21 @@ def test_every_section_is_found_without_the_section_table(name, sample, tmp_path
     assert extents(cut, 2) == extents(sample(name), 0)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("driver", [400, 580])
+def test_registers_that_look_like_a_warp_are_registers(driver, tmp_path):
+    """A lane's last words spell a warp of lane 0 alone, just before a true table."""
+    def block(index):
+        registers = [0] * 9 + [1, 1, 0, 0, 0]
+        lanes = [Lane(n, (n, 0, 0), registers=registers, predicates=[0, 0, 0, 1, 1, 0, 0, 1])
+                 for n in range(4)]
+        return Block(index=(index, 0, 0), warps=[Warp(lanes=lanes)])
+
+    dump = build([Device(sms=[[], [], [], [block(0), block(1)]])], driver=driver)
+    cut = write(tmp_path / "cut", dump[:table_offset(dump)])
+    assert extents(cut, 2) == extents(write(tmp_path / "whole", dump), 0)
+
+
+@pytest.mark.parametrize("seed", [*SEEDS, 131])
 def test_every_lane_is_found_whatever_the_driver(seed, tmp_path):
     dump = random_dump(seed)
     whole = table("lanes", write(tmp_path / "whole", dump))

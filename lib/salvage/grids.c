@@ -4,6 +4,7 @@
 #include "base/limits.h"
 
 #define MOST_PARAM_BYTES KIB(32)
+#define ADDRESS_BITS 57
 #define MOST_BANKS 32
 #define MOST_BANK_BYTES KIB(64)
 
@@ -66,8 +67,10 @@ static uint64_t banks_before(struct scanner *scanner, struct extent room, uint32
         const struct bytes row =
             scanner_row(scanner, KIND_BANKS, extent_end(room) - (count + 1) * size);
         const uint64_t id = peeked(scanner, row, BANK_ID);
-        if (id >= above || peeked(scanner, row, BANK_ADDRESS) <= UINT32_MAX ||
-            peeked(scanner, row, BANK_SIZE) - 1 >= MOST_BANK_BYTES)
+        const uint64_t address = peeked(scanner, row, BANK_ADDRESS),
+                       bytes = peeked(scanner, row, BANK_SIZE);
+        if (id >= above || address <= UINT32_MAX || address >> ADDRESS_BITS ||
+            (address | bytes) % 4 || !bytes || bytes > MOST_BANK_BYTES)
             return 0;
         above = id;
     }

@@ -13,11 +13,12 @@
 static bool warp_row_test(const struct scanner *scanner, struct bytes row, uint32_t number)
 {
     const uint64_t valid = peeked(scanner, row, WARP_VALID_LANES);
-    return valid && peeked(scanner, row, WARP_ID) <= UINT8_MAX &&
+    const uint64_t registers = peeked(scanner, row, WARP_REGISTERS);
+    return valid && peeked(scanner, row, WARP_ID) < scanner_device_field(scanner, DEVICE_WARPS) &&
            !(peeked(scanner, row, WARP_ACTIVE_LANES) & ~valid) &&
            peeked(scanner, row, WARP_BROKEN) <= 1 &&
-           peeked(scanner, row, WARP_ERROR_PC_VALID) <= 1 &&
-           peeked(scanner, row, WARP_REGISTERS) <= LIMIT_REGISTERS &&
+           peeked(scanner, row, WARP_ERROR_PC_VALID) <= 1 && registers <= LIMIT_REGISTERS &&
+           (registers >= RESERVED_REGISTERS || !peeked_has(scanner, row, WARP_REGISTERS)) &&
            peeked(scanner, row, WARP_SHARED_SIZE) <= MOST_SHARED_BYTES;
 }
 
@@ -36,22 +37,34 @@ static bool lane_is_in_code(const struct scanner *scanner, struct bytes row)
     return text && landmark_has(scanner, LANDMARK_CODE, text);
 }
 
+/* Whether a further lane follows, so that a mask which ended before it was not this table's. */
+static bool lanes_go_on(struct scanner *scanner, uint64_t offset, uint32_t mask)
+{
+    const struct bytes row = scanner_row(scanner, KIND_LANES, offset);
+    const uint64_t id = peeked(scanner, row, LANE_ID);
+    return id < WARP_LANES && !(mask >> id) && lane_is_plausible(scanner, row) &&
+           lane_is_in_code(scanner, row);
+}
+
 /* How many rows arrived of the table at `offset` of the lanes in `mask`; 0 if it is not there. */
 static uint32_t count_lanes(struct scanner *scanner, uint64_t offset, uint32_t mask)
 {
     uint32_t count = 0;
     bool in_code = false;
-    for (; mask; mask &= mask - 1, count++) {
+    for (uint32_t left = mask; left; left &= left - 1, count++) {
         const struct bytes row =
             scanner_row(scanner, KIND_LANES, offset + rows_size(scanner, KIND_LANES, count));
         if (!row.size)
             break;
-        if (peeked(scanner, row, LANE_ID) != (uint64_t)__builtin_ctz(mask) ||
+        if (peeked(scanner, row, LANE_ID) != (uint64_t)__builtin_ctz(left) ||
             !lane_is_plausible(scanner, row))
             return 0;
         in_code = in_code || lane_is_in_code(scanner, row);
     }
-    return in_code || count >= CONVINCING_LANES ? count : 0;
+    const bool convincing = in_code || count >= CONVINCING_LANES;
+    return convincing && !lanes_go_on(scanner, offset + rows_size(scanner, KIND_LANES, count), mask)
+               ? count
+               : 0;
 }
 
 static uint32_t valid_lanes(struct scanner *scanner, uint64_t warp)
