@@ -3,6 +3,7 @@
 #include "base/pipeline.h"
 #include "pack/modules.h"
 #include "pack/pages.h"
+#include "pack/reader.h"
 #include "pack/sink.h"
 
 /* Up to this much costs less as a literal than in a frame. */
@@ -110,16 +111,24 @@ static struct error *write_job(void *context, void *any, unsigned worker)
     return packer->setup.unstoppable ? error_ignore(stop, ERROR_INTERRUPTED) : stop;
 }
 
+/*
+ * The bytes, the pieces that are kept, the frame, and for all but code the planes;
+ * and, if the input is a pack, what decoding it takes.
+ */
+static size_t job_memory(const struct feed *feed)
+{
+    const size_t reader = feed->source && pack_directory(feed->source) ? 3 * JOB_SIZE : 0;
+    return reader + (feed->large ? 3 * JOB_SIZE_CODE : 4 * JOB_SIZE);
+}
+
 struct error *packer_run(struct packer *packer, const struct feed *feed)
 {
     packer->feed = feed;
-    /* The bytes, the pieces that are kept, the frame, and for all but code the planes. */
-    const size_t buffers = feed->large ? 3 * JOB_SIZE_CODE : 4 * JOB_SIZE;
     struct error *error = pipeline_run(&(struct pipeline){
         .context = packer,
         .threads = packer->setup.effort.threads,
         .job_size = sizeof(struct job),
-        .job_memory = buffers + coder_memory(packer->setup.level),
+        .job_memory = job_memory(feed) + coder_memory(packer->setup.level),
         .next = next_job,
         .stages = {{false, examine_job}, {true, place_job}, {false, encode_job}, {true, write_job}},
         .release = job_release,
