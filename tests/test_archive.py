@@ -2,6 +2,7 @@
 
 import fcntl
 import gzip
+import os
 import re
 import shutil
 import subprocess
@@ -174,6 +175,22 @@ def test_files_are_as_readable_as_the_folder(archive):
     archive.add("in/a", night(1), umask=0)
     modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in archive.path.rglob("*")}
     assert modes == {(True, 0o750), (False, 0o640)}
+
+
+@pytest.mark.parametrize("mode, folders, id_file", [
+    (0o770, 0o770, 0o640), (0o1777, 0o1777, 0o644), (0o755, 0o700, 0o600)])
+def test_all_who_may_write_there_can_add_whatever_the_umask(archive, mode, folders, id_file):
+    group = 4242 if os.geteuid() == 0 else max(os.getgroups(), default=os.getegid())
+    archive.path.mkdir()
+    os.chown(archive.path, -1, group)
+    archive.path.chmod(mode)
+    archive.add("in/a", night(1), umask=0o077)
+    made = [path.stat() for path in archive.path.rglob("*") if path.is_dir()]
+    assert {(status.st_mode & 0o1777, status.st_gid) for status in made} == {(folders, group)}
+    assert (archive.path / "store/id").stat().st_mode & 0o777 == id_file
+    assert (archive.path / "store/lock").stat().st_mode & 0o777 == folders & 0o666
+    data = [archive.path / "in/a.cudref", *archive.shelf("memory")]
+    assert {path.stat().st_mode & 0o777 for path in data} == {0o600}
 
 
 def test_a_reference_needs_its_store_and_a_pack_does_not(archive, tmp_path):

@@ -135,17 +135,33 @@ struct error *folder_open_parent(const char *path, int *fd)
     return folder_open(length ? parent : ".", fd);
 }
 
+void file_share(int folder, int fd, mode_t rights)
+{
+    struct stat above, own;
+    if (fstat(folder, &above) < 0 || fstat(fd, &own) < 0)
+        return;
+    const bool in_group = own.st_gid == above.st_gid || fchown(fd, (uid_t)-1, above.st_gid) == 0;
+    const mode_t writers = above.st_mode & S_IWOTH               ? S_IRWXG | S_IRWXO | S_ISVTX
+                           : above.st_mode & S_IWGRP && in_group ? S_IRWXG | S_ISVTX
+                                                                 : 0;
+    if (writers)
+        fchmod(fd, (own.st_mode & ALLPERMS) | (above.st_mode & writers & rights));
+}
+
 static struct error *enter_folder(int *fd, const char *name, mode_t mode)
 {
-    if (mode && mkdirat(*fd, name, mode) == 0)
-        fsync(*fd); /* best effort: not every file system syncs folders */
-    else if (mode && errno != EEXIST)
+    const bool made = mode && mkdirat(*fd, name, mode) == 0;
+    if (mode && !made && errno != EEXIST)
         return error_system("cannot create the folder %s", name);
     const int inner = openat(*fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (inner < 0 && (errno == ELOOP || errno == ENOTDIR))
         return error_new(ERROR_STORAGE, "%s is not a folder (links are not followed)", name);
     if (inner < 0)
         return error_system("cannot open the folder %s", name);
+    if (made) {
+        file_share(*fd, inner, ALLPERMS);
+        fsync(*fd); /* best effort: not every file system syncs folders */
+    }
     fd_close(fd);
     *fd = inner;
     return NULL;

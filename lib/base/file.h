@@ -50,5 +50,9 @@ struct error *folder_open_parent(const char *path, int *fd);
  */
 struct error *folder_open_beneath(int root, const char *path, mode_t mode, int *fd);
 
+/* Gives `fd` the group of `folder`; and gives all who may write to that folder those of `rights`
+ * that they have there, whatever our umask. Best effort: not every file system has modes. */
+void file_share(int folder, int fd, mode_t rights);
+
 /* Opens a regular file below `root` for reading, following no link. */
 struct error *file_open_beneath(int root, const char *path, int *fd, uint64_t *size);

@@ -84,6 +84,7 @@ static struct error *write_id(const struct store *store)
     line[ID_DIGITS] = '\n';
     OWNED(outfile_close) struct outfile *file = NULL;
     TRY(store_create_beneath(store, ID_PATH, 0, &file));
+    file_share(store->root, file->fd, S_IRGRP | S_IROTH);
     return outfile_write(file, line, sizeof line) ?: outfile_commit(file);
 }
 
@@ -154,7 +155,9 @@ static struct error *open_lock(struct store *store)
     const int flags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
     const char *name = path_base(LOCK_PATH);
     store->lock = openat(folder, name, flags | O_RDWR | O_CREAT, store->audience.mode | 0600);
-    if (store->lock < 0 && errno == EACCES)
+    if (store->lock >= 0)
+        file_share(store->root, store->lock, DEFFILEMODE);
+    else if (errno == EACCES)
         store->lock = openat(folder, name, flags | O_RDONLY); /* another user made it */
     return store->lock < 0 ? error_system("cannot open " LOCK_PATH) : NULL;
 }
