@@ -89,6 +89,15 @@ def test_no_prefix_of_a_real_dump_is_contradicted(name, sample, tmp_path):
     check_prefixes(sample(name), Random(name).sample(range(start, len(dump)), 10), tmp_path)
 
 
+@pytest.mark.parametrize("name", ["cluster", "fault-assert", "fault-shared"])
+def test_a_warp_whose_sm_is_unknown_is_not_counted_again_for_that_sm(name, sample, tmp_path):
+    dump = sample(name).read_bytes()
+    strings = sum(len(section.data) for section in disassemble(dump)[-3:])
+    cut = write(tmp_path / "cut", dump[:table_offset(dump) - strings])
+    whole, saved = lines("json", "--summary", sample(name), cut, status=2)
+    assert saved["faulting_warps"] == whole["faulting_warps"] == 1
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_section_is_found_without_the_section_table(name, sample, tmp_path):
     dump = sample(name).read_bytes()

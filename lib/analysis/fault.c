@@ -29,6 +29,9 @@ struct search {
     struct rank best;
     bool raised_here; /* a warp of the current SM has an exception */
     uint64_t stops;   /* warps and SMs counted so far */
+    /* Of the current device: SMs that record an exception alone, and salvaged SMs of unknown id
+     * with a warp that has one. Each of the latter may be one of the former. */
+    uint64_t lone_sms, unplaced_sms;
 };
 
 static void search_release(struct search *search)
@@ -165,8 +168,10 @@ static struct error *examine_sm(void *context, struct place *place)
     search->raised_here = false;
     TRY(place_walk(search->dump, place, KIND_SMS, KIND_BLOCKS, examine_block, search));
     const uint64_t exception = row_get(&place->sm, SM_EXCEPTION);
+    search->unplaced_sms += search->raised_here && !row_has(&place->sm, SM_ID);
     if (!exception || search->raised_here)
         return NULL;
+    search->lone_sms++;
     return offer(search, &(struct place){.device = place->device, .sm = place->sm}, EVIDENCE_SM,
                  exception);
 }
@@ -177,7 +182,9 @@ static struct error *examine_device(void *context, struct place *place)
     const uint64_t before = search->stops;
     if (!row_exists(&search->fault->place.device))
         search->fault->place.device = place->device;
+    search->lone_sms = search->unplaced_sms = 0;
     TRY(place_walk(search->dump, place, KIND_DEVICES, KIND_SMS, examine_sm, search));
+    search->stops -= min_u64(search->lone_sms, search->unplaced_sms);
     search->fault->devices += search->stops > before;
     return NULL;
 }
