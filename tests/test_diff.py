@@ -279,3 +279,8 @@ def test_one_more_training_step(corpus):
     assert len(report.splitlines()) <= 25
     # The padding after this parameter holds garbage.
     assert "param:3" not in report
+
+
+def test_only_paired_regions_count_as_the_same_memory(files):
+    a, b = files(placed([b"\1" * 4000, b"\2" * 9000]), placed([b"\1" * 4000, b"\3" * 100]))
+    assert "memory   same: 4.0 kB\n" in text(a, b)

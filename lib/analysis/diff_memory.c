@@ -252,6 +252,15 @@ static uint64_t differing_size(const struct comparison *comparison)
     return size;
 }
 
+static uint64_t paired_size(const struct comparison *comparison)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < comparison->sides[A].dump->regions.count; i++)
+        if (comparison->pairing.partner_of_a[i] != UNPAIRED)
+            size += region_of(comparison, A, i)->bytes.size;
+    return size;
+}
+
 struct error *compare_memory(struct comparison *comparison)
 {
     if (comparison->memory_obstacle)
@@ -272,5 +281,5 @@ struct error *compare_memory(struct comparison *comparison)
     }));
     TRY(close_region(&scanner));
     return COMPARISON_TELL(comparison, compared, ASPECT_MEMORY,
-                           label_size(dump_memory_size(comparison->sides[A].dump)).text);
+                           label_size(paired_size(comparison)).text);
 }
