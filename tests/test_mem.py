@@ -266,3 +266,11 @@ def test_corpus(corpus):
     assert read(torch, "0x7f9a73e00000", "bf16", "-n", 3) == [-1.125, -1.15625, -0.25]
     assert read(torch, "param:2+1160", "i64", "-n", 1) == [123456]
     assert b"not captured" in run("mem", corpus("nested"), "0x302000000", status=1).stderr
+
+
+@pytest.mark.parametrize("folder", ["/dev/fd", "/proc/self/fd"])
+def test_output_may_name_a_descriptor_that_is_open_on_a_file(sample, tmp_path, folder):
+    with open(tmp_path / "out", "wb") as out:
+        run("mem", sample("calls-debug"), "solver::marker", "--format", "raw",
+            "-o", f"{folder}/{out.fileno()}", pass_fds=[out.fileno()])
+    assert (tmp_path / "out").read_bytes() == bytes.fromhex("42eeffc0")

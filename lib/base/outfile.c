@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -89,12 +90,24 @@ struct error *outfile_create_at(int folder, const char *name, struct audience au
     return NULL;
 }
 
+int outfile_descriptor(const char *path)
+{
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    const char *digits = text_after(path, "/dev/fd/") ?: text_after(path, "/proc/self/fd/");
+    uint64_t number;
+    return digits && text_to_number(digits, &number) && number <= INT_MAX ? (int)number : -1;
+}
+
 static struct error *open_direct(const char *path, unsigned flags, struct outfile **created)
 {
+    const int fd = outfile_descriptor(path);
     OWNED(outfile_close) struct outfile *file = NULL;
-    TRY(outfile_new(path ?: "standard output", flags, &file));
+    TRY(outfile_new(fd == STDOUT_FILENO ? "standard output" : path, flags, &file));
     file->direct = true;
-    file->fd = path ? open(path, O_WRONLY | O_CLOEXEC) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    file->fd = fd < 0 ? open(path, O_WRONLY | O_CLOEXEC) : fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (file->fd < 0)
         return error_system("cannot open %s", file->name);
     if (!(flags & OUTFILE_TEXT) && isatty(file->fd))
@@ -106,9 +119,9 @@ static struct error *open_direct(const char *path, unsigned flags, struct outfil
 struct error *outfile_create(const char *path, struct audience audience, unsigned flags,
                              struct outfile **created)
 {
-    /* /dev/stdout is a link, and one to a regular file must not be replaced like any other. */
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        return open_direct(NULL, flags, created);
+    /* /dev/stdout and its kin are links, which must not be replaced like any other. */
+    if (outfile_descriptor(path) >= 0)
+        return open_direct(path, flags, created);
     struct stat status;
     const bool exists = stat(path, &status) == 0;
     if (exists && S_ISDIR(status.st_mode))

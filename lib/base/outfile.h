@@ -39,6 +39,9 @@ struct outfile {
     struct label temporary;
 };
 
+/* The open descriptor that `path` stands for, as "-" and "/dev/fd/3" do; else -1. */
+int outfile_descriptor(const char *path);
+
 /* Starts a file at `path`, which may be "-". Nothing is visible before outfile_commit. */
 struct error *outfile_create(const char *path, struct audience audience, unsigned flags,
                              struct outfile **created);
