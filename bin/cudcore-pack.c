@@ -8,7 +8,8 @@
 #include "pack/unpack.h"
 
 static bool unpack, test, list, json, collect;
-static struct keep_request request;
+static struct map added;
+static struct keep_request request = {.added = &added};
 
 static const struct command command = {
     .name = "cudcore-pack",
@@ -194,5 +195,6 @@ int main(int argc, char **argv)
         inventory_print_heading(&tool.out.text);
     for (size_t i = 0; i < operands.count; i++)
         tool_report(operands.items[i], run(operands.items[i]));
+    map_release(&added);
     return tool_finish(EXIT_DONE);
 }

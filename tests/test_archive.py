@@ -170,6 +170,26 @@ def test_a_taken_name(archive):
     assert [archive.read(name) for name in archive.names()] == [night(3), night(2)]
 
 
+def test_force_spares_what_an_earlier_operand_added(archive, tmp_path):
+    paths = [tmp_path / f"rank{n}/core" for n in range(3)]
+    for path, number in zip(paths, (1, 2, 1)):
+        path.parent.mkdir()
+        write(path, night(number))
+    result = run("pack", "--archive", archive.path, "-f", "--rm", *paths, status=2)
+    assert b"earlier operand" in result.stderr and archive.read("core") == night(1)
+    assert [path.exists() for path in paths] == [False, True, False]
+
+
+def test_force_spares_a_stream_that_got_the_same_default_name(archive, tmp_path):
+    pipes = [subprocess.Popen(["cat", write(tmp_path / str(n), night(n))], stdout=subprocess.PIPE)
+             for n in (1, 2, 3)]
+    ends = [pipe.stdout.fileno() for pipe in pipes]
+    run("pack", "--archive", archive.path, "-f", *(f"/dev/fd/{n}" for n in ends), pass_fds=ends)
+    for pipe in pipes:
+        pipe.communicate()
+    assert {archive.read(name) for name in archive.names()} == {night(n) for n in (1, 2, 3)}
+
+
 def test_files_are_as_readable_as_the_folder(archive):
     archive.path.mkdir(mode=0o750)
     archive.add("in/a", night(1), umask=0)

@@ -315,3 +315,10 @@ def test_the_corpus_comes_back_within_the_memory_bound(corpus, tmp_path, name):
 def test_sizes_on_the_corpus(corpus, name, most):
     theirs = subprocess.check_output(["zstd", "-3", "-c", corpus(name)])
     assert len(run("pack", corpus(name), "-o", "-").stdout) <= most * len(theirs)
+
+
+def test_a_stream_goes_into_the_folder_that_output_names(sample, tmp_path):
+    data = sample("scatter-light").read_bytes()
+    result = run("pack", "-", "-o", tmp_path, input=data)
+    (kept,) = tmp_path.glob("*.cudpack")
+    assert kept.name.encode() in result.stderr and unpacked(kept) == data

@@ -55,8 +55,7 @@ struct error *keep_check_removable(const char *operand, const char *copy)
     if (strcmp(operand, "-") == 0 || lstat(operand, &status) < 0 || !S_ISREG(status.st_mode))
         return error_new(ERROR_USAGE,
                          "--rm deletes only regular files, not folders, links or pipes");
-    if (strcmp(copy, "-") == 0 || strcmp(copy, "/dev/stdout") == 0 ||
-        (stat(copy, &status) == 0 && !S_ISREG(status.st_mode)))
+    if (outfile_descriptor(copy) >= 0 || (stat(copy, &status) == 0 && !S_ISREG(status.st_mode)))
         return error_new(ERROR_USAGE, "--rm needs an output file that can be read back");
     if (is_same_file(operand, copy))
         return error_new(ERROR_USAGE, "--rm would delete the output, which is the same file");
@@ -134,6 +133,13 @@ static struct error *rename_stream(struct keeping *keeping, struct error *error)
     return name_stream(&name) ?: name_member(keeping, NULL, name);
 }
 
+static struct error *place_in_folder(struct kept *kept, const char *folder, const char *name)
+{
+    kept->bad_name = error_new(ERROR_USAGE, "%s is a folder", folder);
+    return string_format(&kept->path, "%s%s%s" PACK_SUFFIX, folder,
+                         text_ends_with(folder, "/") ? "" : "/", name);
+}
+
 static struct error *choose_path(struct keeping *keeping)
 {
     const struct keep_request *request = keeping->request;
@@ -142,6 +148,10 @@ static struct error *choose_path(struct keeping *keeping)
     TRY(keeping->input.only_copy ? name_stream(&name) : name_after(keeping->operand, &name));
     if (request->archive)
         return rename_stream(keeping, name_member(keeping, request->name, path_base(name)));
+    struct stat status;
+    if (keeping->input.only_copy && request->output && outfile_descriptor(request->output) < 0 &&
+        stat(request->output, &status) == 0 && S_ISDIR(status.st_mode))
+        return place_in_folder(keeping->kept, request->output, name);
     return request->output ? string_copy(path, request->output)
                            : string_format(path, "%s" PACK_SUFFIX, name);
 }
@@ -159,7 +169,12 @@ static struct error *create_output(struct keeping *keeping, struct outfile **out
 {
     const struct keep_request *request = keeping->request;
     const bool only_copy = keeping->input.only_copy;
-    unsigned flags = request->replace ? OUTFILE_REPLACE : only_copy ? OUTFILE_RENUMBER : 0;
+    /* Nobody chose a stream's default name, so -f cannot mean what already has it. */
+    const bool unnamed = keeping->kept->bad_name ||
+                         (only_copy && !request->output && archive_name_is_folder(request->name));
+    unsigned flags = request->replace && !unnamed ? OUTFILE_REPLACE
+                     : only_copy                  ? OUTFILE_RENUMBER
+                                                  : 0;
     if (keeping->store)
         return create_member(keeping, flags, out);
     if (only_copy || request->remove || is_same_file(keeping->operand, keeping->kept->path))
@@ -199,6 +214,16 @@ static struct error *write_output(struct keeping *keeping)
     return renumbered ? note_renumbering(keeping, out->name) : NULL;
 }
 
+/* Like cp, -f spares what an earlier operand made: with --rm, that is the only copy by now. */
+static struct error *claim_member(const struct keeping *keeping, bool is_there)
+{
+    const struct hash128 key = hash128(keeping->member, strlen(keeping->member));
+    if (!is_there && map_has(keeping->request->added, key))
+        return error_new(ERROR_USAGE, "%s already exists, for an earlier operand; use --name",
+                         keeping->kept->path);
+    return map_put(keeping->request->added, key, 0);
+}
+
 static struct error *add_to_archive(struct keeping *keeping)
 {
     const struct keep_request *request = keeping->request;
@@ -209,6 +234,8 @@ static struct error *add_to_archive(struct keeping *keeping)
         return write_output(keeping);
     bool there = false;
     TRY(is_archived(keeping->operand, path, &request->options.effort, &there));
+    if (request->replace && request->added)
+        TRY(claim_member(keeping, there));
     OWNED(error_free) struct error *error = there ? NULL : write_output(keeping);
     if (!error_is(error, ERROR_EXISTS))
         return TAKE(error);

@@ -1,6 +1,7 @@
 /* Keeping a dump: where its pack or .cudref goes, what gives way, and when the input may go. */
 #pragma once
 
+#include "base/hash.h"
 #include "pack/pack.h"
 
 #define PACK_SUFFIX ".cudpack"
@@ -12,6 +13,7 @@ struct keep_request {
     const char *name;    /* and the name in it; NULL for the default */
     bool replace;        /* a file of that name gives way */
     bool remove;         /* the input is deleted, once the result was read back */
+    struct map *added;   /* this run's members of the archive, which never give way */
 };
 
 struct kept {
