@@ -4,8 +4,8 @@
 #include "output/report.h"
 #include "salvage/open.h"
 
-/* An ordinary dump takes far less; this bounds how many are open at once. */
-#define DUMP_MEMORY MIB(8)
+/* Bounds how many are open at once. A packed dump needs a reader, and a cache of frames too. */
+#define DUMP_MEMORY (2 * READER_MEMORY)
 
 struct job {
     struct candidate *candidate;
