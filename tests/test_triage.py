@@ -172,3 +172,8 @@ def test_many_dumps_give_one_report_with_any_number_of_threads(tmp_path, sample)
 
 def test_an_empty_folder_is_a_quiet_night(tmp_path):
     assert text(tmp_path) == "0 dumps, 0 signatures\n"
+
+
+def test_a_partial_split_in_a_folder_is_no_dump(sample, tmp_path):
+    run("split", sample("scatter-light"), "-o", tmp_path / "cubins", "--only", "cubins")
+    assert triage(tmp_path) == triage(tmp_path / "cubins", status=2) == []

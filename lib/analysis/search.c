@@ -51,7 +51,7 @@ static struct error *visit_folder(candidate_list *candidates, struct folder_entr
     struct error *error = is_split_dump(entry->path, &entry->skip);
     if (error)
         return add_trouble(candidates, entry->path, error);
-    return entry->skip ? add(candidates, entry->path, true, NULL) : NULL;
+    return entry->skip ? add(candidates, entry->path, false, NULL) : NULL;
 }
 
 static struct error *visit_entry(void *candidates, struct folder_entry *entry)

@@ -196,8 +196,8 @@ static void destroy_split(struct source *source)
 static struct error *read_manifest(int folder, json_t **manifest)
 {
     if (faccessat(folder, SPLIT_MANIFEST, F_OK, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT)
-        return error_new(ERROR_FOREIGN,
-                         "a folder, but not a split dump: it has no " SPLIT_MANIFEST);
+        return error_new(ERROR_FOREIGN, "a folder, but not a split dump: it has no " SPLIT_MANIFEST
+                                        "; name the dumps in it");
     SCOPED(fd_close) int fd = -1;
     SCOPED(buffer_release) struct buffer text = {0};
     uint64_t size;
@@ -226,7 +226,7 @@ static struct error *apply_manifest(struct split_source *split)
     if (!json_member_uint(manifest, "version", SPLIT_VERSION, &version) || !version)
         return error_new(ERROR_UNSUPPORTED, "this version of split folder needs a newer cudcore");
     if (json_is_array(json_object_get(manifest, "only")))
-        return error_new(ERROR_STORAGE, "split with --only, so it is not a whole dump");
+        return error_new(ERROR_FOREIGN, "split with --only, so it is not a whole dump");
     uint8_t digest[16];
     if (!json_member_uint(manifest, "size", LIMIT_DUMP_SIZE, &split->base.size) ||
         !bytes_from_hex(digest, sizeof digest, json_member_string(manifest, "xxh128") ?: ""))
