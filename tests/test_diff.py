@@ -284,3 +284,14 @@ def test_one_more_training_step(corpus):
 def test_only_paired_regions_count_as_the_same_memory(files):
     a, b = files(placed([b"\1" * 4000, b"\2" * 9000]), placed([b"\1" * 4000, b"\3" * 100]))
     assert "memory   same: 4.0 kB\n" in text(a, b)
+
+
+def test_callers_that_a_fault_on_the_sm_alone_lacks_are_no_difference(sample, files):
+    def let_the_warp_exit(sections):
+        (warps,) = find(sections, "wptbl")
+        sections[warps].data = b""
+        del sections[warps + 1:find(sections, "pred")[-1] + 1]
+
+    (alone,) = files(edited(sample("calls-opt"), let_the_warp_exit))
+    assert lines("json", "--summary", alone)[0]["thread"] is None
+    assert diff(sample("calls-opt"), alone, status=0) == []

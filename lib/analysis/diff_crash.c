@@ -121,7 +121,9 @@ static struct error *compare_details(struct comparison *comparison)
     bool relocated;
     TRY(address_relocated(comparison, &relocated));
     TRY(compare_by(comparison, "instruction", describe_instruction, of_pc));
-    TRY(compare_by(comparison, "stack", describe_stack, of_pc));
+    /* A fault that only an SM recorded has no thread, and so no callers. */
+    if (row_exists(&a->place.lane) == row_exists(&b->place.lane))
+        TRY(compare_by(comparison, "stack", describe_stack, of_pc));
     TRY(compare_by(comparison, "assert", describe_assertion, NOISE_NONE));
     TRY(compare_by(comparison, "thread", describe_thread, of_thread));
     return compare_by(comparison, "address", describe_address,
