@@ -270,6 +270,18 @@ def test_gc_frees_nothing_while_a_reference_is_unreadable(archive, at):
     assert b"nothing was freed" in archive.gc(status=2) and files_in(archive.path) == before
 
 
+def test_gc_frees_nothing_while_a_reference_is_compressed(archive):
+    archive.add("a", night(1))
+    write(archive.path / "log.gz", gzip.compress(noise(PAGE)))
+    write(archive.path / "bad.gz", gzip.compress(b"")[:10] + b"\xff" * 99)
+    archive.gc()
+    member = archive.path / "a.cudref"
+    write(archive.path / "a.gz", gzip.compress(member.read_bytes()))
+    member.unlink()
+    assert b"decompress it" in archive.gc(status=2)
+    assert unpacked(archive.path / "a.gz") == night(1)
+
+
 def test_gc_wants_an_archive(tmp_path):
     assert b"not an archive" in run("pack", "--gc", tmp_path, status=2).stderr
 

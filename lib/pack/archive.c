@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "base/limits.h"
 #include "pack/directory.h"
+#include "source/stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,6 +55,19 @@ static struct error *open_entry(int folder, const char *name, struct source **fi
     return source_from_file(&fd, size, (struct audience){0}, file);
 }
 
+/* Every tool reads a .cudref that somebody has compressed, so its data is still needed. */
+static bool is_compressed_member(const struct folder_entry *entry)
+{
+    SCOPED(fd_close) int fd = -1;
+    OWNED(stream_close) struct stream *stream = NULL;
+    uint64_t size;
+    OWNED(error_free)
+    struct error *error =
+        file_open_beneath(entry->parent, entry->name, &fd, &size) ?: stream_open(&fd, &stream);
+    return error ? error->kind == ERROR_SYSTEM || error->kind == ERROR_MEMORY
+                 : container_starts_as(stream_head(stream), ROLE_REFERENCE);
+}
+
 /* A file that cannot be read might be a member, and is left to fail as one. */
 static bool may_be_member(const struct folder_entry *entry)
 {
@@ -66,7 +80,9 @@ static bool may_be_member(const struct folder_entry *entry)
     OWNED(error_free)
     struct error *error =
         open_entry(entry->parent, entry->name, &file) ?: source_read(file, 0, start, sizeof start);
-    return error || container_starts_as((struct bytes){start, sizeof start}, ROLE_REFERENCE);
+    const struct bytes head = {start, sizeof start};
+    return error || container_starts_as(head, ROLE_REFERENCE) ||
+           (stream_is_compressed(head) && is_compressed_member(entry));
 }
 
 struct member_walk {
@@ -130,6 +146,10 @@ static struct error *mark_files(struct collection *collection, const char *path)
     OWNED(source_close) struct source *file = NULL;
     SCOPED(directory_release) struct directory directory = {0};
     TRY(folder_open_parent(path, &folder) ?: open_entry(folder, path_base(path), &file));
+    uint8_t start[CONTAINER_HEADER_SIZE] = {0};
+    TRY(source_read(file, 0, start, min_u64(file->size, sizeof start)));
+    if (stream_is_compressed((struct bytes){start, sizeof start}))
+        return error_new(ERROR_USAGE, "it is compressed; decompress it");
     TRY(directory_read(file, &directory));
     size_t number;
     VECTOR_EACH (name, &directory.files.names)
