@@ -60,7 +60,6 @@ AC_SUBST([PYTHON], [$ac_cv_path_PYTHON])
 AS_IF([test "$PYTHON" = no], [CUDCORE_MISSING([python3-pytest python3-jsonschema python3-numpy])])
 AS_IF([test -n "$missing"], [AC_MSG_WARN([make check needs: apt-get install$missing])])
 AC_SUBST([MISSING_FOR_TESTS], [$missing])
-AM_CONDITIONAL([CAN_TEST], [test -z "$missing"])
 
 dnl Callbacks ignore parameters, and initialisers leave zeros, all the time and on purpose.
 WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes"

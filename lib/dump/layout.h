@@ -56,7 +56,6 @@ struct table_layout {
     X(GRID_REGISTERS, GRIDS, "register_count")                           \
     X(GRID_DIM, GRIDS, "grid_dim")                                       \
     X(GRID_BLOCK_DIM, GRIDS, "block_dim")                                \
-    X(GRID_CLUSTER_DIM, GRIDS, "cluster_dim")                            \
     X(BANK_ID, BANKS, "bank")                                            \
     X(BANK_ADDRESS, BANKS, "address")                                    \
     X(BANK_SIZE, BANKS, "size")                                          \

@@ -1,33 +1,31 @@
 #include "dump/walk.h"
 
-#include "dump/tree.h"
-
 struct row *place_row(struct place *place, enum kind kind)
 {
     switch (kind) {
-case KIND_DEVICES:
-return &place->device;
-case KIND_CONTEXTS:
-return &place->context;
-case KIND_MODULES:
-return &place->module;
-case KIND_GRIDS:
-return &place->grid;
-case KIND_BANKS:
-return &place->bank;
-case KIND_SMS:
-return &place->sm;
-case KIND_BLOCKS:
-return &place->block;
-case KIND_WARPS:
-return &place->warp;
-case KIND_LANES:
-return &place->lane;
-case KIND_BACKTRACE:
-return &place->call;
-default:
-return NULL;
-}
+    case KIND_DEVICES:
+        return &place->device;
+    case KIND_CONTEXTS:
+        return &place->context;
+    case KIND_MODULES:
+        return &place->module;
+    case KIND_GRIDS:
+        return &place->grid;
+    case KIND_BANKS:
+        return &place->bank;
+    case KIND_SMS:
+        return &place->sm;
+    case KIND_BLOCKS:
+        return &place->block;
+    case KIND_WARPS:
+        return &place->warp;
+    case KIND_LANES:
+        return &place->lane;
+    case KIND_BACKTRACE:
+        return &place->call;
+    default:
+        return NULL;
+    }
 }
 
 struct error *place_walk(const struct dump *dump, struct place *place, enum kind from,
@@ -52,21 +50,6 @@ struct error *dump_walk(const struct dump *dump, enum kind target, place_visitor
 {
     struct place place = {0};
     return place_walk(dump, &place, KIND_NONE, target, visit, context);
-}
-
-struct error *place_of_section(const struct dump *dump, uint32_t section, struct place *place,
-                               bool *attached)
-{
-    const enum kind kind = tree_kind(&dump->tree, section), parent = kinds[kind].parent;
-    *attached = kind != KIND_NONE;
-    if (!parent)
-        return NULL;
-    TRY(place_of_section(dump, dump->tree.parent[section], place, attached));
-    if (!*attached)
-        return NULL;
-    struct table table;
-    TRY(table_open(dump, place_row(place, kinds[parent].parent), parent, &table));
-    return table_read(&table, tree_row(&dump->tree, section), place_row(place, parent));
 }
 
 static struct error *index_grid(void *context, struct place *place)

@@ -24,10 +24,6 @@ struct error *place_walk(const struct dump *dump, struct place *place, enum kind
 struct error *dump_walk(const struct dump *dump, enum kind target, place_visitor *visit,
                         void *context);
 
-/* Fills in the rows from which a section hangs, if it is attached to the root at all. */
-struct error *place_of_section(const struct dump *dump, uint32_t section, struct place *place,
-                               bool *attached);
-
 /* Blocks name their grid by id. This finds it without a search of the table for each block. */
 struct grid_index {
     struct map rows; /* by the device's row and the grid's id */

@@ -1,8 +1,8 @@
 /* The findings of diff_dumps, as text for a person or as JSON Lines. */
 #pragma once
 
-#include "analysis/diff.h"
 #include "base/printer.h"
+#include "diff/diff.h"
 
 /* Fill in the first three members, and leave the rest zeroed. */
 struct diff_report {

@@ -1,8 +1,8 @@
 /* Elements as text and as JSON. */
 #pragma once
 
-#include "analysis/element.h"
 #include "base/text.h"
+#include "memory/element.h"
 
 struct label element_label(const struct element_type *type, uint64_t bits);
 

@@ -1,8 +1,8 @@
 /* A range of memory as text, JSON, raw bytes or a NumPy file. */
 #pragma once
 
-#include "analysis/element.h"
-#include "analysis/range.h"
+#include "memory/element.h"
+#include "memory/range.h"
 
 #define VALUES_MOST_DIMENSIONS 16
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/crash.h"
-#include "analysis/element.h"
 #include "base/progress.h"
+#include "memory/element.h"
 
 /* In the order in which they are compared. */
 enum aspect {

@@ -1,5 +1,5 @@
 /* Compares what went wrong, and on which device. */
-#include "analysis/comparison.h"
+#include "diff/comparison.h"
 
 #include "dump/metadata.h"
 

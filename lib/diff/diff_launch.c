@@ -1,5 +1,5 @@
 /* Compares the launches of two runs and their parameters. Launches are paired by kernel. */
-#include "analysis/comparison.h"
+#include "diff/comparison.h"
 
 static struct error *list_launch(void *context, struct place *place)
 {

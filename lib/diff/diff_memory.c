@@ -1,5 +1,5 @@
 /* Compares paired regions element by element, reading only the chunks whose hashes differ. */
-#include "analysis/comparison.h"
+#include "diff/comparison.h"
 
 #include "base/pipeline.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/comparison.h"
+#include "diff/comparison.h"
 
 /* The driver takes device addresses from the process's mappings, so they lie this near together. */
 #define MAPPINGS_REACH GIB(1024)

@@ -2,7 +2,7 @@
  * Compares blocks and threads by their indexes. All of this is noise: where a thread ran and how
  * far it got is luck, and its registers, shared and local memory hold stale data.
  */
-#include "analysis/comparison.h"
+#include "diff/comparison.h"
 
 #include "dump/metadata.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/range.h"
+#include "memory/range.h"
 
 #include "base/pipeline.h"
 #include "dump/metadata.h"

@@ -1,4 +1,4 @@
-#include "analysis/stats.h"
+#include "memory/stats.h"
 
 #include "base/alloc.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/element.h"
+#include "memory/element.h"
 
 #include "base/bytes.h"
 

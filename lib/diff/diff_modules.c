@@ -1,5 +1,5 @@
 /* Compares the modules of two runs as multisets: their order follows their handles. */
-#include "analysis/comparison.h"
+#include "diff/comparison.h"
 
 #include "code/demangle.h"
 #include "code/identity.h"

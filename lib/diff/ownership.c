@@ -1,6 +1,6 @@
-#include "analysis/ownership.h"
+#include "diff/ownership.h"
 
-#include "analysis/pairing.h"
+#include "diff/pairing.h"
 
 /* Launch data in 0 and 5, and the driver's tables in 1 and 7. */
 #define DRIVER_BANKS (1U << 0 | 1U << 1 | 1U << 5 | 1U << 7)

@@ -1,8 +1,8 @@
 /* Where the bytes of a stretch of GPU memory lie in a dump, or why they do not. */
 #pragma once
 
-#include "analysis/target.h"
 #include "base/progress.h"
+#include "memory/target.h"
 
 struct range_piece {
     uint64_t start; /* within the range */

@@ -1,4 +1,4 @@
-#include "analysis/target.h"
+#include "memory/target.h"
 
 #define MATCHES_LISTED 4
 

@@ -1,8 +1,8 @@
 /* Statistics of any number of elements, in constant memory. */
 #pragma once
 
-#include "analysis/element.h"
 #include "base/bytes.h"
+#include "memory/element.h"
 
 struct stats {
     const struct element_type *type;

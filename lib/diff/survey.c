@@ -1,4 +1,4 @@
-#include "analysis/survey.h"
+#include "diff/survey.h"
 
 #include "base/pipeline.h"
 #include "dump/walk.h"

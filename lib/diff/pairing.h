@@ -1,7 +1,7 @@
 /* Which region of one run is which of another. Their order and addresses change between runs. */
 #pragma once
 
-#include "analysis/survey.h"
+#include "diff/survey.h"
 
 #define UNPAIRED UINT32_MAX
 

@@ -1,4 +1,4 @@
-#include "analysis/comparison.h"
+#include "diff/comparison.h"
 
 #include "dump/metadata.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/locator.h"
+#include "memory/locator.h"
 
 #include "base/alloc.h"
 #include "base/text.h"

@@ -1,8 +1,8 @@
 /* Which of a dump's regions are the driver's own. No flag says so, and this is an inference. */
 #pragma once
 
-#include "analysis/survey.h"
-#include "analysis/viewpoint.h"
+#include "diff/survey.h"
+#include "memory/viewpoint.h"
 
 enum driver_sign {
     SIGN_NONE,

@@ -1,4 +1,4 @@
-#include "analysis/pairing.h"
+#include "diff/pairing.h"
 
 /* Regions are weighed against each other in batches, which keeps the work linear. */
 #define BATCH 256

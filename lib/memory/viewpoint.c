@@ -1,4 +1,4 @@
-#include "analysis/viewpoint.h"
+#include "memory/viewpoint.h"
 
 struct search {
     const struct thread_choice *choice;

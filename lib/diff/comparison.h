@@ -1,9 +1,9 @@
 /* What the parts of diff_dumps share. */
 #pragma once
 
-#include "analysis/diff.h"
-#include "analysis/ownership.h"
-#include "analysis/pairing.h"
+#include "diff/diff.h"
+#include "diff/ownership.h"
+#include "diff/pairing.h"
 
 enum {
     A,

@@ -1,5 +1,5 @@
 /* Reports the regions that only one run has, and those that were taken to be the driver's. */
-#include "analysis/comparison.h"
+#include "diff/comparison.h"
 
 static uint32_t partner_of(const struct comparison *comparison, size_t side, size_t region)
 {

@@ -1,8 +1,8 @@
 /* From a locator to an address in one of the GPU's address spaces. */
 #pragma once
 
-#include "analysis/locator.h"
-#include "analysis/viewpoint.h"
+#include "memory/locator.h"
+#include "memory/viewpoint.h"
 
 struct target {
     enum address_space space; /* code, managed memory and banks have global addresses */
