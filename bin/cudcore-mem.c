@@ -19,6 +19,7 @@ static const struct option_spec options[] = {
     {"count", 'n', "N", "read N elements", .value = &given.count},
     {"shape", 0, "A,B", "read an array of A rows of B elements, and so on", .value = &given.shape},
     {"format", 0, "FORMAT", "write text (the default), json, raw or npy", .value = &given.format},
+    {"json", 0, NULL, "the same as --format json", .value = &given.format, .implied = "json"},
     {"byte-order", 0, "ORDER", "write raw elements little (the default) or big end first",
      .value = &given.byte_order},
     {"stats", 0, NULL, "show min, max, mean, zeros, NaNs and infinities", .flag = &given.stats},

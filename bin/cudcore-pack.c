@@ -129,14 +129,18 @@ static struct error *visit_store_file(void *context, struct store_name name, uin
     return NULL;
 }
 
-/* -t and -l, of a dump or of a whole archive. */
+/* -t and -l, of a dump, a whole archive or a folder in one. */
 static struct error *survey_operand(const char *operand)
 {
     struct inventory totals = {0};
-    if (!archive_recognise(operand))
-        return visit_dump(&totals, operand);
+    const struct member_visitor visitor = {visit_dump, &totals};
+    bool inside = false;
+    if (!archive_recognise(operand)) {
+        TRY(archive_encloses(operand, &inside));
+        return inside ? archive_each_member(operand, &visitor) : visit_dump(&totals, operand);
+    }
     OWNED(store_close) struct store *store = NULL;
-    TRY(archive_each_member(operand, &(struct member_visitor){visit_dump, &totals}));
+    TRY(archive_each_member(operand, &visitor));
     TRY(store_open(operand, &store));
     struct survey survey = {operand, store, 0};
     TRY(archive_each_store_file(store, visit_store_file, &survey));

@@ -21,6 +21,7 @@ static const struct command command = {
              .values = &known_files},
             {"format", 0, "FORMAT", "text (the default), markdown, or json for JSON Lines",
              .value = &format},
+            {"json", 0, NULL, "the same as --format json", .value = &format, .implied = "json"},
             {0},
         },
     .exit_status = "1 if a signature is new to --known; else 2 for trouble, such as a dump\n"

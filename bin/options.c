@@ -73,7 +73,7 @@ static void apply(const struct parser *parser, int code)
         if (spec->flag)
             *spec->flag = true;
         if (spec->value)
-            *spec->value = optarg;
+            *spec->value = spec->implied ?: optarg;
         if (spec->values)
             tool_require(string_list_add(spec->values, optarg));
     }

@@ -12,6 +12,7 @@ struct option_spec {
     bool *flag;
     const char **value;  /* the last one given */
     string_list *values; /* every one given */
+    const char *implied; /* makes a flag set `value` to this */
 };
 
 struct command {

@@ -60,7 +60,7 @@ def assemble(sections: list[Section], gap: bytes = b"") -> bytes:
         headers.append(HEADER.pack(name_offsets[index], s.type, s.flags, *place, 0, s.entsize))
         body += data + gap
     numbers = (0, 0xFFFF) if extended else (count, count - 1)
-    start = struct.pack("<HHIQQQIHHHHHH", 4, 190, 1, 0, 0, 64 + len(body), 0, 64, 0, 0, 64, *numbers)
+    start = struct.pack("<HHI16xQ4xH4xHHH", 4, 190, 1, 64 + len(body), 64, 64, *numbers)
     return b"\x7fELF\x02\x01\x01\x33\x07" + bytes(7) + start + body + b"".join(headers)
 
 

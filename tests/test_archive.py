@@ -358,3 +358,13 @@ def test_adding_loses_nothing_whatever_step_goes_wrong(archive, tmp_path, mode, 
         assert not run("pack", "-t", archive.path).stderr and archive.read("in/new") == data
         start_again()
     assert archive.read("in/new") == data
+
+
+def test_one_folder_of_an_archive_is_listed_and_verified(sample, tmp_path):
+    for night, name in ("monday/", "hang-idle"), ("tuesday/", "cluster"):
+        run("pack", "--archive", tmp_path, "--name", night, sample(name))
+    (listed,) = lines("pack", "-l", "--json", tmp_path / "monday")
+    assert listed["dump"] == str(tmp_path / "monday/hang-idle.nvcudmp.cudref")
+    (tmp_path / "tuesday/cluster.nvcudmp.cudref").write_bytes(b"spoilt")
+    run("pack", "-t", tmp_path / "monday")
+    assert b"cluster" in run("pack", "-t", tmp_path / "tuesday", status=2).stderr

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import command, run
+from support import command, lines, run
 
 TOOLS = ["split", "json", "pack", "mem", "diff", "triage", "strip"]
 
@@ -47,3 +47,9 @@ def test_binary_output_is_refused_on_a_terminal(sample):
     os.close(near)
     os.close(far)
     assert result.returncode == 2 and b"terminal" in result.stderr
+
+
+@pytest.mark.parametrize("tool, words", [("triage", []), ("mem", ["param:1", "--type", "f32"])])
+def test_json_is_short_for_the_format(sample, tool, words):
+    words = [sample("scatter-run1"), *words]
+    assert lines(tool, *words, "--json") == lines(tool, *words, "--format", "json") != []

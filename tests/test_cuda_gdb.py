@@ -61,6 +61,6 @@ def test_built_dumps_of_two_gpus(sample, tmp_path, driver):
     compare(tmp_path / "dump")
 
 
-@pytest.mark.parametrize("path", list(filter(None, os.environ.get("CUDCORE_COMPARE", "").split(":"))))
+@pytest.mark.parametrize("path", re.findall("[^:]+", os.environ.get("CUDCORE_COMPARE", "")))
 def test_dumps_named_in_the_environment(path):
     compare(path)

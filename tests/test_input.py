@@ -35,7 +35,8 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_are_known_by_content(sample, tmp_path, form):
-    expected, data = lanes(sample("scatter-light")), FORMS[form](sample("scatter-light").read_bytes())
+    dump = sample("scatter-light")
+    expected, data = lanes(dump), FORMS[form](dump.read_bytes())
     (tmp_path / "misleading.txt").write_bytes(data)
     assert lanes(tmp_path / "misleading.txt") == expected
     assert lanes("-", input=data) == expected

@@ -35,7 +35,7 @@ def test_tables_fit_their_schemas(sample, name):
 
 def test_a_key_has_one_type_in_all_tables():
     types = {}
-    for name in [*TABLES, "summary"]:
+    for name in [*TABLES, "summary", "triage", "mem-where", "pack-list"]:
         for key, schema in json.loads(run("json", "--schema", name).stdout)["properties"].items():
             named = schema.get("type", "string")
             types.setdefault(key, set()).update([named] if isinstance(named, str) else named)
@@ -89,7 +89,8 @@ def test_every_driver_gives_the_fields_that_it_has(built, driver):
     sm, grid = device["sms"][1], device["grids"][0]
     warp = sm["blocks"][0]["warps"][0]
     lane = warp["lanes"][1]
-    assert (device["name"], lane["thread"], grid["block_dim"]) == ("Built GPU", [1, 0, 0], [32, 1, 1])
+    assert device["name"] == "Built GPU"
+    assert (lane["thread"], grid["block_dim"]) == ([1, 0, 0], [32, 1, 1])
     for value, since, expected in [
         (device["uniform_registers_per_warp"], 400, 63), (warp["register_count"], 525, 16),
         (grid["cluster_dim"], 525, [0, 0, 0]), (sm["error_pc_valid"], 555, False),
@@ -121,7 +122,8 @@ def test_two_gpus_two_contexts_and_managed_memory(built):
         (0, 0), (5, 0), (5, 0), (5, 1)]
     assert [(r["device"], r["grid"], r["block"]) for r in table("lanes", path)][-1] == (
         5, -5, [3, 2, 1])
-    assert [(r["kind"], r["size"]) for r in table("regions", path)] == [("managed", 8), ("global", 1)]
+    assert [(r["kind"], r["size"]) for r in table("regions", path)] == [
+        ("managed", 8), ("global", 1)]
 
 
 def test_the_tree_follows_links_whatever_the_order(built):
@@ -169,7 +171,8 @@ def test_a_field_added_to_the_layout_shows(built, tmp_path, encoding):
     lane = table("lanes", "--layout", layout, built(build(driver=999)))[0]
     assert (lane["novel"], lane["extra"]) == (0xEEEE - 0x10000, "ee" * 14)
     assert table("lanes", "--layout", layout, built(build()))[0]["novel"] is None
-    assert "novel" in json.loads(run("json", "--layout", layout, "--schema", "lanes").stdout)["required"]
+    schema = json.loads(run("json", "--layout", layout, "--schema", "lanes").stdout)
+    assert "novel" in schema["required"]
 
 
 @pytest.mark.parametrize("field, cause", [
@@ -186,7 +189,8 @@ def test_a_bad_layout_is_explained(sample, tmp_path, field, cause):
 
 def test_a_syntax_error_in_a_layout_names_its_line(sample, tmp_path):
     (tmp_path / "layout").write_text('\n{\n"layout": 1,\noops}')
-    assert b"line 4" in run("json", "--layout", tmp_path / "layout", sample("hang-idle"), status=2).stderr
+    result = run("json", "--layout", tmp_path / "layout", sample("hang-idle"), status=2)
+    assert b"line 4" in result.stderr
 
 
 def test_a_missing_section_is_null_and_not_empty(built):

@@ -125,7 +125,7 @@ def test_long_read_across_regions_that_split_elements(holding, threads):
     options = "--count", len(expected), "-T", threads
     assert read(dump, BASE, "u32", *options) == expected.tolist()
     np.testing.assert_array_equal(load(dump, BASE, "u32", *options), expected)
-    assert where(dump, BASE + 7)["space"] == "managed"
+    assert where(dump, BASE + 7)["address_space"] == "managed"
 
 
 def test_text(holding):
@@ -183,16 +183,16 @@ def test_code_at_the_summarys_pc(sample):
     (summary,) = lines("json", "--summary", dump)
     assert read(dump, summary["pc"], "u16", "-n", 8)[0] & 0xFFF == 0x986  # STG
     found = where(dump, summary["pc"])
-    assert (found["space"], found["line"], found["region"]) == ("code", 9, None)
-    assert (found["function"]["name"], found["function"]["offset"]) == ("scatter", 320)
+    assert (found["address_space"], found["line"], found["in_region"]) == ("code", 9, None)
+    assert (found["in_function"]["name"], found["in_function"]["offset"]) == ("scatter", 320)
     assert read(dump, "scatter+320", "x64", "-n", 2) == read(dump, summary["pc"], "x64", "-n", 2)
 
 
 def test_where(sample):
     found = where(sample("calls-debug"), "const:3:4")
-    assert found["symbol"] == {"name": "solver::weights", "offset": 4, "size": 16}
-    assert found["bank"] == {"name": "const:3:0", "offset": 4, "size": 256}
-    assert where(sample("scatter-run1"), "param:1+400")["region"]["offset"] == 0x400 + 400
+    assert found["in_symbol"] == {"name": "solver::weights", "offset": 4, "size": 16}
+    assert found["in_bank"] == {"name": "const:3:0", "offset": 4, "size": 256}
+    assert where(sample("scatter-run1"), "param:1+400")["in_region"]["offset"] == 0x400 + 400
     assert b"symbol    solver::marker+2 " in run(
         "mem", sample("calls-debug"), "solver::marker+2", "--where").stdout
     assert not where(sample("scatter-light"), "param:1", status=1)["captured"]
@@ -274,3 +274,10 @@ def test_output_may_name_a_descriptor_that_is_open_on_a_file(sample, tmp_path, f
         run("mem", sample("calls-debug"), "solver::marker", "--format", "raw",
             "-o", f"{folder}/{out.fileno()}", pass_fds=[out.fileno()])
     assert (tmp_path / "out").read_bytes() == bytes.fromhex("42eeffc0")
+
+
+def test_a_region_goes_on_past_one_that_lies_inside_it(tmp_path):
+    regions = [Region(0x1000, bytes(range(32))), Region(0x1004, bytes(range(4, 8)), managed=True)]
+    (tmp_path / "dump").write_bytes(build(regions=regions))
+    assert lines("mem", tmp_path / "dump", "0x1006", "--type", "u8", "--count", 4, "--json") == [
+        [6, 7, 8, 9]]

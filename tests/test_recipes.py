@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import numpy
 import pytest
@@ -26,9 +27,10 @@ def follow(page, folder, needs=(), **variables):
     missing = [program for program in ["jq", *needs] if not shutil.which(program)]
     if missing and not os.environ.get("CUDCORE_ALL_RECIPES"):
         pytest.skip(f"{page} needs {' and '.join(missing)}")
-    script = "".join(re.findall(r"^```sh\n(.*?)^```", (ROOT / "doc" / page).read_text(), re.M | re.S))
+    text = (ROOT / "doc" / page).read_text()
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))
     (folder / "python").mkdir(exist_ok=True)
-    (folder / "python/python3").write_text(f'#!/bin/sh\nexec "{os.sys.executable}" "$@"\n')
+    (folder / "python/python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     (folder / "python/python3").chmod(0o755)
     path = f"{BUILD / 'bin'}:{folder / 'python'}:{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "HOME": str(folder), **variables}
@@ -75,13 +77,13 @@ def test_diffing(sample, tmp_path):
     assert values[101] == 2.5 and values[99] == 49.5
 
 
-def test_jq(sample, tmp_path):
+def test_jq_and_sql(sample, tmp_path):
     lay_out(sample, tmp_path / "dumps", a="scatter-run1", b="scatter-run2", c="hang-stuck")
     printed = follow("recipe-analytics.md", tmp_path, ["duckdb"])
     assert re.search(r"2 scatter\s+warp_illegal_address", printed)
     assert "scatter,sm_90,2,64" in printed
-    counted = subprocess.check_output(["duckdb", "-json", "-c", "SELECT count(*) n FROM 'lanes.parquet'"],
-                                      cwd=tmp_path)
+    query = "SELECT count(*) n FROM 'lanes.parquet'"
+    counted = subprocess.check_output(["duckdb", "-json", "-c", query], cwd=tmp_path)
     assert json.loads(counted) == [{"n": 128 + 128 + 288}]
 
 

@@ -40,7 +40,8 @@ def test_each_section_is_a_file_in_the_tree(sample, tmp_path):
     sections = disassemble(sample("calls-opt").read_bytes())[1:]
     assert [line["name"] for line in listed] == [section.name for section in sections]
     for line, section in zip(listed, sections):
-        assert ((tmp_path / "d" / line["path"]).read_bytes() if line["path"] else b"") == section.data
+        written = (tmp_path / "d" / line["path"]).read_bytes() if line["path"] else b""
+        assert written == section.data
     assert {"global/0.bin", "dev0/ctx0/mod0/relfimg.cubin",
             "dev0/sm124/cta0/wp0/ln5/regs.bin"} <= set(files(tmp_path / "d"))
 
@@ -50,7 +51,8 @@ def test_swap_shows_words_as_people_write_them(sample, tmp_path):
     assert (tmp_path / "d/global/0.bin").read_bytes()[:1024] == b"\xde\xad\xbe\xef" * 256
 
 
-@pytest.mark.parametrize("width, image", [(2, b"1032547698a"), (4, b"3210765489a"), (8, b"7654321089a")])
+@pytest.mark.parametrize("width, image", [
+    (2, b"1032547698a"), (4, b"3210765489a"), (8, b"7654321089a")])
 def test_swap_touches_only_whole_words_of_memory(small, tmp_path, width, image):
     run("split", small, "-o", tmp_path / "d", "--swap", width)
     assert (tmp_path / "d/global/0.bin").read_bytes() == image
@@ -107,7 +109,8 @@ def test_nothing_is_replaced_but_an_earlier_split_with_force(small, tmp_path):
     run("split", small, "-o", tmp_path / "d", "-f", "--only", "meta")
     assert files(tmp_path / "d") == ["manifest.json", "meta.bin", "sections.jsonl"]
     (tmp_path / "d/manifest.json").write_text("{}")
-    assert b"not an earlier split" in run("split", small, "-o", tmp_path / "d", "-f", status=2).stderr
+    refused = run("split", small, "-o", tmp_path / "d", "-f", status=2)
+    assert b"not an earlier split" in refused.stderr
     assert sorted(os.listdir(tmp_path)) == ["d", "small"] and (tmp_path / "d/meta.bin").exists()
 
 

@@ -1,6 +1,6 @@
 #include "analysis/stack.h"
 
-struct error *stack_add(stack *frames, const struct location *location, uint64_t pc)
+static struct error *stack_add(stack *frames, const struct location *location, uint64_t pc)
 {
     VECTOR_EACH (frame, &location->frames)
         TRY(VECTOR_PUSH(frames, (struct stack_frame){*frame, pc, location}));

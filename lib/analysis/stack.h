@@ -22,9 +22,6 @@ struct error *stack_read(struct program *program, const struct place *place, sta
 struct error *stack_read_from(struct program *program, const struct place *place,
                               const struct position *start, stack *frames);
 
-/* Appends the frames of a single address. */
-struct error *stack_add(stack *frames, const struct location *location, uint64_t pc);
-
 /* The threads of one kernel whose stacks show the same functions and lines. */
 struct stack_group {
     const char *kernel; /* NULL if unknown */

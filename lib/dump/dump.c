@@ -165,17 +165,24 @@ struct error *dump_read(const struct dump *dump, struct extent bytes, uint64_t o
     return source_read(dump->cache, bytes.offset + offset, data, size);
 }
 
+/* Of the first `rank` regions: the last if it holds `address`, or else the one that ends last. */
+static const struct region *region_below(const struct dump *dump, size_t rank, uint64_t address)
+{
+    const struct region *last = rank ? &dump->regions.items[rank - 1] : NULL;
+    return !last || address < region_end(last) ? last : &dump->regions.items[last->furthest];
+}
+
 const struct region *dump_region_at(const struct dump *dump, uint64_t address)
 {
-    const size_t rank = VECTOR_RANK(&dump->regions, address, address);
-    const struct region *region = rank ? &dump->regions.items[rank - 1] : NULL;
+    const struct region *region =
+        region_below(dump, VECTOR_RANK(&dump->regions, address, address), address);
     return region && address < region_end(region) ? region : NULL;
 }
 
 const struct region *dump_region_near(const struct dump *dump, uint64_t address)
 {
     const size_t rank = VECTOR_RANK(&dump->regions, address, address);
-    const struct region *below = rank ? &dump->regions.items[rank - 1] : NULL;
+    const struct region *below = region_below(dump, rank, address);
     const struct region *above = rank < dump->regions.count ? &dump->regions.items[rank] : NULL;
     if (!below || !above)
         return below ?: above;

@@ -16,6 +16,7 @@ struct region {
     struct extent bytes;
     uint32_t section;
     enum kind kind;
+    uint32_t furthest; /* of this region and those before it, the one that ends last */
 };
 
 /* The tree, in 16 bytes a section. Offsets and sizes stay in the section table. */

@@ -216,6 +216,17 @@ static int compare_regions(const void *a, const void *b)
     return compare_u64(left->address, right->address) ?: compare_u64(left->section, right->section);
 }
 
+static void order_regions(struct dump *dump)
+{
+    VECTOR_SORT(&dump->regions, compare_regions);
+    struct region *regions = dump->regions.items;
+    for (uint32_t i = 0, furthest = 0; i < dump->regions.count; i++) {
+        if (region_end(&regions[i]) > region_end(&regions[furthest]))
+            furthest = i;
+        regions[i].furthest = furthest;
+    }
+}
+
 struct error *tree_build(struct dump *dump)
 {
     struct tree *tree = &dump->tree;
@@ -232,7 +243,7 @@ struct error *tree_build(struct dump *dump)
     for (uint32_t index = 0; index < count; index++)
         order_siblings(dump, tree->children + tree->first_child[index],
                        tree->first_child[index + 1] - tree->first_child[index]);
-    VECTOR_SORT(&dump->regions, compare_regions);
+    order_regions(dump);
     if (!tree_child(tree, 0, 0, KIND_DEVICES) && !dump->rebuilt_table)
         dump_report(dump, DUMP_DAMAGED, "there is no device table");
     return buffer_check(&dump->problem);

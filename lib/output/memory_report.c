@@ -123,13 +123,15 @@ void whereabouts_to_text(struct buffer *out, const struct whereabouts *where)
     }
 }
 
+/* In the tables, `function` and `bank` are no objects, and a key has one type. Hence the prefix. */
 static void emit_holder(struct buffer *out, const struct holder *holder)
 {
+    const struct label key = label_printf("in_%s", holder->key);
     if (!holder->name) {
-        emit_null(out, holder->key);
+        emit_null(out, key.text);
         return;
     }
-    emit_object(out, holder->key);
+    emit_object(out, key.text);
     emit_string(out, "name", holder->name);
     emit_uint(out, "offset", holder->offset);
     if (holder->size)
@@ -145,7 +147,7 @@ void whereabouts_to_json(struct buffer *out, const struct whereabouts *where, bo
     list_holders(where, holders);
     emit_object(out, NULL);
     emit_address(out, "address", where->target.address);
-    emit_string(out, "space", where->space);
+    emit_string(out, "address_space", where->space);
     emit_bool(out, "captured", captured);
     for (size_t i = 0; i < HOLDER_COUNT; i++)
         emit_holder(out, &holders[i]);

@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "base/limits.h"
 #include "pack/directory.h"
+#include "source/split_folder.h"
 #include "source/stream.h"
 
 #include <errno.h>
@@ -19,6 +20,24 @@ bool archive_recognise(const char *path)
 {
     SCOPED(fd_close) int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return folder >= 0 && faccessat(folder, STORE_FOLDER "/", F_OK, 0) == 0;
+}
+
+struct error *archive_encloses(const char *path, bool *inside)
+{
+    *inside = false;
+    SCOPED(fd_close) int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return NULL;
+    bool is_split;
+    TRY(split_folder_recognise(folder, &is_split));
+    OWNED(free) char *above = realpath(path, NULL);
+    if (!above)
+        return error_system("cannot look for the archive");
+    for (char *slash; !is_split && !*inside && (slash = strrchr(above, '/'));) {
+        *slash = '\0';
+        *inside = archive_recognise(*above ? above : "/");
+    }
+    return NULL;
 }
 
 struct error *archive_check_name(const char *name)

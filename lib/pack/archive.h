@@ -8,6 +8,9 @@
 /* Whether `path` is a folder with a store. */
 bool archive_recognise(const char *path);
 
+/* Whether `path` is a folder somewhere below an archive's. A split folder does not count. */
+struct error *archive_encloses(const char *path, bool *inside);
+
 /* Whether a name, which may be NULL, leaves the last component to the default. */
 static inline bool archive_name_is_folder(const char *name)
 {
