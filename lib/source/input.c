@@ -98,7 +98,7 @@ struct error *input_open(const char *path, struct input *input)
 
 struct error *input_check_is_dump(const struct input *input)
 {
-    if (input->stream)
+    if (!input->source)
         return elf_check_is_dump(stream_head(input->stream));
     uint8_t start[ELF_HEADER_SIZE];
     const struct bytes head = {start, min_u64(input->source->size, sizeof start)};
