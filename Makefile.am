@@ -41,7 +41,7 @@ dist_doc_DATA = \
 .PHONY: bench tidy
 
 # `make bench BENCH='pack archive --runs 3'` chooses what to measure.
-bench: $(bin_PROGRAMS)
+bench: check-packages $(bin_PROGRAMS)
 	CUDCORE_BUILD=$(abs_builddir) $(PYTHON) -B $(srcdir)/bench/run.py $(BENCH)
 
 tidy:
