@@ -253,15 +253,28 @@ def test_a_stream_outlives_its_scratch_space(options):
     assert b"scratch space" in result.stderr and unpacked("-", input=result.stdout) == data
 
 
+def signalled_packer(output, data, number, disposition):
+    packer = subprocess.Popen(command("pack", "-", "-o", output), stdin=subprocess.PIPE,
+                              stderr=subprocess.PIPE,
+                              preexec_fn=lambda: signal.signal(number, disposition))
+    packer.stdin.write(data)  # more than a pipe holds, so the packer is under way
+    packer.stdin.flush()
+    packer.send_signal(number)
+    return packer
+
+
 @pytest.mark.parametrize("number, length", [(signal.SIGTERM, 2 * MIB), (signal.SIGHUP, -1000)])
 def test_a_signal_keeps_what_arrived(tmp_path, number, length):
     data = dump_of(noise(3 * MIB), warps=4)[:length]
-    with subprocess.Popen(command("pack", "-", "-o", tmp_path / "pack"), stdin=subprocess.PIPE,
-                          stderr=subprocess.PIPE) as packer:
-        packer.stdin.write(data)  # more than a pipe holds, so the packer is under way
-        packer.stdin.flush()
-        packer.send_signal(number)
+    with signalled_packer(tmp_path / "pack", data, number, signal.SIG_DFL) as packer:
         assert b"a signal ended" in packer.stderr.read() and packer.wait() == 0
+    assert unpacked(tmp_path / "pack") == data
+
+
+def test_under_nohup_a_hangup_ends_nothing(tmp_path):
+    data = dump_of(noise(3 * MIB), warps=4)
+    with signalled_packer(tmp_path / "pack", data[:-1000], signal.SIGHUP, signal.SIG_IGN) as packer:
+        assert packer.communicate(data[-1000:]) == (None, b"") and packer.returncode == 0
     assert unpacked(tmp_path / "pack") == data
 
 
