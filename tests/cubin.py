@@ -105,9 +105,8 @@ def cubin(name: str = "kernels") -> Cubin:
 def faulting_warp(at: Instruction, addresses: list[int], exception: int = 14,
                   pc: Optional[int] = None) -> Warp:
     """A warp in which each lane gave one of `addresses` to the instruction, as listed."""
-    operand = re.search(r"\[R(\d+)(?:\.64)?(?:\+(-?0x\w+))?\](?!\[)", at.text)
-    assert operand, at.text
-    base, offset = int(operand[1]), int(operand[2] or "0", 16)
+    operand = re.findall(r"\[R(\d+)(?:\.64)?(?:\+(-?0x\w+))?\](?!\[)", at.text)[-1]
+    base, offset = int(operand[0]), int(operand[1] or "0", 16)
     lanes = []
     for number, address in enumerate(addresses):
         registers = [0x5555] * 40

@@ -1,5 +1,6 @@
 """Which thread is named, and when none is."""
 
+import re
 import struct
 
 import pytest
@@ -53,6 +54,42 @@ def test_misalignment_goes_by_the_width(pattern, offset, expected):
     warp = faulting_warp(cubin().matching("atomics", pattern)[0], with_lanes(n3=BUFFER + offset),
                          exception=6)
     assert verdict("atomics", warp) == ((3, "inferred", BUFFER + offset) if expected else DECLINED)
+
+
+def test_the_low_half_of_an_address_shows_misalignment_and_nothing_else():
+    (load,) = cubin().matching("fetch", r"LDG.E R7, .*\[R6.64")
+    odd = faulting_warp(load, with_lanes(n3=BUFFER + 2), exception=6)
+    assert verdict("fetch", odd) == (3, "inferred", None)
+    for address in 0, BUFFER + 2**31:
+        assert verdict("fetch", faulting_warp(load, with_lanes(n3=address)), MEMORY) == DECLINED
+
+
+def test_a_wild_pointer_is_out_of_range():
+    wild = 0x0123456789ABCDE0
+    warp = faulting_warp(store(), with_lanes(n2=BUFFER + 2**38, n7=wild), exception=5)
+    assert verdict("reuse", warp) == (7, "inferred", wild)
+
+
+def test_an_asynchronous_copy_reads_only_where_its_condition_holds():
+    plain, padding = cubin().matching("copies", "LDGSTS")
+    negated, number = re.search(r", (!?)P(\d)$", plain.text).groups()
+    warp = faulting_warp(plain, with_lanes(n2=0, n7=16))
+    for lane in warp.lanes:
+        lane.predicates[int(number)] = (lane is not warp.lanes[2]) != bool(negated)
+    assert verdict("copies", warp) == (7, "inferred", 16)
+    assert "ZFILL" in padding.text
+    warp = faulting_warp(padding, with_lanes(n7=16))
+    for value in 0, 1:
+        warp.lanes[7].predicates[:7] = [value] * 7
+        assert verdict("copies", warp) == DECLINED
+
+
+def test_a_copy_that_is_out_of_range_is_not_blamed_on_its_source():
+    warp = faulting_warp(cubin().matching("copies", "LDGSTS")[0], ORDINARY, exception=5)
+    for value in 0, 1:
+        for lane in warp.lanes:
+            lane.predicates[:7] = [value] * 7
+        assert verdict("copies", warp) == DECLINED
 
 
 def test_a_generic_address_in_the_shared_window():

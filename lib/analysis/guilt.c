@@ -114,7 +114,7 @@ static const struct suspect *by_distance(const struct fault *fault, const struct
     struct suspect middle = lineup->suspects[0];
     for (size_t i = 0; i < lineup->count; i++) {
         const struct suspect *suspect = &lineup->suspects[i];
-        if (!suspect->knowledge || suspect->knowledge != middle.knowledge ||
+        if (suspect->knowledge < KNOW_HIGH_WORD || suspect->knowledge != middle.knowledge ||
             suspect->space != SPACE_GLOBAL)
             return NULL;
         addresses[i] = suspect->address;

@@ -79,23 +79,29 @@ static void compute_address(const struct inquiry *inquiry, const struct words *r
     } else if (has_high) {
         suspect->knowledge = has_low ? KNOW_ADDRESS : KNOW_HIGH_WORD;
         suspect->address = (high << 32) + (has_low ? low + (uint64_t)access->offset : 0);
+    } else if (has_low) {
+        suspect->knowledge = KNOW_LOW_WORD;
+        suspect->address = (uint32_t)(low + (uint64_t)access->offset);
     }
     suspect->space =
         suspect->knowledge == KNOW_ADDRESS ? space_of(inquiry, &suspect->address) : SPACE_GLOBAL;
 }
 
+static bool is_beyond_the_top(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+    /* Without the low word, the offset may carry into the high word, or borrow from it. */
+    const uint64_t blur = suspect->knowledge == KNOW_HIGH_WORD ? GIB(4) : 0;
+    return suspect->address >= GIB(8) && suspect->address <= UINT64_MAX - blur &&
+           address_is_impossible(inquiry->fault, suspect->address - blur);
+}
+
 static enum verdict judge_global(const struct inquiry *inquiry, const struct suspect *suspect)
 {
-    const uint64_t address = suspect->address;
-    if (suspect->knowledge == KNOW_HIGH_WORD) {
-        /* The offset may carry into the high word, or borrow from it. */
-        const bool beyond = address > GIB(4) && address < (uint64_t)0 - GIB(4) &&
-                            address_is_impossible(inquiry->fault, address - GIB(4));
-        return beyond ? VERDICT_BAD : VERDICT_OPEN;
-    }
-    if (dump_region_at(inquiry->dump, address))
+    if (suspect->knowledge != KNOW_ADDRESS)
+        return is_beyond_the_top(inquiry, suspect) ? VERDICT_BAD : VERDICT_OPEN;
+    if (dump_region_at(inquiry->dump, suspect->address))
         return VERDICT_GOOD;
-    return address_is_impossible(inquiry->fault, address) ? VERDICT_BAD : VERDICT_OPEN;
+    return address_is_impossible(inquiry->fault, suspect->address) ? VERDICT_BAD : VERDICT_OPEN;
 }
 
 static enum verdict judge_shared(const struct inquiry *inquiry, uint64_t offset)
@@ -116,27 +122,40 @@ static enum verdict judge_local(const struct section *local, uint64_t address)
     return address >= WINDOW_SIZE ? VERDICT_BAD : VERDICT_OPEN;
 }
 
+/* In global memory, it is a wild pointer that is "out of range". */
+static enum verdict judge_range(const struct inquiry *inquiry, const struct suspect *suspect,
+                                const struct section *local)
+{
+    if (suspect->space == SPACE_GLOBAL)
+        return is_beyond_the_top(inquiry, suspect) ? VERDICT_BAD : VERDICT_OPEN;
+    return suspect->space == SPACE_SHARED ? judge_shared(inquiry, suspect->address)
+                                          : judge_local(local, suspect->address);
+}
+
+static bool is_illegal_address(uint64_t exception)
+{
+    return exception == EXCEPTION_ILLEGAL_ADDRESS || exception == EXCEPTION_LANE_ILLEGAL_ADDRESS;
+}
+
 static enum verdict judge(const struct inquiry *inquiry, const struct suspect *suspect,
                           const struct section *local)
 {
     const uint64_t exception = inquiry->fault->exception;
-    if (suspect->knowledge == KNOW_NOTHING)
+    if (suspect->knowledge == KNOW_NOTHING || exception == EXCEPTION_INVALID_SPACE)
         return VERDICT_OPEN;
-    if (exception == EXCEPTION_ILLEGAL_ADDRESS || exception == EXCEPTION_LANE_ILLEGAL_ADDRESS)
+    if (is_illegal_address(exception))
         return suspect->space == SPACE_GLOBAL ? judge_global(inquiry, suspect) : VERDICT_OPEN;
-    if (suspect->knowledge != KNOW_ADDRESS || exception == EXCEPTION_INVALID_SPACE)
+    if (exception == EXCEPTION_OUT_OF_RANGE)
+        return judge_range(inquiry, suspect, local);
+    if (suspect->knowledge == KNOW_HIGH_WORD)
         return VERDICT_OPEN;
-    if (exception != EXCEPTION_OUT_OF_RANGE)
-        return suspect->address % inquiry->access.width ? VERDICT_BAD : VERDICT_GOOD;
-    if (suspect->space == SPACE_SHARED)
-        return judge_shared(inquiry, suspect->address);
-    return suspect->space == SPACE_LOCAL ? judge_local(local, suspect->address) : VERDICT_OPEN;
+    return suspect->address % inquiry->access.width ? VERDICT_BAD : VERDICT_GOOD;
 }
 
-/* Says whether the lane's guard may have let it run the instruction. */
-static struct error *check_guard(const struct inquiry *inquiry, struct suspect *suspect, bool *ran)
+/* Says whether the guard may have let the lane make the access. */
+static struct error *check_guard(const struct inquiry *inquiry, struct guard guard,
+                                 struct suspect *suspect, bool *ran)
 {
-    const struct guard guard = sass_guard(inquiry->instruction);
     struct words predicates;
     TRY(row_words(&inquiry->place.lane, KIND_PREDICATES, &predicates));
     const bool readable = guard.number < predicates.count && !inquiry->passage.everything &&
@@ -161,7 +180,9 @@ static struct error *question_lane(struct inquiry *inquiry, struct lineup *lineu
     struct suspect suspect = {lane->number, .certain = !passage->joined};
     bool ran = passage->possible;
     if (ran)
-        TRY(check_guard(inquiry, &suspect, &ran));
+        TRY(check_guard(inquiry, sass_guard(inquiry->instruction), &suspect, &ran));
+    if (ran)
+        TRY(check_guard(inquiry, inquiry->access.condition, &suspect, &ran));
     if (!ran)
         return NULL;
     lineup->complete &= passage->direct || lineup->full;
@@ -183,9 +204,9 @@ static struct error *question_lane(struct inquiry *inquiry, struct lineup *lineu
 
 static bool is_about_an_address(uint64_t exception)
 {
-    return exception == EXCEPTION_ILLEGAL_ADDRESS || exception == EXCEPTION_LANE_ILLEGAL_ADDRESS ||
-           exception == EXCEPTION_MISALIGNED || exception == EXCEPTION_LANE_MISALIGNED ||
-           exception == EXCEPTION_OUT_OF_RANGE || exception == EXCEPTION_INVALID_SPACE;
+    return is_illegal_address(exception) || exception == EXCEPTION_MISALIGNED ||
+           exception == EXCEPTION_LANE_MISALIGNED || exception == EXCEPTION_OUT_OF_RANGE ||
+           exception == EXCEPTION_INVALID_SPACE;
 }
 
 static struct error *read_surroundings(struct inquiry *inquiry)
@@ -216,6 +237,9 @@ struct error *lineup_gather(struct program *program, const struct fault *fault,
     TRY(table_open(inquiry.dump, &fault->place.warp, KIND_LANES, &lanes));
     if (!routine_instruction(&inquiry.routine, fault->pc, &inquiry.instruction) ||
         !sass_access(inquiry.instruction, &inquiry.access) || lanes.rows > WARP_LANES)
+        return NULL;
+    /* Any other exception may be about where the copy goes. */
+    if (inquiry.access.copies && !is_illegal_address(fault->exception))
         return NULL;
     TRY(read_surroundings(&inquiry));
     lineup->full = lanes.rows == WARP_LANES;

@@ -13,6 +13,7 @@ enum verdict {
 
 enum knowledge {
     KNOW_NOTHING,
+    KNOW_LOW_WORD,  /* the high one was overwritten */
     KNOW_HIGH_WORD, /* the low one was overwritten */
     KNOW_ADDRESS,
 };

@@ -18,9 +18,14 @@ bool sass_is_trap(struct instruction instruction)
     return opcode_of(instruction) == 0x95c;
 }
 
+static struct guard guard_at(struct instruction instruction, unsigned first)
+{
+    return (struct guard){(uint8_t)bits(instruction, first, 3), bits(instruction, first + 3, 1)};
+}
+
 struct guard sass_guard(struct instruction instruction)
 {
-    return (struct guard){(uint8_t)bits(instruction, 12, 3), bits(instruction, 15, 1)};
+    return guard_at(instruction, 12);
 }
 
 #define HIGH_BIT(number) (UINT32_C(1) << ((number)-64))
@@ -31,6 +36,9 @@ struct guard sass_guard(struct instruction instruction)
 #define DESCRIBED (WIDE | UNIFORM | HIGH_BIT(90) | HIGH_BIT(76))
 #define DESCRIBED_ATOMIC (WIDE | UNIFORM | HIGH_BIT(70) | HIGH_BIT(71))
 #define DESCRIBED_REDUCTION (WIDE | UNIFORM | HIGH_BIT(90) | HIGH_BIT(71))
+#define DESCRIBED_COPY (UNIFORM | HIGH_BIT(70) | HIGH_BIT(76))
+/* A copy that pads with zeros carries its length in the low bits of the address. */
+#define ZERO_FILL HIGH_BIT(82)
 
 /* What bits 73 to 76 say of the width. */
 enum width_code {
@@ -85,8 +93,26 @@ static uint8_t width_of(struct instruction instruction, enum width_code code)
     return widths[code][bits(instruction, 73, 4)];
 }
 
+/* LDGSTS, which shares its offset field between two addresses. */
+static bool decode_copy(struct instruction instruction, struct access *access)
+{
+    *access = (struct access){
+        .space = ACCESS_GLOBAL,
+        .base = (uint8_t)bits(instruction, 24, 8),
+        .uniform = SASS_ZERO_UNIFORM,
+        .offset = sign_extend(bits(instruction, 32, 12), 12),
+        .width = width_of(instruction, PLAIN),
+        .condition = guard_at(instruction, 87),
+        .copies = true,
+    };
+    return (bits(instruction, 64, 32) & (DESCRIBED_COPY | ZERO_FILL)) == DESCRIBED_COPY &&
+           access->width != 0;
+}
+
 bool sass_access(struct instruction instruction, struct access *access)
 {
+    if (opcode_of(instruction) == 0xfae)
+        return decode_copy(instruction, access);
     const uint32_t modifiers = bits(instruction, 64, 32);
     for (const struct access_form *form = access_forms;
          form < access_forms + COUNT_OF(access_forms); form++) {
@@ -101,6 +127,7 @@ bool sass_access(struct instruction instruction, struct access *access)
                                         : SASS_ZERO_UNIFORM,
             .offset = sign_extend(bits(instruction, form->offset_at, offset_bits), offset_bits),
             .width = width_of(instruction, form->widths),
+            .condition = {SASS_TRUE_PREDICATE},
         };
         /* An absolute address has no sign. */
         if (access->base == SASS_ZERO_REGISTER && access->uniform == SASS_ZERO_UNIFORM)

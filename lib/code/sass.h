@@ -53,7 +53,9 @@ struct access {
     enum access_space space;
     uint8_t base, uniform;
     int64_t offset;
-    uint8_t width; /* in bytes */
+    uint8_t width;          /* in bytes */
+    struct guard condition; /* must hold too, besides the instruction's guard */
+    bool copies;            /* to an address in shared memory, which is not decoded */
 };
 
 static inline bool access_is_wide(const struct access *access)
@@ -61,7 +63,7 @@ static inline bool access_is_wide(const struct access *access)
     return access->space == ACCESS_GLOBAL || access->space == ACCESS_GENERIC;
 }
 
-/* False unless this is a load, store or atomic in a known form. */
+/* False unless this is a load, store, atomic or asynchronous copy in a known form. */
 bool sass_access(struct instruction instruction, struct access *access);
 
 enum flow {

@@ -120,6 +120,22 @@ __global__ void branchy(int *p, const long *index, int n)
     while (clock() < 1000) {}
 }
 
+__global__ void copies(const char *p, int stride, int n)
+{
+    extern __shared__ char tile[];
+    const unsigned to = __cvta_generic_to_shared(tile) + threadIdx.x * 16;
+    p += threadIdx.x * stride;
+    asm volatile("cp.async.cg.shared.global [%0 + 64], [%1 + -32], 16, %2;"
+                 :: "r"(to), "l"(p), "r"(threadIdx.x < n ? 16 : 0));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" :: "r"(to), "l"(p), "r"(n));
+}
+
+__global__ void fetch(char *base, const long *offsets, int *out)
+{
+    const int me = blockIdx.x * blockDim.x + threadIdx.x;
+    out[me] = *(int *)(base + offsets[me]);
+}
+
 void launch()
 {
     asserts<<<1, 1>>>(nullptr);
