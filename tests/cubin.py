@@ -13,7 +13,7 @@ from support import TESTDATA, lines, validate
 DATA = 0x7F0000900000
 SYMBOL = struct.Struct("<IBBHQQ")
 SHT_SYMTAB, SHT_RELA, SHF_EXECINSTR, STT_OBJECT = 2, 4, 4, 1
-R_CUDA_64, R_CUDA_ABS32_LO_32 = 2, 56
+R_CUDA_64 = 2
 
 
 def unpacked(name: str) -> bytes:
@@ -63,8 +63,6 @@ class Cubin:
                 at, value = self.headers[header[7]][4] + offset, values[symbol] + addend
                 if kind == R_CUDA_64:
                     struct.pack_into("<Q", image, at, value)
-                elif kind == R_CUDA_ABS32_LO_32:
-                    struct.pack_into("<I", image, at + 4, value % 2**32)
 
     def parse(self, listing: str) -> list[Instruction]:
         found: list[Instruction] = []

@@ -1,7 +1,7 @@
 #include "analysis/assertion.h"
 
 #include "base/cursor.h"
-#include "code/flow.h"
+#include "code/relocate.h"
 
 /* The driver prints into a buffer of chunks. Each has a header; a record may take several. */
 #define CHUNK_SIZE 256
@@ -196,6 +196,7 @@ static struct error *read_from_code(const struct dump *dump, const struct fault 
     if (!routine_instruction(&routine, fault->pc - SASS_SIZE, &call) ||
         sass_effect(call).flow != FLOW_CALL)
         return NULL;
+    TRY(routine_relocate(&module->cubin, fault->location->function, &routine));
     routine_constants(&routine, fault->pc - SASS_SIZE, &constants);
     TRY(read_argument(module, &constants, LINE_REGISTER, &assertion->line));
     TRY(read_string(dump, module, &constants, FILE_REGISTER, &assertion->file));

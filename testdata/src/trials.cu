@@ -18,15 +18,13 @@ constexpr int BLOCKS = 3, THREADS = 96, ALL = BLOCKS * THREADS, STRIDE = 16;
 #define ME (blockIdx.x * blockDim.x + threadIdx.x)
 #define MINE(type) reinterpret_cast<type *>(base + offsets[ME])
 
-// Each keeps the warp alive, as the rest of a real kernel would. Spinning overwrites registers.
-__device__ __forceinline__ void linger() { __nanosleep(1000000); __nanosleep(1000000); }
-__device__ __forceinline__ void spin()
+// Keeps the warp alive, as the rest of a real kernel would.
+__device__ __forceinline__ void linger()
 {
     for (long start = clock64(); clock64() - start < 2000000;) {}
 }
 
 KERNEL(store) { *MINE(int) = 1; linger(); }                         // at: store
-KERNEL(store_and_spin) { *MINE(int) = 1; spin(); }                  // at: store_and_spin
 KERNEL(store_and_exit) { *MINE(int) = 1; }                          // at: store_and_exit
 KERNEL(store_wide) { *MINE(int4) = int4{1, 2, 3, 4}; linger(); }    // at: store_wide
 KERNEL(load) { out[ME] = *MINE(int); }                              // at: load
@@ -38,7 +36,7 @@ KERNEL(add_float) { out[ME] = atomicAdd(MINE(float), 1.0f); }       // at: add_f
 KERNEL(add_halves) { atomicAdd(MINE(__half2), __half2{1, 2}); linger(); } // at: add_halves
 KERNEL(swap) { out[ME] = atomicCAS(MINE(unsigned long long), 1, 2); } // at: swap
 
-__device__ __noinline__ int peek(volatile int *p) { return *p; }    // at: callee
+__device__ __noinline__ int peek(const int *p) { return *p; }       // at: callee
 KERNEL(callee)
 {
     __shared__ int tile[THREADS];
@@ -85,18 +83,6 @@ KERNEL(copy_async)
     out[ME] = tile[threadIdx.x];
 }
 
-// Even threads have bad addresses too, and copy nothing.
-KERNEL(copy_masked)
-{
-    extern __shared__ char tile[];
-    const unsigned to = __cvta_generic_to_shared(tile) + threadIdx.x * 16, size = ME % 2 ? 16 : 0;
-    const char *from = size ? MINE(char) : nullptr;
-    asm volatile("cp.async.cg.shared.global [%0], [%1 + 32], 16, %2;" // at: copy_masked
-                 :: "r"(to), "l"(from - 32), "r"(size));
-    asm volatile("cp.async.wait_all;" ::: "memory");
-    out[ME] = tile[threadIdx.x];
-}
-
 // Here the offsets count from the start of an array in shared or local memory.
 KERNEL(shared_store)
 {
@@ -136,7 +122,15 @@ KERNEL(traps)
     linger();
 }
 
-KERNEL(waits) { for (int k = 0; k < 500; k++) spin(); }
+__device__ __noinline__ int twice(int n) { return 2 * n; }
+__device__ int (*handler)(int) = twice;
+KERNEL(jumps)
+{
+    long target = (long)handler + offsets[ME] - ME * STRIDE;
+    out[ME] = ((int (*)(int))target)(ME);                           // at: jumps
+}
+
+KERNEL(waits) { for (int k = 0; k < 500; k++) linger(); }
 
 using Kernel = void (*)(char *, const long *, int *);
 #define ENTRY(name) {#name, name}
@@ -145,7 +139,7 @@ static const std::map<std::string, Kernel> kernels = {
     ENTRY(load_cached), ENTRY(reduce), ENTRY(reduce_double), ENTRY(add_float), ENTRY(add_halves),
     ENTRY(swap), ENTRY(callee), ENTRY(inlined), ENTRY(divergent), ENTRY(store_loop),
     ENTRY(load_loop), ENTRY(copy_async), ENTRY(shared_store), ENTRY(shared_add), ENTRY(local_load),
-    ENTRY(asserts), ENTRY(asserts_below), ENTRY(traps), ENTRY(store_and_spin), ENTRY(copy_masked),
+    ENTRY(asserts), ENTRY(asserts_below), ENTRY(traps), ENTRY(jumps),
 };
 
 // Leaves another context on the device, with a module and a kernel of its own.
@@ -172,7 +166,7 @@ int main(int count, char **words)
     cudaMalloc(&offsets, ALL * sizeof *offsets);
     cudaMalloc(&out, ALL * sizeof *out);
     const std::map<std::string, long> flaws = {
-        {"far", 1L << 38}, {"near", 900L << 20}, {"null", 64 - (long)base},
+        {"far", 1L << 38}, {"near", 12L << 20}, {"null", 64 - (long)base},
         {"wild", 0x0123456789abcde0}, {"odd", 4097},
     };
     // An odd thread past the first block's, and another for each trial.

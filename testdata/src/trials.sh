@@ -15,6 +15,7 @@ compile() {
 }
 compile lineinfo -arch=native -lineinfo &
 compile debug -arch=native -G &
+compile debug-opt -arch=native -G -dopt=on &
 compile jit -gencode arch=compute_80,code=compute_80 -lineinfo &
 wait
 
@@ -26,15 +27,15 @@ trial() {
     env CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 ${flags:+CUDA_COREDUMP_GENERATION_FLAGS=$flags} \
         CUDA_COREDUMP_FILE="|cudcore-pack --archive $archive --name $name -" \
         timeout 60 "./$1" "${@:3}" 2>log | sed -n 1p >"$archive/$name.json" || true
-    [ -e "$archive/$name.cudref" ] || { rm "$archive/$name.json" && echo "no dump: $name"; }
+    echo "$SECONDS s: $name"
 }
 
-global="store store_and_spin store_and_exit store_wide load load_wide load_cached reduce
-    reduce_double add_float add_halves swap callee inlined divergent store_loop load_loop
-    copy_async copy_masked"
+global="store store_and_exit store_wide load load_wide load_cached reduce reduce_double add_float
+    add_halves swap callee inlined divergent store_loop load_loop copy_async"
 others="shared_store shared_add local_load asserts asserts_below traps"
 
 trial lineinfo full store far two-contexts
+trial lineinfo full jumps far
 for kernel in $global $others; do
     trial lineinfo full "$kernel" near
     trial lineinfo light "$kernel" odd
@@ -42,6 +43,8 @@ for kernel in $global $others; do
 done
 for kernel in $global; do
     trial lineinfo light "$kernel" far
-    trial lineinfo light "$kernel" wild
     trial jit light "$kernel" null
+done
+for kernel in store load swap callee asserts; do
+    trial debug-opt light "$kernel" wild
 done

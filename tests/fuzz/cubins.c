@@ -3,9 +3,9 @@
 
 #include "base/limits.h"
 #include "code/demangle.h"
-#include "code/flow.h"
 #include "code/identity.h"
 #include "code/module.h"
+#include "code/relocate.h"
 #include "code/types.h"
 
 #define FUNCTIONS_TRIED 8
@@ -29,6 +29,7 @@ static struct error *examine_function(struct module *module, struct source *sour
     OWNED(free) char *name = NULL;
     SCOPED(routine_release) struct routine routine = {0};
     TRY(demangle(function->name, &name) ?: routine_load(source, function, &routine));
+    TRY(routine_relocate(&module->cubin, function, &routine));
     const uint64_t step = (function->size / SASS_SIZE / INSTRUCTIONS_TRIED + 1) * SASS_SIZE;
     for (uint64_t i = 0; i < INSTRUCTIONS_TRIED; i++)
         TRY(examine_address(module, &routine, function, function->address + i * step));
