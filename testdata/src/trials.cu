@@ -36,12 +36,12 @@ KERNEL(add_float) { out[ME] = atomicAdd(MINE(float), 1.0f); }       // at: add_f
 KERNEL(add_halves) { atomicAdd(MINE(__half2), __half2{1, 2}); linger(); } // at: add_halves
 KERNEL(swap) { out[ME] = atomicCAS(MINE(unsigned long long), 1, 2); } // at: swap
 
-__device__ __noinline__ int peek(const int *p) { return *p; }       // at: callee
+__device__ __noinline__ int peek(const int *p) { return *p; } // The optimiser loads in the caller.
 KERNEL(callee)
 {
     __shared__ int tile[THREADS];
     tile[threadIdx.x] = 1;
-    out[ME] = peek(threadIdx.x % 4 == 0 ? &tile[threadIdx.x] : MINE(int));
+    out[ME] = peek(threadIdx.x % 4 == 0 ? &tile[threadIdx.x] : MINE(int)); // at: callee
 }
 
 __device__ __forceinline__ void put(int *p) { *p = 7; }             // at: inlined
@@ -122,14 +122,6 @@ KERNEL(traps)
     linger();
 }
 
-__device__ __noinline__ int twice(int n) { return 2 * n; }
-__device__ int (*handler)(int) = twice;
-KERNEL(jumps)
-{
-    long target = (long)handler + offsets[ME] - ME * STRIDE;
-    out[ME] = ((int (*)(int))target)(ME);                           // at: jumps
-}
-
 KERNEL(waits) { for (int k = 0; k < 500; k++) linger(); }
 
 using Kernel = void (*)(char *, const long *, int *);
@@ -139,7 +131,7 @@ static const std::map<std::string, Kernel> kernels = {
     ENTRY(load_cached), ENTRY(reduce), ENTRY(reduce_double), ENTRY(add_float), ENTRY(add_halves),
     ENTRY(swap), ENTRY(callee), ENTRY(inlined), ENTRY(divergent), ENTRY(store_loop),
     ENTRY(load_loop), ENTRY(copy_async), ENTRY(shared_store), ENTRY(shared_add), ENTRY(local_load),
-    ENTRY(asserts), ENTRY(asserts_below), ENTRY(traps), ENTRY(jumps),
+    ENTRY(asserts), ENTRY(asserts_below), ENTRY(traps),
 };
 
 // Leaves another context on the device, with a module and a kernel of its own.

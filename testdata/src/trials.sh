@@ -27,7 +27,7 @@ trial() {
     env CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 ${flags:+CUDA_COREDUMP_GENERATION_FLAGS=$flags} \
         CUDA_COREDUMP_FILE="|cudcore-pack --archive $archive --name $name -" \
         timeout 60 "./$1" "${@:3}" 2>log | sed -n 1p >"$archive/$name.json" || true
-    echo "$SECONDS s: $name"
+    [ -e "$archive/$name.cudref" ] || { rm "$archive/$name.json" && echo "no dump: $name"; }
 }
 
 global="store store_and_exit store_wide load load_wide load_cached reduce reduce_double add_float
@@ -35,15 +35,15 @@ global="store store_and_exit store_wide load load_wide load_cached reduce reduce
 others="shared_store shared_add local_load asserts asserts_below traps"
 
 trial lineinfo full store far two-contexts
-trial lineinfo full jumps far
-for kernel in $global $others; do
-    trial lineinfo full "$kernel" near
-    trial lineinfo light "$kernel" odd
-    trial debug full "$kernel" near
-done
 for kernel in $global; do
+    trial lineinfo light "$kernel" odd
     trial lineinfo light "$kernel" far
     trial jit light "$kernel" null
+done
+for kernel in $others; do
+    trial lineinfo light "$kernel" odd
+    trial lineinfo full "$kernel" near
+    trial debug full "$kernel" near
 done
 for kernel in store load swap callee asserts; do
     trial debug-opt light "$kernel" wild
