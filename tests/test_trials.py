@@ -83,10 +83,13 @@ def test_an_assert_gives_its_text_even_without_memory(frozen):
 
 
 @pytest.mark.parametrize("name, has_address", [
-    ("jit/light/copy_async.null", True), ("lineinfo/light/copy_async.far", True),
-    ("jit/light/load_wide.null", True), ("lineinfo/light/load_wide.far", True),
+    ("jit/light/copy_masked.null", True), ("lineinfo/light/copy_async.far", True),
+    ("jit/light/reduce.null", True), ("lineinfo/light/reduce_double.far", True),
+    ("lineinfo/light/store.wild", True), ("lineinfo/light/inlined.far", True),
+    ("lineinfo/light/divergent.far", True), ("lineinfo/light/callee.odd", True),
     ("lineinfo/light/add_halves.odd", True), ("lineinfo/light/store_loop.odd", True),
-    ("lineinfo/full/shared_add.near", True), ("lineinfo/full/local_load.near", True),
+    ("lineinfo/light/shared_add.odd", True), ("lineinfo/full/local_load.near", True),
+    ("lineinfo/full/store.far.two-contexts", True),
     ("lineinfo/light/add_float.far", False), ("lineinfo/light/load.odd", False),
 ])
 def test_the_thread_is_named_where_the_evidence_survives(frozen, name, has_address):

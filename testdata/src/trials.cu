@@ -18,13 +18,15 @@ constexpr int BLOCKS = 3, THREADS = 96, ALL = BLOCKS * THREADS, STRIDE = 16;
 #define ME (blockIdx.x * blockDim.x + threadIdx.x)
 #define MINE(type) reinterpret_cast<type *>(base + offsets[ME])
 
-// Keeps the warp alive, as the rest of a real kernel would.
-__device__ __forceinline__ void linger()
+// Each keeps the warp alive, as the rest of a real kernel would. Spinning overwrites registers.
+__device__ __forceinline__ void linger() { __nanosleep(1000000); __nanosleep(1000000); }
+__device__ __forceinline__ void spin()
 {
     for (long start = clock64(); clock64() - start < 2000000;) {}
 }
 
 KERNEL(store) { *MINE(int) = 1; linger(); }                         // at: store
+KERNEL(store_and_spin) { *MINE(int) = 1; spin(); }                  // at: store_and_spin
 KERNEL(store_and_exit) { *MINE(int) = 1; }                          // at: store_and_exit
 KERNEL(store_wide) { *MINE(int4) = int4{1, 2, 3, 4}; linger(); }    // at: store_wide
 KERNEL(load) { out[ME] = *MINE(int); }                              // at: load
@@ -36,12 +38,12 @@ KERNEL(add_float) { out[ME] = atomicAdd(MINE(float), 1.0f); }       // at: add_f
 KERNEL(add_halves) { atomicAdd(MINE(__half2), __half2{1, 2}); linger(); } // at: add_halves
 KERNEL(swap) { out[ME] = atomicCAS(MINE(unsigned long long), 1, 2); } // at: swap
 
-__device__ __noinline__ int peek(const int *p) { return *p; } // The optimiser loads in the caller.
+__device__ __noinline__ int peek(volatile int *p) { return *p; }    // at: callee
 KERNEL(callee)
 {
     __shared__ int tile[THREADS];
     tile[threadIdx.x] = 1;
-    out[ME] = peek(threadIdx.x % 4 == 0 ? &tile[threadIdx.x] : MINE(int)); // at: callee
+    out[ME] = peek(threadIdx.x % 4 == 0 ? &tile[threadIdx.x] : MINE(int));
 }
 
 __device__ __forceinline__ void put(int *p) { *p = 7; }             // at: inlined
@@ -80,6 +82,18 @@ KERNEL(copy_async)
     __pipeline_memcpy_async(&tile[threadIdx.x], MINE(int), 4);      // at: copy_async
     __pipeline_commit();
     __pipeline_wait_prior(0);
+    out[ME] = tile[threadIdx.x];
+}
+
+// Even threads have bad addresses too, and copy nothing.
+KERNEL(copy_masked)
+{
+    extern __shared__ char tile[];
+    const unsigned to = __cvta_generic_to_shared(tile) + threadIdx.x * 16, size = ME % 2 ? 16 : 0;
+    const char *from = size ? MINE(char) : nullptr;
+    asm volatile("cp.async.cg.shared.global [%0], [%1 + 32], 16, %2;"
+                 :: "r"(to), "l"(from - 32), "r"(size));            // at: copy_masked
+    asm volatile("cp.async.wait_all;" ::: "memory");
     out[ME] = tile[threadIdx.x];
 }
 
@@ -122,7 +136,7 @@ KERNEL(traps)
     linger();
 }
 
-KERNEL(waits) { for (int k = 0; k < 500; k++) linger(); }
+KERNEL(waits) { for (int k = 0; k < 500; k++) spin(); }
 
 using Kernel = void (*)(char *, const long *, int *);
 #define ENTRY(name) {#name, name}
@@ -131,7 +145,7 @@ static const std::map<std::string, Kernel> kernels = {
     ENTRY(load_cached), ENTRY(reduce), ENTRY(reduce_double), ENTRY(add_float), ENTRY(add_halves),
     ENTRY(swap), ENTRY(callee), ENTRY(inlined), ENTRY(divergent), ENTRY(store_loop),
     ENTRY(load_loop), ENTRY(copy_async), ENTRY(shared_store), ENTRY(shared_add), ENTRY(local_load),
-    ENTRY(asserts), ENTRY(asserts_below), ENTRY(traps),
+    ENTRY(asserts), ENTRY(asserts_below), ENTRY(traps), ENTRY(store_and_spin), ENTRY(copy_masked),
 };
 
 // Leaves another context on the device, with a module and a kernel of its own.
@@ -158,7 +172,7 @@ int main(int count, char **words)
     cudaMalloc(&offsets, ALL * sizeof *offsets);
     cudaMalloc(&out, ALL * sizeof *out);
     const std::map<std::string, long> flaws = {
-        {"far", 1L << 38}, {"near", 12L << 20}, {"null", 64 - (long)base},
+        {"far", 1L << 38}, {"near", 900L << 20}, {"null", 64 - (long)base},
         {"wild", 0x0123456789abcde0}, {"odd", 4097},
     };
     // An odd thread past the first block's, and another for each trial.

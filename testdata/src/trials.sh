@@ -15,7 +15,6 @@ compile() {
 }
 compile lineinfo -arch=native -lineinfo &
 compile debug -arch=native -G &
-compile debug-opt -arch=native -G -dopt=on &
 compile jit -gencode arch=compute_80,code=compute_80 -lineinfo &
 wait
 
@@ -30,21 +29,19 @@ trial() {
     [ -e "$archive/$name.cudref" ] || { rm "$archive/$name.json" && echo "no dump: $name"; }
 }
 
-global="store store_and_exit store_wide load load_wide load_cached reduce reduce_double add_float
-    add_halves swap callee inlined divergent store_loop load_loop copy_async"
+global="store store_and_spin store_and_exit store_wide load load_wide load_cached reduce
+    reduce_double add_float add_halves swap callee inlined divergent store_loop load_loop
+    copy_async copy_masked"
 others="shared_store shared_add local_load asserts asserts_below traps"
 
 trial lineinfo full store far two-contexts
-for kernel in $global; do
-    trial lineinfo light "$kernel" odd
-    trial lineinfo light "$kernel" far
-    trial jit light "$kernel" null
-done
-for kernel in $others; do
-    trial lineinfo light "$kernel" odd
+for kernel in $global $others; do
     trial lineinfo full "$kernel" near
+    trial lineinfo light "$kernel" odd
     trial debug full "$kernel" near
 done
-for kernel in store load swap callee asserts; do
-    trial debug-opt light "$kernel" wild
+for kernel in $global; do
+    trial lineinfo light "$kernel" far
+    trial lineinfo light "$kernel" wild
+    trial jit light "$kernel" null
 done
