@@ -50,7 +50,8 @@ def kernel_of(name):
 def test_kernel_line_and_warp_are_always_right(trials):
     for name, (summary, truth) in trials.items():
         ours = [f["line"] for f in summary["frames"] if (f["file"] or "").endswith("/trials.cu")]
-        assert (summary["kernel"], ours[0]) == (kernel_of(name), BLAMED_LINES[kernel_of(name)]), name
+        assert summary["kernel"] == kernel_of(name), name
+        assert ours[0] == BLAMED_LINES[kernel_of(name)], name
         assert summary["block"] == [truth["block"], 0, 0], name
         assert summary["thread"][0] // 32 == truth["thread"] // 32, name
 
