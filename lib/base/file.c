@@ -109,6 +109,15 @@ const char *path_base(const char *path)
     return slash ? slash + 1 : path;
 }
 
+const char *path_climb(char *path)
+{
+    char *slash = strrchr(path, '/');
+    if (!slash)
+        return NULL;
+    *slash = '\0';
+    return *path ? path : "/";
+}
+
 bool path_stays_inside(const char *path)
 {
     for (;;) {

@@ -36,6 +36,9 @@ struct error *random_fill(uint8_t *data, size_t size);
 /* The last component of a path. */
 const char *path_base(const char *path);
 
+/* Cuts the last component off an absolute path. Gives the folder above, or NULL past the root. */
+const char *path_climb(char *path);
+
 /* Whether `path` is relative and free of empty, "." and ".." components. */
 bool path_stays_inside(const char *path);
 

@@ -30,13 +30,13 @@ struct error *archive_encloses(const char *path, bool *inside)
         return NULL;
     bool is_split;
     TRY(split_folder_recognise(folder, &is_split));
-    OWNED(free) char *above = realpath(path, NULL);
-    if (!above)
+    if (is_split)
+        return NULL;
+    OWNED(free) char *absolute = realpath(path, NULL);
+    if (!absolute)
         return error_system("cannot look for the archive");
-    for (char *slash; !is_split && !*inside && (slash = strrchr(above, '/'));) {
-        *slash = '\0';
-        *inside = archive_recognise(*above ? above : "/");
-    }
+    for (const char *above; !*inside && (above = path_climb(absolute));)
+        *inside = archive_recognise(above);
     return NULL;
 }
 

@@ -128,10 +128,9 @@ struct error *store_find(const char *path, const uint8_t id[STORE_ID_SIZE], stru
     if (!folder)
         return error_system("cannot look for the archive");
     OWNED(error_free) struct error *doubt = NULL;
-    for (char *slash; (slash = strrchr(folder, '/'));) {
-        *slash = '\0';
+    for (const char *above; (above = path_climb(folder));) {
         OWNED(store_close) struct store *store = NULL;
-        OWNED(error_free) struct error *error = store_open(*folder ? folder : "/", &store);
+        OWNED(error_free) struct error *error = store_open(above, &store);
         if (error_is(error, ERROR_MEMORY))
             return TAKE(error);
         if (store && memcmp(store->id, id, sizeof store->id) == 0) {
