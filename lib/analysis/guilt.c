@@ -78,7 +78,7 @@ static uint64_t distance(uint64_t a, uint64_t b)
 static bool follows_a_pointer(const struct fault *fault, struct bytes params,
                               const struct suspect *suspect, uint64_t reach)
 {
-    const uint64_t blur = suspect->knowledge == KNOW_HIGH_WORD ? GIB(4) : 0;
+    const uint64_t blur = suspect_blur(suspect);
     for (size_t at = 0; at + 8 <= params.size; at += 8) {
         const uint64_t pointer = load_u64(params.data + at);
         if (pointer >= GIB(4) && !address_is_impossible(fault, pointer) &&

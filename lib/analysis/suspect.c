@@ -89,8 +89,8 @@ static void compute_address(const struct inquiry *inquiry, const struct words *r
 
 static bool is_beyond_the_top(const struct inquiry *inquiry, const struct suspect *suspect)
 {
-    /* Without the low word, the offset may carry into the high word, or borrow from it. */
-    const uint64_t blur = suspect->knowledge == KNOW_HIGH_WORD ? GIB(4) : 0;
+    const uint64_t blur = suspect_blur(suspect);
+    /* The floor rules out a null pointer, blurred or not, and a low word on its own. */
     return suspect->address >= GIB(8) && suspect->address <= UINT64_MAX - blur &&
            address_is_impossible(inquiry->fault, suspect->address - blur);
 }
@@ -152,21 +152,17 @@ static enum verdict judge(const struct inquiry *inquiry, const struct suspect *s
     return suspect->address % inquiry->access.width ? VERDICT_BAD : VERDICT_GOOD;
 }
 
-/* Says whether the guard may have let the lane make the access. */
-static struct error *check_guard(const struct inquiry *inquiry, struct guard guard,
-                                 struct suspect *suspect, bool *ran)
+/* Whether the guard may have let the lane make the access. If it can't be read, the lane is only a
+ * possible suspect. */
+static bool guard_admits(const struct passage *passage, const struct words *predicates,
+                         struct guard guard, struct suspect *suspect)
 {
-    struct words predicates;
-    TRY(row_words(&inquiry->place.lane, KIND_PREDICATES, &predicates));
-    const bool readable = guard.number < predicates.count && !inquiry->passage.everything &&
-                          !(inquiry->passage.predicates >> guard.number & 1);
     if (guard.number == SASS_TRUE_PREDICATE)
-        *ran = !guard.negated;
-    else if (readable)
-        *ran = (predicates.values[guard.number] != 0) != guard.negated;
-    else
-        suspect->certain = false;
-    return NULL;
+        return !guard.negated;
+    const bool readable = guard.number < predicates->count && !passage->everything &&
+                          !(passage->predicates >> guard.number & 1);
+    suspect->certain &= readable;
+    return !readable || (predicates->values[guard.number] != 0) != guard.negated;
 }
 
 static struct error *question_lane(struct inquiry *inquiry, struct lineup *lineup)
@@ -177,13 +173,14 @@ static struct error *question_lane(struct inquiry *inquiry, struct lineup *lineu
     if (!lane->number || pc != inquiry->passage_end)
         TRY(routine_passage(&inquiry->routine, inquiry->fault->pc, pc, &inquiry->passage));
     inquiry->passage_end = pc;
+    if (!passage->possible)
+        return NULL;
+
     struct suspect suspect = {lane->number, .certain = !passage->joined};
-    bool ran = passage->possible;
-    if (ran)
-        TRY(check_guard(inquiry, sass_guard(inquiry->instruction), &suspect, &ran));
-    if (ran)
-        TRY(check_guard(inquiry, inquiry->access.condition, &suspect, &ran));
-    if (!ran)
+    struct words predicates;
+    TRY(row_words(lane, KIND_PREDICATES, &predicates));
+    if (!guard_admits(passage, &predicates, sass_guard(inquiry->instruction), &suspect) ||
+        !guard_admits(passage, &predicates, inquiry->access.condition, &suspect))
         return NULL;
     lineup->complete &= passage->direct || lineup->full;
     /* A load holds its warp back until the value comes; a store lets it run on. */

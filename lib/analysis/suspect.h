@@ -27,6 +27,12 @@ struct suspect {
     enum verdict verdict;
 };
 
+/* Without the low word, the offset may carry into the high word, or borrow from it. */
+static inline uint64_t suspect_blur(const struct suspect *suspect)
+{
+    return suspect->knowledge == KNOW_HIGH_WORD ? GIB(4) : 0;
+}
+
 /* Lanes that cannot have run the instruction are left out. */
 struct lineup {
     struct suspect suspects[WARP_LANES];
