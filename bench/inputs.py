@@ -1,6 +1,6 @@
 """The dumps that are measured, by name. Each is made or unpacked when it is first asked for.
 
-    synthetic-*         made by tests/large_dumps.py
+    synthetic-*         made by tests/support/large_dumps.py
     sample/NAME         a small real dump of testdata/
     NAME, wild/NAME     a real dump of the full corpus
     synthetic-dense-N   torch-night1 of the corpus, grown by N GiB of varied copies of real memory
@@ -42,7 +42,7 @@ def maker(name: str, folder: Path) -> list[Word]:
         return ["zstd", "-qd", ROOT / "testdata" / f"{Path(name).name}.nvcudmp.zst", "-o"]
     if name.startswith("wild/"):
         return [BUILD / "bin/cudcore-pack", "-qd", CORPUS / f"{name}.cudref", "-o"]
-    return [sys.executable, "-B", ROOT / "tests/large_dumps.py", name]
+    return ["env", f"PYTHONPATH={ROOT}/tests", sys.executable, "-Bm", "support.large_dumps", name]
 
 
 def plain_dump(name: str, folder: Path) -> Path:

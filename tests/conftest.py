@@ -1,4 +1,4 @@
-"""Fixtures that give dumps as plain files."""
+"""Fixtures that give dumps as plain files, and pages in a browser."""
 
 import fcntl
 import os
@@ -9,24 +9,37 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from support import CORPUS, ROOT, TESTDATA
+from support.browser import Browser
+from support.needs import need, required
+from support.pages import page_of, samples
+from support.tools import CORPUS, ROOT, TESTDATA
 
 
 def pytest_configure(config: pytest.Config) -> None:
     """Makes one folder for the large dumps, which parallel workers find in their environment."""
+    required()  # A misspelt name stops the run here.
     if not hasattr(config, "workerinput"):
         folder = tempfile.TemporaryDirectory(prefix="cudcore-tests.")
         os.environ["CUDCORE_LARGE_DUMPS"] = folder.name
         config.add_cleanup(folder.cleanup)
 
 
+def needs_of(item: pytest.Item) -> list[str]:
+    return [name for mark in item.iter_markers("needs") for name in mark.args]
+
+
 def pytest_itemcollected(item: pytest.Item) -> None:
     """Whatever reads the corpus is slow, if only because the corpus must be unpacked."""
-    if "corpus" in getattr(item, "fixturenames", []):
+    if "corpus" in [*getattr(item, "fixturenames", []), *needs_of(item)]:
         item.add_marker(pytest.mark.slow)
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    need(*needs_of(item))
 
 
 @contextmanager
@@ -59,8 +72,8 @@ def synthetic() -> Callable[[str], Path]:
     def made(name: str) -> Path:
         with made_once(f"{name}.nvcudmp") as path:
             if not path.exists():
-                subprocess.run([sys.executable, "-B", ROOT / "tests/large_dumps.py", name, path],
-                               check=True)
+                subprocess.run([sys.executable, "-Bm", "support.large_dumps", name, path],
+                               cwd=ROOT / "tests", check=True)
         return path
 
     return made
@@ -68,10 +81,36 @@ def synthetic() -> Callable[[str], Path]:
 
 @pytest.fixture(scope="session")
 def corpus() -> Callable[[str], Path]:
-    """corpus("torch-night1") is that dump of the full corpus. Without it, the test is skipped."""
-    if not (CORPUS / "unpack").exists():
-        pytest.skip("the full corpus is not there (set CUDCORE_CORPUS)")
+    """corpus("torch-night1") is that dump of the full corpus."""
+    need("corpus")
     with made_once("corpus") as path:
         folder = Path(os.environ.get("CUDCORE_CORPUS_UNPACKED") or path)
         subprocess.run(["sh", CORPUS / "unpack", folder], check=True)
     return lambda name: folder / f"{name}.nvcudmp"
+
+
+@pytest.fixture(scope="session")
+def chromium() -> Iterator[Browser]:
+    need("browser")
+    browser = Browser()
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def show(chromium: Browser, tmp_path: Path) -> Iterator[Callable[..., Browser]]:
+    """Opens a page, which must not make the console complain."""
+    def opened(page: str, **options: Any) -> Browser:
+        (tmp_path / "page.html").write_text(page)
+        chromium.open(tmp_path / "page.html", **options)
+        return chromium
+
+    chromium.complaints()
+    yield opened
+    assert chromium.complaints() == []
+
+
+@pytest.fixture(scope="session")
+def morning() -> str:
+    return page_of("triage", *samples("scatter-run1", "scatter-run2", "fault-assert",
+                                      "stall-named", "fault-recurse"))

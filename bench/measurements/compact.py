@@ -64,7 +64,7 @@ def measure_removal(context: Context, removed: str, kept: str) -> None:
 
 def replaced_pages() -> Iterator[bytes]:
     """Each night changes 3% of 4 MiB: half of that in runs of pages, and half in single ones."""
-    from packing import PAGE, numbers
+    from support.pack_inputs import PAGE, numbers
 
     rng, memory = Random(0), bytearray(numbers("bf16", 1024 * PAGE))
     while True:
@@ -77,7 +77,7 @@ def replaced_pages() -> Iterator[bytes]:
 def drifting_weights() -> Iterator[bytes]:
     """Each night moves 1 MiB of them by a step or so, and its pages become differences."""
     import numpy as np
-    from packing import MIB, numbers
+    from support.pack_inputs import MIB, numbers
 
     rng, values = np.random.default_rng(0), np.frombuffer(numbers("bf16", MIB), "<u2")
     yield numbers("bf16", MIB, 1)  # Or the oldest night that is kept would just start a chain.
@@ -87,7 +87,7 @@ def drifting_weights() -> Iterator[bytes]:
 
 
 def measure_nights(context: Context, kind: str, memories: Iterator[bytes]) -> None:
-    from packing import dump_of, module
+    from support.pack_inputs import dump_of, module
 
     once, nightly = context.scratch / "once", context.scratch / "nightly"
     dumps = [context.scratch / f"night-{n % WINDOW}" for n in range(NIGHTS)]

@@ -16,13 +16,13 @@ RUNS_FACTOR = 10
 def measure(context: Context) -> None:
     heading("A summary from a pack, beside release 1's")
     sys.path.insert(0, str(ROOT / "tests"))
-    from old_tools import LACKING, release1_build
+    from support import old_releases
 
     for name in filter(context.wants, DUMPS):
-        if not (build := release1_build()):
-            skip(name, LACKING)
+        if not old_releases.available():
+            skip(name, "needs the git history")
             continue
-        old, dump = build / "bin", context.dump(name)
+        old, dump = old_releases.tools_of("1.0"), context.dump(name)
         run_once(context.writing("ours", tool("pack", dump)))
         run_once(context.writing("old", [old / "cudcore-pack", dump]))
         ours, peer = side_by_side(

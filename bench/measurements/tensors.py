@@ -12,7 +12,8 @@ from context import Context, tool
 from measure import Command, Cost, compare, heading
 
 NAMES = ["synthetic-step1", "synthetic-step2"]
-FIRST_REGION, REGION_SIZE, REGIONS = 0x500000000000, 32 << 20, 32  # as in tests/large_dumps.py
+# As in tests/support/large_dumps.py.
+FIRST_REGION, REGION_SIZE, REGIONS = 0x500000000000, 32 << 20, 32
 TENSOR_SIZE = 8 << 20
 
 

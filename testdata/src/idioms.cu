@@ -1,4 +1,4 @@
-// Kernels in the styles of library code. They are only compiled: tests/test_architectures.py builds
+// Kernels in the styles of library code. They are only compiled: tests/analysis/test_architectures.py builds
 // dumps around them. A comment "// at: KERNEL" marks the line that makes the bad access.
 #include <cstdint>
 #include <cub/block/block_load.cuh>

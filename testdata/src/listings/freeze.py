@@ -18,7 +18,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[2] / "tests"))
 
-from listing import ARCHITECTURES, FROZEN, NOP, nvdisasm, register_uses, shape, target  # noqa: E402
+from support.listings import ARCHITECTURES, FROZEN, NOP, nvdisasm, register_uses, shape, target  # noqa: E402
 
 GENERATIONS = [75, 80, 90, 100, 120]  # these are also compiled with -G
 TRUE = 7

@@ -1,0 +1,1 @@
+"""Code that the tests share. No test file imports another test file."""
