@@ -80,6 +80,7 @@ struct node {
     uint8_t kind, operand_count;
     uint8_t lane; /* in which it arose */
     union {
+        uint8_t special; /* an enum sass_special */
         struct {
             uint8_t output, word;
         };

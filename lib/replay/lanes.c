@@ -41,8 +41,10 @@ struct error *step_read_special(const struct step *step, unsigned lane)
     const unsigned number = in->inputs[0].number;
     struct value value = special(step->warp, lane, number);
     /* Arithmetic on a value is traced only if it has an origin. */
-    const struct node node = {
-        .value = value, .kind = NODE_SPECIAL, .lane = (uint8_t)step_tracer(step, lane).lane};
+    const struct node node = {.value = value,
+                              .kind = NODE_SPECIAL,
+                              .lane = (uint8_t)step_tracer(step, lane).lane,
+                              .special = (uint8_t)number};
     if (number != SR_ZERO && value_is_known(value))
         value = graph_add(&step->warp->graph, node, NULL);
     step_write(step, lane, 0, 0, value);

@@ -103,7 +103,7 @@ static struct error *explain_candidate(struct access_search *search,
                                        const struct candidate *candidate)
 {
     struct cause cause = blank_cause(search, candidate->access.space);
-    TRY(explain_access(search->replay, candidates, candidate, &cause));
+    TRY(explain_access(search->trail, candidates, candidate, &cause));
     if (cause.base.known || cause.input_count || cause.verdict)
         search->fault->diagnosis.cause = cause;
     return NULL;

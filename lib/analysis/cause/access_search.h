@@ -4,11 +4,12 @@
 
 #include "analysis/cause/candidates.h"
 #include "analysis/cause/fault.h"
-#include "replay/replay.h"
+#include "analysis/cause/trail.h"
 
 struct access_search {
     struct fault *fault;
     struct replay *replay;
+    struct trail *trail;
     const struct sass_instruction *instruction;
     struct address_rules rules;
 };

@@ -17,6 +17,8 @@ enum verdict {
     VERDICT_OVERFLOW,
     VERDICT_MISALIGNED,
     VERDICT_FAILED_CHECK,
+    VERDICT_STACK_OVERFLOW,
+    VERDICT_TIMEOUT, /* a trap or an assert ended a wait for the first input */
 };
 
 /* What the instruction was doing. */
@@ -42,6 +44,7 @@ struct cause_base {
     struct label location; /* for cudcore-mem; empty if unknown */
     bool loaded;           /* `location` is where the pointer lies, and not where it points */
     enum capture capture;
+    const char *role; /* what a library calls the argument, such as "output"; may be NULL */
     struct buffer_mention buffer;
     struct buffer_mention loaded_from;
 };
@@ -49,12 +52,20 @@ struct cause_base {
 /* A value that was loaded from memory. */
 struct cause_input {
     struct label location;
+    struct label element; /* "param:2[69]"; empty unless the pointer's type is known */
     enum address_space space;
     uint64_t address;
     unsigned size;
     bool known; /* the dump may show where it was read, and not what */
     int64_t value;
     struct buffer_mention buffer;
+};
+
+/* What a wait needed its flag to be: "==" and 42, for example. */
+struct awaited_value {
+    bool known;
+    const char *relation;
+    int64_t value;
 };
 
 struct tensor_map {
@@ -83,7 +94,8 @@ struct cause {
     bool blames_input; /* the first input accounts for the offset, or fails the check */
     int64_t scale;     /* it then counts this many times; 0 if it is not a plain factor */
 
-    int64_t unwrapped_offset; /* with VERDICT_OVERFLOW: what wider arithmetic gives */
+    int64_t unwrapped_offset;     /* with VERDICT_OVERFLOW: what wider arithmetic gives */
+    struct awaited_value awaited; /* with VERDICT_TIMEOUT */
     struct tensor_map tensor_map;
     struct buffer_mention accessed; /* at the bad address */
 };

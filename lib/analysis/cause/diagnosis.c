@@ -49,8 +49,9 @@ static struct error *describe_instruction(const struct sass_instruction *in,
 }
 
 /* Runs the warp up to where its active lanes stopped for good: at an assert, a trap or a jump. */
-static struct error *explain_stop(struct fault *fault, struct replay *replay)
+static struct error *explain_stop(struct fault *fault, struct trail *trail)
 {
+    struct replay *replay = trail->replay;
     const struct place *place = &fault->place;
     const unsigned lane = row_get(&place->lane, LANE_ID) % WARP_LANES;
     const uint64_t calling =
@@ -63,9 +64,8 @@ static struct error *explain_stop(struct fault *fault, struct replay *replay)
     if (replay->outcome != REPLAY_AGREES || replay->unfollowed & lane_bit(lane) ||
         replay->warp.graph.full)
         return NULL;
-    return replay->target_kind == TARGET_JUMP
-               ? explain_jump(replay, lane, &fault->diagnosis.cause)
-               : explain_check(replay, lane, &fault->diagnosis.cause);
+    return replay->target_kind == TARGET_JUMP ? explain_jump(trail, lane, &fault->diagnosis.cause)
+                                              : explain_check(trail, lane, &fault->diagnosis.cause);
 }
 
 static bool is_bad_jump(uint64_t exception)
@@ -92,10 +92,11 @@ static const char *reason_not_to_search(const struct fault *fault, const struct 
     return NULL;
 }
 
-static struct error *diagnose_fault(struct fault *fault, struct replay *replay)
+static struct error *diagnose_fault(struct fault *fault, struct trail *trail)
 {
+    struct replay *replay = trail->replay;
     struct diagnosis *diagnosis = &fault->diagnosis;
-    struct access_search search = {fault, replay};
+    struct access_search search = {fault, replay, trail};
     TRY(code_instruction(&replay->code, replay->target, &search.instruction));
     if (search.instruction)
         TRY(describe_instruction(search.instruction, diagnosis));
@@ -103,7 +104,7 @@ static struct error *diagnose_fault(struct fault *fault, struct replay *replay)
     if (diagnosis->action == ACTION_JUMP && is_bad_jump(fault->exception) &&
         row_exists(&fault->place.lane)) {
         replay->target_kind = TARGET_JUMP;
-        return explain_stop(fault, replay);
+        return explain_stop(fault, trail);
     }
     if (diagnosis->declined)
         return NULL;
@@ -117,7 +118,15 @@ static struct error *diagnose_fault(struct fault *fault, struct replay *replay)
                                           : access_search_in_grid(&search);
 }
 
-struct error *fault_diagnose(struct program *program, struct fault *fault)
+/* All that needs the graph behind the finished cause is done here, before the replay is closed. */
+static struct error *follow_trail(struct fault *fault, const struct trail *trail,
+                                  struct trail_visitor visitor)
+{
+    return visitor.visit ? visitor.visit(visitor.context, trail) : NULL;
+}
+
+struct error *fault_diagnose(struct program *program, struct trail_visitor visitor,
+                             struct fault *fault)
 {
     const struct position *at = &fault->position;
     const bool has_lane = row_exists(&fault->place.lane);
@@ -136,8 +145,9 @@ struct error *fault_diagnose(struct program *program, struct fault *fault)
     TRY(replay_open(program, &fault->place, at->location->module,
                     at->pc - (checked ? SASS_SIZE : 0), checked ? TARGET_ASSERT : TARGET_ACCESS,
                     &replay));
-    struct error *error = checked ? explain_stop(fault, replay) : diagnose_fault(fault, replay);
+    struct trail trail = {replay};
+    struct error *error = checked ? explain_stop(fault, &trail) : diagnose_fault(fault, &trail);
     if (error && fault->kind == CRASH_FAULT && !fault->space)
         fault->diagnosis.declined = "a part of the dump that it depends on is damaged";
-    return error_ignore_malformed(error);
+    return error_ignore_malformed(error ?: follow_trail(fault, &trail, visitor));
 }

@@ -36,6 +36,14 @@ const char *address_basis_name(enum address_basis basis);
 
 struct fault;
 struct program;
+struct trail;
+
+/* Is called once, with the fault fully diagnosed, if a replay was opened for it. */
+struct trail_visitor {
+    struct error *(*visit)(void *context, const struct trail *trail);
+    void *context;
+};
 
 /* Sets the fault's basis, address and diagnosis, and may move `place.lane` within its warp. */
-struct error *fault_diagnose(struct program *program, struct fault *fault);
+struct error *fault_diagnose(struct program *program, struct trail_visitor visitor,
+                             struct fault *fault);

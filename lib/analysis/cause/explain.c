@@ -132,42 +132,43 @@ static enum verdict choose_verdict(const struct slice *slice, const struct candi
     return runs_off_the_end(slice, rules, cause) ? VERDICT_OVERRUN : VERDICT_NONE;
 }
 
-struct error *explain_access(struct replay *replay, const struct candidates *candidates,
+struct error *explain_access(struct trail *trail, const struct candidates *candidates,
                              const struct candidate *candidate, struct cause *cause)
 {
+    struct replay *replay = trail->replay;
     SCOPED(slice_release) struct slice slice = {.graph = &replay->warp.graph};
-    struct read_value pointer = {0};
-    TRY(find_base(replay, candidate->pass, candidate->access.lane, &slice, &pointer, cause));
+    trail_start(trail, candidate->pass, candidate->access.lane);
+    TRY(find_base(replay, trail->pass, trail->lane, &slice, &trail->pointer, cause));
     cause->has_offset = candidate->access.knowledge == KNOW_ADDRESS &&
                         (cause->base.known || cause->space != SPACE_GLOBAL);
     cause->offset =
         cause->has_offset ? (int64_t)(candidate->access.address - cause->base.value) : 0;
-    struct index index = inputs_find_index(&slice, pointer);
+    struct index index = inputs_find_index(&slice, trail->pointer);
     if (index.read.low && !read_value_is_known(index.read) && cause->has_offset)
         index.distance = candidate->access.address - read_value_try(&slice, index.read, 0);
     cause->verdict = choose_verdict(&slice, candidates, index, cause);
     const bool at_fault = cause->verdict == VERDICT_BAD_INDEX || cause->verdict == VERDICT_NONE ||
                           cause->verdict == VERDICT_MISALIGNED;
     cause->scale = index.scale;
-    return inputs_list(replay, &slice, at_fault ? index.read : (struct read_value){0}, cause);
+    return inputs_list(trail, &slice, at_fault ? index.read : (struct read_value){0}, cause);
 }
 
 /* Slices the lane's operand in its last pass, which is the one in which it stopped. */
-static struct error *slice_last_pass(struct replay *replay, unsigned lane, struct slice *slice)
+static struct error *slice_last_pass(struct trail *trail, unsigned lane, struct slice *slice)
 {
-    for (size_t pass = replay->passes.count; pass--;)
+    struct replay *replay = trail->replay;
+    for (size_t pass = replay->passes.count; pass-- && !trail->has_root;)
         if (replay->passes.items[pass].lanes & lane_bit(lane))
-            return slice_of(&replay->warp.graph, replay->passes.items[pass].of[lane].operand,
-                            slice);
-    return NULL;
+            trail_start(trail, pass, lane);
+    return slice_of(&replay->warp.graph, trail->root, slice);
 }
 
-struct error *explain_check(struct replay *replay, unsigned lane, struct cause *cause)
+struct error *explain_check(struct trail *trail, unsigned lane, struct cause *cause)
 {
-    SCOPED(slice_release) struct slice slice = {.graph = &replay->warp.graph};
-    TRY(slice_last_pass(replay, lane, &slice));
+    SCOPED(slice_release) struct slice slice = {0};
+    TRY(slice_last_pass(trail, lane, &slice));
     slice.is_condition = true;
-    TRY(inputs_list(replay, &slice, inputs_find_failing(&slice), cause));
+    TRY(inputs_list(trail, &slice, inputs_find_failing(&slice), cause));
     if (cause->input_count) {
         cause->action = ACTION_CHECK;
         cause->verdict = VERDICT_FAILED_CHECK;
@@ -175,16 +176,15 @@ struct error *explain_check(struct replay *replay, unsigned lane, struct cause *
     return NULL;
 }
 
-struct error *explain_jump(struct replay *replay, unsigned lane, struct cause *cause)
+struct error *explain_jump(struct trail *trail, unsigned lane, struct cause *cause)
 {
-    SCOPED(slice_release) struct slice slice = {.graph = &replay->warp.graph};
-    struct read_value pointer;
-    TRY(slice_last_pass(replay, lane, &slice));
+    SCOPED(slice_release) struct slice slice = {0};
+    TRY(slice_last_pass(trail, lane, &slice));
     if (!slice.nodes.count)
         return NULL;
-    TRY(source_of_address(replay, &slice, &cause->base, &pointer));
-    TRY(inputs_list(replay, &slice, (struct read_value){0}, cause));
-    const bool null = (pointer.low && !cause->base.value) ||
+    TRY(source_of_address(trail->replay, &slice, &cause->base, &trail->pointer));
+    TRY(inputs_list(trail, &slice, (struct read_value){0}, cause));
+    const bool null = (trail->pointer.low && !cause->base.value) ||
                       (cause->input_count && cause->inputs[0].known && !cause->inputs[0].value);
     cause->base.known = pair_is_known(slice.root);
     cause->base.value = pair_bits(slice.root);

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "analysis/cause/candidates.h"
-#include "analysis/cause/cause.h"
-#include "replay/replay.h"
+#include "analysis/cause/trail.h"
 
 /* Whether an address that the dump lacks was unmapped, rather than left out by the driver. */
 struct error *absent_is_unmapped(struct replay *replay, bool *unmapped);
 
 /* Fills in the cause of one access, whose address may be unknown. */
-struct error *explain_access(struct replay *replay, const struct candidates *candidates,
+struct error *explain_access(struct trail *trail, const struct candidates *candidates,
                              const struct candidate *candidate, struct cause *cause);
 
 /* Fills in only the pointer that an access was computed from. */
@@ -20,5 +19,5 @@ struct error *explain_pointer(struct replay *replay, size_t pass, unsigned lane,
 enum verdict verdict_of_pointer(const struct candidates *candidates, const struct cause *cause);
 
 /* Fill in the cause of the lane's last assert or trap, or of its last jump. */
-struct error *explain_check(struct replay *replay, unsigned lane, struct cause *cause);
-struct error *explain_jump(struct replay *replay, unsigned lane, struct cause *cause);
+struct error *explain_check(struct trail *trail, unsigned lane, struct cause *cause);
+struct error *explain_jump(struct trail *trail, unsigned lane, struct cause *cause);

@@ -235,8 +235,14 @@ struct error *fault_locate(const struct dump *dump, struct program *program, str
 
 struct error *fault_find(const struct dump *dump, struct program *program, struct fault *fault)
 {
+    return fault_find_with(dump, program, (struct trail_visitor){0}, fault);
+}
+
+struct error *fault_find_with(const struct dump *dump, struct program *program,
+                              struct trail_visitor visitor, struct fault *fault)
+{
     TRY(fault_locate(dump, program, fault));
-    return crash_kind_is_a_stop(fault->kind) ? fault_diagnose(program, fault) : NULL;
+    return crash_kind_is_a_stop(fault->kind) ? fault_diagnose(program, visitor, fault) : NULL;
 }
 
 const char *crash_kind_name(enum crash_kind kind)

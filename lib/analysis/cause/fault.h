@@ -44,6 +44,10 @@ struct error *fault_locate(const struct dump *dump, struct program *program, str
 /* The same and, where the evidence holds, its thread, address and cause. */
 struct error *fault_find(const struct dump *dump, struct program *program, struct fault *fault);
 
+/* The same, for a caller that needs to know what the cause rests on. */
+struct error *fault_find_with(const struct dump *dump, struct program *program,
+                              struct trail_visitor visitor, struct fault *fault);
+
 /* Whether something went wrong, as it has not in a snapshot. */
 static inline bool crash_kind_is_a_stop(enum crash_kind kind)
 {

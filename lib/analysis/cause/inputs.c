@@ -17,13 +17,15 @@ static bool is_listed(const struct cause *cause, const struct cause_input *input
     return false;
 }
 
-static struct error *add_input(struct replay *replay, struct read_value read, struct cause *cause)
+static struct error *add_input(struct trail *trail, struct read_value read, struct cause *cause)
 {
     struct cause_input input;
     bool placed;
-    TRY(source_of_load(replay, read, &input, &placed));
-    if (placed && cause->input_count < MOST_CAUSE_INPUTS && !is_listed(cause, &input))
+    TRY(source_of_load(trail->replay, read, &input, &placed));
+    if (placed && cause->input_count < MOST_CAUSE_INPUTS && !is_listed(cause, &input)) {
+        trail->inputs[cause->input_count] = read;
         cause->inputs[cause->input_count++] = input;
+    }
     return NULL;
 }
 
@@ -51,17 +53,17 @@ static struct value_pair stored_before(const struct graph *graph, struct read_va
     return same ? stored : pair_of(0);
 }
 
-struct error *inputs_list(struct replay *replay, const struct slice *slice,
+struct error *inputs_list(struct trail *trail, const struct slice *slice,
                           struct read_value at_fault, struct cause *cause)
 {
     struct chain chain;
     chain.count = slice_read_values(slice, chain.reads);
     if (at_fault.low)
-        TRY(add_input(replay, at_fault, cause));
+        TRY(add_input(trail, at_fault, cause));
     cause->blames_input = cause->input_count;
     for (size_t i = 0; i < chain.count && cause->input_count < MOST_CAUSE_INPUTS; i++) {
         const struct node *load = chain.reads[i].low;
-        TRY(add_input(replay, chain.reads[i], cause));
+        TRY(add_input(trail, chain.reads[i], cause));
         TRY(extend_chain(&chain, slice->graph, stored_before(slice->graph, chain.reads[i])));
         TRY(extend_chain(&chain, slice->graph, node_address_operands(slice->graph, load)));
     }

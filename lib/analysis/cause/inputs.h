@@ -1,10 +1,10 @@
 /* The loaded values that an address or a condition depends on, and which of them is at fault. */
 #pragma once
 
-#include "analysis/cause/value_source.h"
+#include "analysis/cause/trail.h"
 
 /* Fills in the cause's inputs. The one `at_fault`, if there is one, comes first. */
-struct error *inputs_list(struct replay *replay, const struct slice *slice,
+struct error *inputs_list(struct trail *trail, const struct slice *slice,
                           struct read_value at_fault, struct cause *cause);
 
 /* A loaded value that is part of an address, and how far it moves it. */
