@@ -4,7 +4,7 @@
 #include "base/printer.h"
 #include "base/progress.h"
 #include "dump/dump.h"
-#include "triage/search.h"
+#include "source/search.h"
 
 struct batch {
     search_list files;

@@ -4,9 +4,9 @@
 #include "base/printer.h"
 #include "base/progress.h"
 #include "dump/dump.h"
+#include "source/search.h"
 #include "triage/entry.h"
 #include "triage/job.h"
-#include "triage/search.h"
 
 enum triage_format {
     TRIAGE_TEXT,

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "source/members.h"
-#include "triage/turn.h"
+#include "source/turn.h"
 
 struct search_file {
     char *path;

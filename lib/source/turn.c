@@ -1,4 +1,4 @@
-#include "triage/turn.h"
+#include "source/turn.h"
 
 #include <malloc.h>
 #include <pthread.h>

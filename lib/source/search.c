@@ -1,8 +1,9 @@
-#include "triage/search.h"
+#include "source/search.h"
 
 #include "base/folder.h"
-#include "pack/format/store.h"
 #include "source/split_folder.h"
+
+#include <unistd.h>
 
 static struct error *add(search_list *files, const char *path, bool is_operand, struct error *error)
 {
@@ -28,21 +29,15 @@ static struct error *is_split_dump(const char *path, bool *is_split)
     return folder < 0 ? NULL : split_folder_recognise(folder, is_split);
 }
 
-static struct error *is_archive_store(const struct folder_entry *entry, bool *is_store)
+/* An archive's store/ holds its id, and no dump of its own. */
+static bool folder_is_archive_store(int parent, const char *name)
 {
-    OWNED(free) char *parent = NULL;
-    if (strcmp(entry->name, STORE_FOLDER) != 0)
-        return NULL;
-    TRY(string_format(&parent, "%s/..", entry->path));
-    OWNED(store_close) struct store *store = NULL;
-    OWNED(error_free) struct error *error = store_open(parent, &store);
-    *is_store = !error;
-    return error_is(error, ERROR_MEMORY) ? TAKE(error) : NULL;
+    return strcmp(name, "store") == 0 && faccessat(parent, "store/id", F_OK, 0) == 0;
 }
 
 static struct error *visit_folder(search_list *files, struct folder_entry *entry)
 {
-    TRY(is_archive_store(entry, &entry->skip));
+    entry->skip = folder_is_archive_store(entry->parent, entry->name);
     if (entry->skip)
         return NULL;
     struct error *error = is_split_dump(entry->path, &entry->skip);
