@@ -44,7 +44,8 @@ struct cause_base {
     struct label location; /* for cudcore-mem; empty if unknown */
     bool loaded;           /* `location` is where the pointer lies, and not where it points */
     enum capture capture;
-    const char *role; /* what a library calls the argument, such as "output"; may be NULL */
+    struct label element; /* where a loaded pointer lies, by element; may be empty */
+    struct label role;    /* what a library calls the argument, such as "output"; may be empty */
     struct buffer_mention buffer;
     struct buffer_mention loaded_from;
 };
