@@ -1,0 +1,31 @@
+/*
+ * The local sockets on which a packer talks to cudcore-run and to cudcore_torch. Their names are in
+ * Linux's abstract namespace, so they work on a full disk and leave nothing behind.
+ * doc/internals/capture.md describes the messages.
+ */
+#pragma once
+
+#include "base/text.h"
+
+#include <sys/socket.h>
+
+/* The variable in which cudcore-run gives the name of its socket to the processes below it. */
+#define CHANNEL_VARIABLE "CUDCORE_RUN"
+
+/* Set only in the command that cudcore-run gives to the driver. */
+#define CHANNEL_DRIVER_VARIABLE "CUDCORE_FROM_DRIVER"
+
+/* A packer's message to cudcore-run starts with one of these. Any other is for the user. */
+enum channel_tag {
+    CHANNEL_BEGUN = 1, /* then the ids of the crashed process (or 0) and of the packer */
+    CHANNEL_SAVED = 2, /* then the dump's absolute path */
+};
+
+/* Listens under a new random name. The socket does not block. */
+struct error *channel_listen(struct label *name, int *listener);
+
+/* Gives -1 if nobody listens under that name. */
+int channel_connect(const char *name);
+
+/* Anybody may connect to or listen under any name, so each side checks who the other is. */
+struct ucred channel_peer(int channel);

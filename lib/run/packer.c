@@ -1,0 +1,108 @@
+#include "run/packer.h"
+
+#include "base/file.h"
+#include "run/channel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Listing tensors takes seconds at most, but never starts in a job that hangs holding the GIL. */
+#define BUFFERS_MILLISECONDS 20000
+
+/* Both stay open until the process ends: that is how the other sides learn of the end. */
+static int run_channel = -1, torch_channel = -1;
+
+static void send_to_run(enum channel_tag tag, const char *text)
+{
+    SCOPED(buffer_release) struct buffer message = {0};
+    buffer_printf(&message, "%c%s", tag, text);
+    if (run_channel >= 0 && !message.failed)
+        send(run_channel, message.data, message.size, MSG_NOSIGNAL);
+}
+
+/* Containers that share a network may use the same process ids, so the name has the namespace. */
+static int connect_to_torch(pid_t crashed)
+{
+    struct stat space;
+    if (!crashed || stat("/proc/self/ns/pid", &space) < 0)
+        return -1;
+    const struct label name =
+        label_printf("cudcore-torch.%" PRIu64 ".%ld", (uint64_t)space.st_ino, (long)crashed);
+    SCOPED(fd_close) int channel = channel_connect(name.text);
+    return channel >= 0 && channel_peer(channel).pid == crashed ? fd_take(&channel) : -1;
+}
+
+/* The driver waits for its command, so this process stays until the new one has ended. */
+static _Noreturn void wait_for_successor(pid_t middle, int alive[2])
+{
+    close(STDIN_FILENO);
+    close(STDERR_FILENO);
+    fd_close(&run_channel);
+    fd_close(&torch_channel);
+    fd_close(&alive[1]);
+    waitpid(middle, NULL, 0);
+    char ignored;
+    _exit(TEMP_FAILURE_RETRY(read(alive[0], &ignored, 1)) != 0);
+}
+
+/*
+ * torchrun kills a worker's process group, and vLLM and SGLang kill its descendants. SIGKILL would
+ * lose the whole dump, so the work goes on in a process that is neither. If a fork fails, the
+ * work goes on where it is.
+ */
+static void leave_the_job(void)
+{
+    int alive[2];
+    if (pipe2(alive, O_CLOEXEC) < 0)
+        return;
+    const pid_t middle = fork();
+    if (middle > 0)
+        wait_for_successor(middle, alive);
+    fd_close(&alive[0]);
+    setsid();
+    if (middle == 0 && fork() > 0)
+        _exit(0);
+}
+
+void packer_announce(pid_t crashed)
+{
+    torch_channel = connect_to_torch(crashed);
+    const char *name = getenv(CHANNEL_VARIABLE);
+    /* A script of the job may pack old dumps. Only the driver's packers are part of the run. */
+    if (name && (crashed || getenv(CHANNEL_DRIVER_VARIABLE)))
+        run_channel = channel_connect(name);
+    if (run_channel < 0)
+        return;
+    /* pytest and most launchers capture the job's standard error, which would hide a warning. */
+    dup2(run_channel, STDERR_FILENO);
+    leave_the_job();
+    send_to_run(CHANNEL_BEGUN, label_printf("%ld %ld", (long)crashed, (long)getpid()).text);
+}
+
+void packer_report_saved(const char *path)
+{
+    OWNED(free) char *absolute = run_channel < 0 ? NULL : realpath(path, NULL);
+    send_to_run(CHANNEL_SAVED, absolute ?: path);
+}
+
+int packer_receive_buffers(void)
+{
+    struct pollfd ready = {torch_channel, POLLIN};
+    if (torch_channel < 0 || poll(&ready, 1, BUFFERS_MILLISECONDS) <= 0)
+        return -1;
+    char byte;
+    int file = -1;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof file)];
+    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    const struct cmsghdr *header =
+        recvmsg(torch_channel, &message, MSG_CMSG_CLOEXEC) > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof file))
+        memcpy(&file, CMSG_DATA(header), sizeof file);
+    return file;
+}
