@@ -12,41 +12,17 @@ const char *wait_kind_name(enum wait_kind kind)
 
 void wait_reader_release(struct wait_reader *reader)
 {
-    thread_view_release(&reader->view);
-    code_release(&reader->code);
+    lane_context_release(&reader->context);
     loop_index_release(&reader->loops);
 }
 
-static struct error *focus(struct wait_reader *reader, const struct place *place)
-{
-    struct thread_view *view = &reader->view;
-    if (!view->dump || view->place.device.number != place->device.number ||
-        view->place.grid.extent.offset != place->grid.extent.offset) {
-        thread_view_release(view);
-        TRY(thread_view_open(reader->program, place, view));
-    }
-    view->place.block = place->block;
-    view->place.warp = place->warp;
-    view->place.lane = place->lane;
-
-    const struct location *at;
-    TRY(program_locate(reader->program, place, row_get(&place->lane, LANE_PC), &at));
-    if (at->module != reader->code.module) {
-        code_release(&reader->code);
-        reader->code =
-            (struct code){at->module, sass_architecture(row_get(&place->device, DEVICE_SM_MAJOR),
-                                                        row_get(&place->device, DEVICE_SM_MINOR))};
-    }
-    return NULL;
-}
-
 /* A lane stands at these, and not after them, while it waits for others of its warp. */
-static struct error *read_partners(const struct wait_reader *reader,
-                                   const struct sass_instruction *next, uint32_t *partners)
+static struct error *read_partners(struct wait_reader *reader, const struct sass_instruction *next,
+                                   uint32_t *partners)
 {
     struct lookahead lane;
     struct lane_operand mask = {0};
-    TRY(lookahead_start(&lane, &reader->view, NULL));
+    TRY(lookahead_start(&lane, &reader->context));
     const struct lane_operand guard = lookahead_condition(&lane, &next->guard);
     if (next->operation == OP_WARPSYNC && next->inputs[1].kind != SASS_ABSENT)
         TRY(lookahead_get(&lane, &next->inputs[1], &mask));
@@ -60,14 +36,15 @@ static struct error *read_barrier(struct wait_reader *reader, uint32_t elsewhere
     struct wait_cause *cause = &wait->polling.cause;
     const bool blocked = wait->position.after_barrier;
     const struct sass_instruction *at;
-    TRY(code_instruction(&reader->code, wait->position.pc - (blocked ? SASS_SIZE : 0), &at));
+    TRY(code_instruction(&reader->context.code, wait->position.pc - (blocked ? SASS_SIZE : 0),
+                         &at));
     if (!at)
         return NULL;
     if (at->operation == OP_CLUSTER_WAIT && (blocked || sass_always_holds(&at->guard))) {
         cause->kind = WAIT_CLUSTER_BARRIER;
     } else if (blocked) {
         cause->kind = WAIT_BARRIER;
-        TRY(barrier_read(&reader->view.place, at, &cause->barrier));
+        TRY(barrier_read(&reader->context.view.place, at, &cause->barrier));
     } else if (elsewhere && (at->operation == OP_WARPSYNC || at->operation == OP_BSYNC)) {
         wait->partners = elsewhere;
         TRY(read_partners(reader, at, &wait->partners));
@@ -79,18 +56,18 @@ static struct error *read_barrier(struct wait_reader *reader, uint32_t elsewhere
 static struct error *read_polling(struct wait_reader *reader, struct lane_wait *wait)
 {
     struct polling *polling = &wait->polling;
-    TRY(polling_find(&reader->view, &reader->code, polling));
+    TRY(polling_find(&reader->context, polling));
     if (polling->cause.kind == WAIT_RUNNING)
         return NULL;
     wait->position = (struct position){polling->site, .first_call = polling->returns};
-    return program_locate(reader->program, &reader->view.place, polling->site,
+    return program_locate(reader->context.program, &reader->context.view.place, polling->site,
                           &wait->position.location);
 }
 
 static struct error *read_loop(struct wait_reader *reader, struct lane_wait *wait)
 {
     uint64_t start;
-    TRY(loop_index_find(&reader->loops, &reader->code, wait->position.pc, &start));
+    TRY(loop_index_find(&reader->loops, &reader->context.code, wait->position.pc, &start));
     wait->loop = start ? location_offset(wait->position.location, start) : 0;
     return NULL;
 }
@@ -116,13 +93,13 @@ struct error *lane_wait_read(struct wait_reader *reader, const struct place *pla
 {
     struct wait_cause *cause = &wait->polling.cause;
     *wait = (struct lane_wait){0};
-    TRY(focus(reader, place));
-    TRY(position_of_lane(reader->program, place, &wait->position));
+    TRY(lane_context_focus(&reader->context, place));
+    TRY(position_of_lane(reader->context.program, place, &wait->position));
     if (lane_has_stopped(place))
         return NULL;
-    if (reader->code.module)
+    if (reader->context.code.module)
         TRY(read_barrier(reader, elsewhere, wait));
-    if (reader->code.module && cause->kind == WAIT_RUNNING)
+    if (reader->context.code.module && cause->kind == WAIT_RUNNING)
         TRY(read_polling(reader, wait));
     if (cause->kind != WAIT_RUNNING)
         return NULL;
@@ -131,5 +108,6 @@ struct error *lane_wait_read(struct wait_reader *reader, const struct place *pla
         wait->partners = elsewhere;
     if (cause->kind == WAIT_BARRIER)
         cause->barrier.counted = true;
-    return reader->code.module && cause->kind == WAIT_RUNNING ? read_loop(reader, wait) : NULL;
+    return reader->context.code.module && cause->kind == WAIT_RUNNING ? read_loop(reader, wait)
+                                                                      : NULL;
 }

@@ -5,11 +5,9 @@
 #include "analysis/hang/reachability.h"
 #include "analysis/stack/stack.h"
 
-/* What is kept from lane to lane. Set `program` and leave the rest zero. */
+/* What is kept from lane to lane. Set `context.program` and leave the rest zero. */
 struct wait_reader {
-    struct program *program;
-    struct thread_view view; /* of the lane last read */
-    struct code code;        /* of the module in which it stood */
+    struct lane_context context; /* of the lane last read */
     struct loop_index loops;
 };
 

@@ -128,7 +128,7 @@ static void compute(struct lookahead *lane, const struct sass_instruction *instr
 static bool exchange(struct lookahead *lane, const struct sass_instruction *instruction,
                      const struct lane_operand *inputs, struct lane_operand *outputs)
 {
-    const uint64_t own = row_get(&lane->view->place.lane, LANE_ID) % 32;
+    const uint64_t own = row_get(&lane->context->view.place.lane, LANE_ID) % 32;
     switch (instruction->operation) {
     case OP_VOTE:
         outputs[0] = outputs[1] = lookahead_condition(lane, &instruction->inputs[0]);
@@ -235,7 +235,7 @@ static struct error *jump(struct lookahead *lane, const struct sass_instruction 
     read->decides = true;
     bool jumps = taken.bits && !sass_has(instruction, MOD_DIV);
     if (jumps && !taken.known)
-        TRY(jump_stays(lane->code, instruction, &jumps));
+        TRY(jump_stays(&lane->context->code, instruction, &jumps));
     if (!jumps)
         return NULL;
     struct lane_operand added = operand_known(0);
@@ -259,7 +259,7 @@ static bool is_plain_access(const struct sass_instruction *instruction)
 struct error *lookahead_step(struct lookahead *lane)
 {
     const struct sass_instruction *instruction;
-    TRY(code_instruction(lane->code, lane->pc, &instruction));
+    TRY(code_instruction(&lane->context->code, lane->pc, &instruction));
     lane->stopped = !instruction || instruction->known == SASS_UNKNOWN;
     if (lane->stopped)
         return NULL;

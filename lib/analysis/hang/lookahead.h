@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "replay/code.h"
-#include "state/thread.h"
+#include "analysis/hang/lane_context.h"
 
 #define MOST_READS 15
 #define MOST_CALLS 32
@@ -71,8 +70,7 @@ struct assumption {
 };
 
 struct lookahead {
-    const struct thread_view *view;
-    struct code *code;
+    struct lane_context *context;
     struct assumption assumption;
 
     uint64_t pc;
@@ -94,9 +92,8 @@ struct lookahead {
     size_t read_count, spill_count;
 };
 
-/* Of `view->place.lane`. */
-struct error *lookahead_start(struct lookahead *lane, const struct thread_view *view,
-                              struct code *code);
+/* Starts at the PC of the context's lane, with its registers. */
+struct error *lookahead_start(struct lookahead *lane, struct lane_context *context);
 
 /* Forgets what the reads did, and which registers were carried. */
 void lookahead_start_pass(struct lookahead *lane);

@@ -2,6 +2,7 @@
 #include "analysis/hang/lookahead_operands.h"
 
 #include "replay/arithmetic.h"
+#include "state/operands.h"
 
 /* Above these bits, a shared address names a block of the cluster. */
 #define SHARED_OFFSET_MASK (WINDOW_BYTES - 1)
@@ -20,14 +21,10 @@ static struct error *locate(struct lookahead *lane, struct access *access)
     access->address = address.bits;
     if (!address.known)
         return NULL;
-    if (coded->space == SASS_GENERIC) {
-        access->space = windows_resolve(lane->view->windows, &access->address);
-    } else if (coded->space == SASS_GLOBAL) {
-        access->space = SPACE_GLOBAL;
-    } else {
-        access->space = coded->space == SASS_SHARED ? SPACE_SHARED : SPACE_LOCAL;
+    access->space =
+        access_space_resolve(coded->space, lane->context->view.windows, &access->address);
+    if (access->space != SPACE_GLOBAL)
         access->address &= SHARED_OFFSET_MASK;
-    }
     return NULL;
 }
 
@@ -79,7 +76,8 @@ static struct error *load(struct lookahead *lane, const struct access *access, u
     for (unsigned at = 0; at < min_u64(size, 16); at += 4) {
         const struct spill *spill = sources ? NULL : find_spill(lane, access->address + at);
         struct lane_operand value;
-        TRY(dump_value_at(lane->view, access->space, access->address + at, width, &value));
+        TRY(dump_value_at(&lane->context->view, access->space, access->address + at, width,
+                          &value));
         value.sources = sources;
         value.word = (uint8_t)(sources ? 1 + at / 4 : 0);
         if (spill)
@@ -136,7 +134,8 @@ static struct error *check_atomic(struct lookahead *lane, const struct access *a
 {
     const struct sass_instruction *instruction = access->instruction;
     struct lane_operand old, a, b;
-    TRY(dump_value_at(lane->view, access->space, access->address, instruction->access.size, &old));
+    TRY(dump_value_at(&lane->context->view, access->space, access->address,
+                      instruction->access.size, &old));
     TRY(lookahead_get(lane, &instruction->inputs[1], &a));
     TRY(lookahead_get(lane, &instruction->inputs[2], &b));
     const bool idle = instruction->combination == MOD_CAS

@@ -1,7 +1,7 @@
 #include "analysis/hang/lookahead_operands.h"
 
 #include "replay/arithmetic.h"
-#include "state/banks.h"
+#include "state/operands.h"
 #include "state/registers.h"
 
 enum first_slot {
@@ -17,13 +17,13 @@ static void fill_slots(struct lane_value *slots, const struct words *words, size
         slots[i] = (struct lane_value){words->values[i], .known = true};
 }
 
-struct error *lookahead_start(struct lookahead *lane, const struct thread_view *view,
-                              struct code *code)
+struct error *lookahead_start(struct lookahead *lane, struct lane_context *context)
 {
+    const struct thread_view *view = &context->view;
     struct registers registers;
     TRY(registers_read(&view->place, &registers));
-    *lane = (struct lookahead){view, code, .pc = row_get(&view->place.lane, LANE_PC),
-                               .depth = MOST_CALLS};
+    *lane =
+        (struct lookahead){context, .pc = row_get(&view->place.lane, LANE_PC), .depth = MOST_CALLS};
     fill_slots(lane->slots + SLOT_GENERAL, &registers.general, SASS_ZERO);
     fill_slots(lane->slots + SLOT_UNIFORM, &registers.uniform, SASS_ZERO);
     fill_slots(lane->slots + SLOT_PREDICATE, &registers.predicates, SASS_TRUE);
@@ -70,26 +70,12 @@ struct lane_operand lookahead_condition(struct lookahead *lane, const struct sas
 
 static struct lane_operand get_address(struct lookahead *lane, const struct sass_operand *operand)
 {
-    const bool constant = operand->kind == SASS_CONSTANT;
-    const unsigned words = constant ? 1 : operand->words;
+    const unsigned words = operand->kind == SASS_CONSTANT ? 1 : operand->words;
     const struct lane_operand base = get_register(lane, SLOT_GENERAL, operand->number, words);
     const struct lane_operand addend =
         get_register(lane, SLOT_UNIFORM, operand->uniform, operand->uniform_words);
-    const uint64_t sum = base.bits * (operand->scale ?: 1) + addend.bits + operand->value;
-    return (struct lane_operand){words == 2 || operand->uniform_words == 2 ? sum : (uint32_t)sum,
+    return (struct lane_operand){operand_address(operand, base.bits, addend.bits),
                                  base.sources | addend.sources, base.known && addend.known};
-}
-
-static struct error *read_value(const struct dump *dump, struct extent bytes, uint64_t offset,
-                                size_t size, struct lane_operand *value)
-{
-    uint8_t data[sizeof value->bits] = {0};
-    *value = (struct lane_operand){0};
-    if (size > sizeof data || !range_fits(offset, size, bytes.size))
-        return NULL;
-    TRY(dump_read(dump, bytes, offset, data, size));
-    *value = operand_known(load_u64(data));
-    return NULL;
 }
 
 struct error *dump_value_at(const struct thread_view *view, enum address_space space,
@@ -101,58 +87,45 @@ struct error *dump_value_at(const struct thread_view *view, enum address_space s
         TRY(thread_view_find(view, space, address, &bytes));
     else if (region)
         bytes = extent_from(region->bytes, address - region->address);
-    return read_value(view->dump, bytes, 0, size, value);
-}
-
-/* A dump without memory has no banks, but it has the parameters. */
-static struct error *get_constant(struct lookahead *lane, const struct sass_operand *operand,
-                                  struct lane_operand *value)
-{
-    const struct thread_view *view = lane->view;
-    const struct lane_operand offset = get_address(lane, operand);
-    const size_t size = (size_t)4 * operand_words(operand);
-    const uint64_t in_params = offset.bits - row_get(&view->place.grid, GRID_PARAMS_OFFSET);
-    struct extent bank;
-    if (offset.known && operand->bank == 0 &&
-        range_fits(in_params, size, view->params.block.size)) {
-        *value = operand_known(load_uint(view->params.block.data + in_params, size));
-    } else if (offset.known) {
-        TRY(bank_bytes(view->dump, &view->place, operand->bank, &bank));
-        TRY(read_value(view->dump, bank, offset.bits, size, value));
-    }
-    value->sources = offset.sources;
+    uint8_t data[sizeof value->bits] = {0};
+    *value = (struct lane_operand){0};
+    if (size > sizeof data || size > bytes.size)
+        return NULL;
+    TRY(dump_read(view->dump, bytes, 0, data, size));
+    *value = operand_known(load_u64(data));
     return NULL;
 }
 
-static struct lane_operand part_of_triple(const struct row *row, enum field_id id, unsigned axis)
+/* The banks make up a stack pointer where the dump has none, and mark it as unchecked. */
+static struct error *get_constant(struct lookahead *lane, const struct sass_operand *operand,
+                                  struct lane_operand *value)
 {
-    uint32_t triple[3] = {0};
-    const bool known = row_triple(row, id, triple);
-    return (struct lane_operand){triple[axis], .known = known};
+    const struct lane_operand offset = get_address(lane, operand);
+    *value = (struct lane_operand){0, offset.sources, offset.known && offset.bits % 4 == 0};
+    for (uint64_t i = 0; value->known && i < operand_words(operand); i++) {
+        struct value word;
+        TRY(constants_read(&lane->context->constants, operand->bank, offset.bits + 4 * i, &word));
+        value->bits |= (uint64_t)word.bits << 32 * i;
+        value->known = !(word.flags & (VALUE_UNKNOWN | VALUE_UNCHECKED));
+    }
+    return NULL;
 }
 
-/* Any that the dump does not give may be a clock. */
-static struct lane_operand get_special(const struct thread_view *view, unsigned number)
+/* Any special register that the dump does not give may be a clock. */
+static struct lane_operand get_special(const struct lane_context *context, unsigned number)
 {
-    const struct place *place = &view->place;
-    uint32_t cluster[3] = {0};
-    if (number >= SR_TID_X && number <= SR_TID_Z)
-        return part_of_triple(&place->lane, LANE_THREAD, number - SR_TID_X);
-    if (number >= SR_CTAID_X && number <= SR_CTAID_Z)
-        return part_of_triple(&place->block, BLOCK_INDEX, number - SR_CTAID_X);
-    switch (number) {
-    case SR_ZERO:
-        return operand_known(0);
-    case SR_LANEID:
-        return operand_known(row_get(&place->lane, LANE_ID));
-    case SR_SWINHI:
-        return (struct lane_operand){view->windows.shared >> 32, .known = view->windows.shared};
-    case SR_CGA_CTAID:
-        row_triple(&place->grid, GRID_CLUSTER_DIM, cluster);
-        return (struct lane_operand){.known = (cluster[0] | cluster[1] | cluster[2]) <= 1};
-    default:
-        return (struct lane_operand){.sources = SOURCE_CLOCK};
-    }
+    const struct place *place = &context->view.place;
+    uint32_t thread[3], block[3], value;
+    const struct thread_identity identity = {
+        .lane = row_get(&place->lane, LANE_ID) % WARP_LANES,
+        .thread = row_triple(&place->lane, LANE_THREAD, thread) ? thread : NULL,
+        .block = row_triple(&place->block, BLOCK_INDEX, block) ? block : NULL,
+        .cluster_dim = context->constants.launch.cluster,
+        .windows = context->view.windows,
+    };
+    return special_register_read(&identity, number, &value)
+               ? operand_known(value)
+               : (struct lane_operand){.sources = SOURCE_CLOCK};
 }
 
 struct error *lookahead_get(struct lookahead *lane, const struct sass_operand *operand,
@@ -169,7 +142,7 @@ struct error *lookahead_get(struct lookahead *lane, const struct sass_operand *o
     else if (operand->kind == SASS_ADDRESS)
         *value = get_address(lane, operand);
     else if (operand->kind == SASS_SPECIAL)
-        *value = get_special(lane->view, operand->number);
+        *value = get_special(lane->context, operand->number);
     else if (operand->kind == SASS_IMMEDIATE || operand->kind == SASS_TARGET ||
              operand->kind == SASS_ABSENT)
         *value = operand_known(operand->value);

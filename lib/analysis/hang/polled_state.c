@@ -51,25 +51,24 @@ static bool writes_register(const struct sass_instruction *instruction, unsigned
 }
 
 /* What the lane read last, if it has come straight from there and still holds it. */
-static struct error *value_in_register(const struct thread_view *view, struct code *code,
-                                       const struct lane_read *read, unsigned words,
-                                       struct lane_operand *value)
+static struct error *value_in_register(struct lane_context *context, const struct lane_read *read,
+                                       unsigned words, struct lane_operand *value)
 {
     const struct sass_instruction *load = read->instruction;
-    const uint64_t pc = row_get(&view->place.lane, LANE_PC);
+    const uint64_t pc = row_get(&context->view.place.lane, LANE_PC);
     const unsigned first = (unsigned)load->outputs[0].number + read->test.word;
     if (pc - load->address - 1 >= (uint64_t)LONGEST_RUN * SASS_SIZE ||
         !sass_always_holds(&load->guard))
         return NULL;
     for (uint64_t address = load->address + SASS_SIZE; address < pc; address += SASS_SIZE) {
         const struct sass_instruction *between;
-        TRY(code_instruction(code, address, &between));
+        TRY(code_instruction(&context->code, address, &between));
         if (!between || between->known == SASS_UNKNOWN || between->flow == SASS_BRANCH ||
             between->flow == SASS_CALL || writes_register(between, first, words))
             return NULL;
     }
     struct words registers;
-    TRY(row_words(&view->place.lane, KIND_REGISTERS, &registers));
+    TRY(row_words(&context->view.place.lane, KIND_REGISTERS, &registers));
     if (words == 2)
         value->known = registers_pair(&registers, first, &value->bits);
     else if (first < registers.count)
@@ -105,15 +104,15 @@ static void set_condition(struct flag_state *flag, struct number_type type, unsi
 }
 
 /* The test shows what is awaited if one of its outcomes ends the wait, and the other does not. */
-static struct error *find_condition(const struct thread_view *view, struct code *code,
-                                    struct polling *polling, struct number_type type)
+static struct error *find_condition(struct lane_context *context, struct polling *polling,
+                                    struct number_type type)
 {
     const struct read_test *test = &polling->read.test;
     bool if_true, if_false;
     if (polling->read.test_count != 1 || !test->has_bound || test->instruction->comparison > MOD_GE)
         return NULL;
-    TRY(polling_continues(view, code, polling, true, &if_true));
-    TRY(polling_continues(view, code, polling, false, &if_false));
+    TRY(polling_continues(context, polling, true, &if_true));
+    TRY(polling_continues(context, polling, false, &if_false));
     unsigned accepted = (test->instruction->comparison - MOD_F) ^ (if_true ? ANY_OUTCOME : 0);
     if (!test->read_is_first)
         accepted =
@@ -123,8 +122,7 @@ static struct error *find_condition(const struct thread_view *view, struct code 
     return NULL;
 }
 
-static struct error *explain_flag(const struct thread_view *view, struct code *code,
-                                  struct polling *polling)
+static struct error *explain_flag(struct lane_context *context, struct polling *polling)
 {
     const struct lane_read *read = &polling->read;
     const struct sass_instruction *load = read->instruction;
@@ -135,27 +133,26 @@ static struct error *explain_flag(const struct thread_view *view, struct code *c
     const struct number_type type = {
         32 * words, read->test_count ? type_has_sign(read->test.instruction->type) : false};
     struct lane_operand value;
-    TRY(dump_value_at(view, read->space, polling->cause.address, size, &value));
+    TRY(dump_value_at(&context->view, read->space, polling->cause.address, size, &value));
     if (!value.known)
-        TRY(value_in_register(view, code, read, words, &value));
+        TRY(value_in_register(context, read, words, &value));
     if (type_has_sign(load->type))
         value.bits = (uint64_t)sign_extend(value.bits, (size_t)8 * size);
     if (value.known)
         polling->cause.flag.value = number_label(type, value.bits);
-    return find_condition(view, code, polling, type);
+    return find_condition(context, polling, type);
 }
 
-struct error *polling_explain(const struct thread_view *view, struct code *code,
-                              struct polling *polling)
+struct error *polling_explain(struct lane_context *context, struct polling *polling)
 {
     struct wait_cause *cause = &polling->cause;
     if (cause->kind == WAIT_SPIN) {
         cause->flag = (struct flag_state){0};
-        return explain_flag(view, code, polling);
+        return explain_flag(context, polling);
     }
     struct lane_operand word;
-    TRY(dump_value_at(view, cause->space, cause->address, sizeof word.bits, &word));
-    cause->mbarrier =
-        word.known ? mbarrier_decode(word.bits, code->architecture) : (struct mbarrier_state){0};
+    TRY(dump_value_at(&context->view, cause->space, cause->address, sizeof word.bits, &word));
+    cause->mbarrier = word.known ? mbarrier_decode(word.bits, context->code.architecture)
+                                 : (struct mbarrier_state){0};
     return NULL;
 }

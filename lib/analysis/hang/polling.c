@@ -44,7 +44,7 @@ static struct error *run_pass(struct trial *trial)
         const struct lane_read *read = read_at(lane, pc);
         if (read)
             memcpy(trial->sites[read - lane->reads], lane->latest, sizeof lane->latest);
-        trial->passed_start |= lane->pc == row_get(&lane->view->place.lane, LANE_PC);
+        trial->passed_start |= lane->pc == row_get(&lane->context->view.place.lane, LANE_PC);
         trial->least_depth = (unsigned)min_u64(trial->least_depth, lane->depth);
         jumps_back += lane->pc <= pc && lane->depth == depth;
         lane->stopped |= steps == MOST_STEPS || jumps_back > MOST_JUMPS_BACK;
@@ -80,12 +80,11 @@ static const struct lane_read *choose_read(const struct lookahead *before,
 }
 
 /* Runs into the loop and twice round it. The read is NULL unless the lane polls. */
-static struct error *run_trial(struct trial *trial, const struct thread_view *view,
-                               struct code *code, struct assumption assumption,
-                               const struct lane_read **read)
+static struct error *run_trial(struct trial *trial, struct lane_context *context,
+                               struct assumption assumption, const struct lane_read **read)
 {
     *read = NULL;
-    TRY(lookahead_start(&trial->lane, view, code));
+    TRY(lookahead_start(&trial->lane, context));
     trial->lane.assumption = assumption;
     trial->passed_start = false;
     TRY(run_pass(trial) ?: run_pass(trial));
@@ -101,13 +100,13 @@ static struct error *run_trial(struct trial *trial, const struct thread_view *vi
 /* A lane that would only come to the loop is still running. */
 static struct error *starts_in_loop(const struct trial *trial, uint64_t site, bool *inside)
 {
-    const uint64_t start = row_get(&trial->lane.view->place.lane, LANE_PC);
+    const uint64_t start = row_get(&trial->lane.context->view.place.lane, LANE_PC);
     *inside = trial->passed_start;
     if (!*inside)
-        TRY(reach_soon(trial->lane.code, site, start, inside));
+        TRY(reach_soon(&trial->lane.context->code, site, start, inside));
     for (uint64_t back = 1; !*inside && back <= FIRST_TEST_REACH; back++) {
         const struct sass_instruction *earlier;
-        TRY(code_instruction(trial->lane.code, start - back * SASS_SIZE, &earlier));
+        TRY(code_instruction(&trial->lane.context->code, start - back * SASS_SIZE, &earlier));
         *inside = earlier && earlier->operation == OP_MBARRIER_TEST;
     }
     return NULL;
@@ -125,12 +124,11 @@ static struct wait_cause cause_of(const struct lane_read *read)
                                read->address + 4 * (uint64_t)read->test.word};
 }
 
-struct error *polling_find(const struct thread_view *view, struct code *code,
-                           struct polling *polling)
+struct error *polling_find(struct lane_context *context, struct polling *polling)
 {
     struct trial trial;
     const struct lane_read *read;
-    TRY(run_trial(&trial, view, code, (struct assumption){0}, &read));
+    TRY(run_trial(&trial, context, (struct assumption){0}, &read));
     *polling = (struct polling){.voted = trial.lane.voted};
     if (!read || trial.least_depth > MOST_CALLS)
         return NULL;
@@ -143,13 +141,13 @@ struct error *polling_find(const struct thread_view *view, struct code *code,
     return NULL;
 }
 
-struct error *polling_continues(const struct thread_view *view, struct code *code,
-                                const struct polling *polling, bool test_holds, bool *continues)
+struct error *polling_continues(struct lane_context *context, const struct polling *polling,
+                                bool test_holds, bool *continues)
 {
     struct trial trial;
     const struct lane_read *read;
-    TRY(run_trial(&trial, view, code,
-                  (struct assumption){polling->read.test.instruction, test_holds}, &read));
+    TRY(run_trial(&trial, context, (struct assumption){polling->read.test.instruction, test_holds},
+                  &read));
     *continues = read && read->address == polling->read.address;
     return NULL;
 }

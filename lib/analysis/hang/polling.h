@@ -13,17 +13,15 @@ struct polling {
     struct lane_read read;
 };
 
-/* Of `view->place.lane`. Of the cause, it sets only the kind and the address. */
-struct error *polling_find(const struct thread_view *view, struct code *code,
-                           struct polling *polling);
+/* Of the context's lane. Of the cause, it sets only the kind and the address. */
+struct error *polling_find(struct lane_context *context, struct polling *polling);
 
 /* Whether the lane would go on polling if the first test of its read came out this way. */
-struct error *polling_continues(const struct thread_view *view, struct code *code,
-                                const struct polling *polling, bool test_holds, bool *continues);
+struct error *polling_continues(struct lane_context *context, const struct polling *polling,
+                                bool test_holds, bool *continues);
 
 /* Fills in the rest of the cause: the state of the mbarrier, or the flag's values. */
-struct error *polling_explain(const struct thread_view *view, struct code *code,
-                              struct polling *polling);
+struct error *polling_explain(struct lane_context *context, struct polling *polling);
 
 /* From this architecture on, an instruction tests an mbarrier, which has another layout. */
 #define FIRST_WITH_MBARRIER_TEST 90

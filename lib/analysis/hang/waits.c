@@ -94,10 +94,10 @@ static struct label flag_location(const struct thread_view *view, uint64_t addre
 /* Makes the reader's lane the first thread of `wait`. */
 static struct error *describe(struct walk *walk, struct lane_wait *found, struct wait *wait)
 {
-    const struct thread_view *view = &walk->reader.view;
+    const struct thread_view *view = &walk->reader.context.view;
     struct wait_cause *cause = &found->polling.cause;
     if (cause->space)
-        TRY(polling_explain(view, &walk->reader.code, &found->polling));
+        TRY(polling_explain(&walk->reader.context, &found->polling));
     wait->cause = *cause;
     wait->location =
         cause->space == SPACE_GLOBAL ? flag_location(view, cause->address) : (struct label){0};
@@ -117,7 +117,7 @@ static struct error *complete_value(struct walk *walk, struct lane_wait *found, 
     if (cause->kind != WAIT_SPIN || wait->cause.flag.value.text[0] ||
         cause->address != wait->cause.address)
         return NULL;
-    TRY(polling_explain(&walk->reader.view, &walk->reader.code, &found->polling));
+    TRY(polling_explain(&walk->reader.context, &found->polling));
     wait->cause.flag.value = cause->flag.value;
     return NULL;
 }
@@ -150,7 +150,7 @@ static struct error *read_team(struct walk *walk, struct place *place, const str
         TRY(lane_wait_read(&walk->reader, place, elsewhere, found));
         rows &= rows - 1;
     } while (rows && found->polling.voted && found->polling.cause.kind == WAIT_RUNNING);
-    return stack_read_from(walk->reader.program, place, &found->position, &walk->frames);
+    return stack_read_from(walk->reader.context.program, place, &found->position, &walk->frames);
 }
 
 static struct error *add_team(struct walk *walk, struct place *place, const struct table *lanes,
@@ -224,7 +224,7 @@ static struct error *visit_block(void *context, struct place *place)
     const struct location *entry;
     uint32_t *dim = memset(walk->block_dim, 0, sizeof walk->block_dim);
     TRY(grid_index_resolve(&walk->grids, place));
-    TRY(program_locate_kernel(walk->reader.program, place, &entry));
+    TRY(program_locate_kernel(walk->reader.context.program, place, &entry));
     row_triple(&place->grid, GRID_BLOCK_DIM, dim);
     const uint64_t size = (uint64_t)dim[0] * dim[1] * dim[2];
     forget_waits(block);
@@ -233,13 +233,13 @@ static struct error *visit_block(void *context, struct place *place)
     block->size = size <= (uint64_t)BLOCK_WARPS * LANES ? (uint32_t)size : 0;
     TRY(place_walk(place->block.dump, place, KIND_BLOCKS, KIND_WARPS, add_warp, walk));
     VECTOR_SORT(&block->waits, compare_first_threads);
-    TRY(barrier_arrivals_count(block, &walk->reader.code, &walk->answers));
+    TRY(barrier_arrivals_count(block, &walk->reader.context.code, &walk->answers));
     return block->waits.count ? walk->visit(walk->context, block) : NULL;
 }
 
 struct error *waits_walk(struct program *program, block_waits_visitor *visit, void *context)
 {
     const struct dump *dump = program_dump(program);
-    SCOPED(walk_release) struct walk walk = {visit, context, .reader.program = program};
+    SCOPED(walk_release) struct walk walk = {visit, context, .reader.context.program = program};
     return grid_index_build(dump, &walk.grids) ?: dump_walk(dump, KIND_BLOCKS, visit_block, &walk);
 }

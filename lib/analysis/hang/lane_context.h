@@ -1,0 +1,25 @@
+/* The code, constants and memory that one lane sees. It is moved from lane to lane of a dump. */
+#pragma once
+
+#include "replay/code.h"
+#include "replay/constants.h"
+
+/* The size of one grid's launch, which can take a walk over all blocks to find. */
+struct known_launch {
+    uint64_t grid_offset; /* of its row in the file */
+    struct launch_size size;
+};
+
+/* Set `program` and leave the rest zero. It points into itself, and so must not be copied. */
+struct lane_context {
+    struct program *program;
+    struct thread_view view;
+    struct code code; /* of the module in which the lane stands; `code.module` may be NULL */
+    struct constants constants;
+    VECTOR(struct known_launch) launches;
+};
+
+/* Moves to `place->lane`, and keeps what it shares with the last lane. Resolve the grid first. */
+struct error *lane_context_focus(struct lane_context *context, const struct place *place);
+
+void lane_context_release(struct lane_context *context);
