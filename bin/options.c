@@ -111,7 +111,7 @@ struct operands options_parse(const struct command *command, const struct option
         {0},
     };
     struct parser parser = {0};
-    snprintf(parser.shorts, sizeof parser.shorts, ":%s",
+    snprintf(parser.shorts, sizeof parser.shorts, "%s:%s", command->runs_command ? "+" : "",
              command->level ? "0::1::2::3::4::5::6::7::8::9::" : "");
     add_options(&parser, command->options);
     add_options(&parser, shared);

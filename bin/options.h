@@ -20,7 +20,8 @@ struct command {
     const char *usage; /* one form a line, without the name */
     const char *about; /* its first line is the man page's summary */
     const struct option_spec *options;
-    int *level; /* if set, receives options such as -3 and -19 */
+    int *level;        /* if set, receives options such as -3 and -19 */
+    bool runs_command; /* the first operand ends the options: the rest is another program's */
     const char *exit_status;
     const char *examples; /* one command a line */
 };

@@ -235,13 +235,12 @@ void tool_return_freed_memory(void)
 
 struct operands tool_start(const struct command *command, int argc, char **argv)
 {
-    static const char *threads, *layout;
     static const struct option_spec shared[] = {
         {"threads", 'T', "N", "use at most N threads (default: one a processor)",
-         .value = &threads},
+         .value = &tool.threads},
         {"quiet", 'q', NULL, "show no progress and no notes", .flag = &tool.quiet},
         {"layout", 0, "FILE", "decode tables by FILE, not by the built-in layout",
-         .value = &layout},
+         .value = &tool.layout_file},
         {0},
     };
     tool_name = command->name;
@@ -251,11 +250,11 @@ struct operands tool_start(const struct command *command, int argc, char **argv)
     signal(SIGPIPE, tool.before_giving_up ? SIG_IGN : SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);
     const struct operands operands = options_parse(command, shared, argc, argv);
-    const uint64_t asked = threads ? tool_number("-T", threads, 0, UINT16_MAX) : 0;
+    const uint64_t asked = tool.threads ? tool_number("-T", tool.threads, 0, UINT16_MAX) : 0;
     tool.work.threads = fit_memory_limit(asked ? (unsigned)min_u64(asked, PIPELINE_MOST_THREADS)
                                                : pipeline_default_threads());
     tool.work.listener = !tool.quiet && isatty(STDERR_FILENO) ? show_progress : NULL;
     next_progress = milliseconds_now() + PROGRESS_FIRST_MILLISECONDS;
-    tool_require(layout_load(layout, &tool.layout));
+    tool_require(layout_load(tool.layout_file, &tool.layout));
     return operands;
 }

@@ -14,12 +14,13 @@ enum {
 };
 
 extern struct tool {
-    struct work_options work;       /* from -T and -q */
-    bool quiet;                     /* -q */
-    struct layout *layout;          /* from --layout, or built in */
-    struct printer out;             /* standard output */
-    bool trouble;                   /* an error was reported */
-    void (*before_giving_up)(void); /* if set, runs before a usage error or tool_require exits */
+    struct work_options work;          /* from -T and -q */
+    bool quiet;                        /* -q */
+    struct layout *layout;             /* from --layout, or built in */
+    const char *threads, *layout_file; /* as given, or NULL; for a tool that starts others */
+    struct printer out;                /* standard output */
+    bool trouble;                      /* an error was reported */
+    void (*before_giving_up)(void);    /* if set, runs before a usage error or tool_require exits */
 } tool;
 
 /* Parses the command line and prepares `tool`. */
