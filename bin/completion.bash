@@ -26,4 +26,4 @@ _cudcore() {
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "${word#=}")
 }
 
-complete -o default -F _cudcore cudcore-{split,json,pack,mem,diff,triage,strip}
+complete -o default -F _cudcore cudcore-{split,json,pack,mem,diff,triage,strip,run}

@@ -12,13 +12,13 @@
 /* The variable in which cudcore-run gives the name of its socket to the processes below it. */
 #define CHANNEL_VARIABLE "CUDCORE_RUN"
 
-/* Set only in the command that cudcore-run gives to the driver. */
-#define CHANNEL_DRIVER_VARIABLE "CUDCORE_FROM_DRIVER"
+/* Only the command that cudcore-run gives to the driver sets this, to the crashed process's id. */
+#define CHANNEL_CRASHED_VARIABLE "CUDCORE_CRASHED"
 
 /* A packer's message to cudcore-run starts with one of these. Any other is for the user. */
 enum channel_tag {
     CHANNEL_BEGUN = 1, /* then the ids of the crashed process (or 0) and of the packer */
-    CHANNEL_SAVED = 2, /* then the dump's absolute path */
+    CHANNEL_SAVED = 2, /* then the dump's absolute path, or nothing if it is in no file */
 };
 
 /* Listens under a new random name. The socket does not block. */

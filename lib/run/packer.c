@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "run/channel.h"
+#include "run/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,16 +70,18 @@ static void leave_the_job(void)
 
 void packer_announce(pid_t crashed)
 {
+    const bool from_cudcore_run = environment_get(CHANNEL_CRASHED_VARIABLE);
+    const char *name = environment_get(CHANNEL_VARIABLE);
     torch_channel = connect_to_torch(crashed);
-    const char *name = getenv(CHANNEL_VARIABLE);
     /* A script of the job may pack old dumps. Only the driver's packers are part of the run. */
-    if (name && (crashed || getenv(CHANNEL_DRIVER_VARIABLE)))
+    if (name && (from_cudcore_run || (crashed && environment_users_target())))
         run_channel = channel_connect(name);
-    if (run_channel < 0)
-        return;
-    /* pytest and most launchers capture the job's standard error, which would hide a warning. */
-    dup2(run_channel, STDERR_FILENO);
-    leave_the_job();
+    /* A command that the user wrote may rely on the packer's messages and exit status. */
+    if (run_channel >= 0 && from_cudcore_run) {
+        /* pytest and most launchers capture the job's standard error, and would hide a warning. */
+        dup2(run_channel, STDERR_FILENO);
+        leave_the_job();
+    }
     send_to_run(CHANNEL_BEGUN, label_printf("%ld %ld", (long)crashed, (long)getpid()).text);
 }
 
@@ -105,4 +108,9 @@ int packer_receive_buffers(void)
     if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof file))
         memcpy(&file, CMSG_DATA(header), sizeof file);
     return file;
+}
+
+void packer_confirm_buffers(void)
+{
+    send(torch_channel, "1", 1, MSG_NOSIGNAL);
 }

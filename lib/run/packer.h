@@ -10,8 +10,12 @@
  */
 void packer_announce(pid_t crashed);
 
-/* Tells cudcore-run where the dump is. */
+/* Tells cudcore-run where the dump is. "" says that it went to a pipe or a device. */
 void packer_report_saved(const char *path);
 
 /* Waits for the buffers file that cudcore_torch is writing. Gives its descriptor, or -1. */
 int packer_receive_buffers(void);
+
+/* Tells cudcore_torch that the buffers file is beside the dump, so that it need not keep its own.
+ */
+void packer_confirm_buffers(void);

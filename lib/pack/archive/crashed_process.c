@@ -4,72 +4,86 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "pack/archive/buffers_copy.h"
+#include "run/channel.h"
+#include "run/environment.h"
+#include "run/packer.h"
+#include "run/process.h"
 
-#include <fcntl.h>
-#include <glob.h>
+#include <poll.h>
 #include <unistd.h>
 
 /* The driver's shell, and wrappers such as `nice` or a script. */
 #define MOST_ANCESTORS 8
 
-#define LARGEST_PROC_FILE MIB(16)
-
-/* Reads /proc/PID/NAME. What cannot be read is empty. */
-static void read_proc_file(pid_t process, const char *name, struct buffer *contents)
+static bool has_loaded_driver(pid_t process)
 {
-    const struct label path = label_printf("/proc/%ld/%s", (long)process, name);
-    SCOPED(fd_close) int fd = open(path.text, O_RDONLY | O_CLOEXEC);
-    OWNED(error_free)
-    struct error *error = fd < 0 ? NULL : file_read_all(fd, contents, LARGEST_PROC_FILE);
-    if (error)
-        contents->size = 0;
-}
-
-static pid_t parent_of(pid_t process)
-{
-    static const char field[] = "\nPPid:";
-    SCOPED(buffer_release) struct buffer status = {0};
-    read_proc_file(process, "status", &status);
-    const char *line = strstr(buffer_string(&status), field);
-    return line ? (pid_t)strtol(line + strlen(field), NULL, 10) : 0;
-}
-
-/* The mode of each link in /proc says how the file was opened. */
-static bool writes_to(pid_t process, const struct stat *pipe)
-{
-    SCOPED(globfree) glob_t links = {0};
-    glob(label_printf("/proc/%ld/fd/*", (long)process).text, GLOB_NOSORT, NULL, &links);
-    for (size_t i = 0; i < links.gl_pathc; i++) {
-        struct stat link, file;
-        if (lstat(links.gl_pathv[i], &link) == 0 && link.st_mode & S_IWUSR &&
-            stat(links.gl_pathv[i], &file) == 0 && file.st_dev == pipe->st_dev &&
-            file.st_ino == pipe->st_ino)
-            return true;
-    }
-    return false;
-}
-
-/* Tells the driver from a script that sends an old dump. */
-static bool may_run_driver(pid_t process)
-{
-    if (text_after(getenv("CUDA_COREDUMP_FILE") ?: "", "|"))
-        return true;
     SCOPED(buffer_release) struct buffer maps = {0};
-    read_proc_file(process, "maps", &maps);
+    process_read(process, "maps", &maps);
     return strstr(buffer_string(&maps), "/libcuda.so") != NULL;
 }
 
+static bool user_set_pipe(void)
+{
+    return text_after(environment_users_target() ?: "", "|");
+}
+
 /* In `cat DUMP | cudcore-pack -` the writer is a sibling. The driver's process is an ancestor. */
+static pid_t find_writer(const struct stat *pipe)
+{
+    pid_t process = getppid();
+    for (int i = 0; process && i < MOST_ANCESTORS; i++, process = process_parent(process))
+        if (process_writes_to(process, pipe))
+            return process;
+    return 0;
+}
+
+/* The driver's shell and any wrappers have our pipe as their input, and their starter has not. */
+static pid_t find_starter(const struct stat *pipe)
+{
+    pid_t process = getppid();
+    for (int i = 0; process && i < MOST_ANCESTORS; i++, process = process_parent(process)) {
+        struct stat input;
+        if (stat(label_printf("/proc/%ld/fd/0", (long)process).text, &input) < 0 ||
+            input.st_dev != pipe->st_dev || input.st_ino != pipe->st_ino)
+            return process;
+    }
+    return 0;
+}
+
+static bool is_shell(pid_t process)
+{
+    static const char *const shells[] = {"sh", "ash", "bash", "dash", "ksh", "zsh", "busybox"};
+    OWNED(free) char *program = realpath(label_printf("/proc/%ld/exe", (long)process).text, NULL);
+    for (size_t i = 0; program && i < COUNT_OF(shells); i++)
+        if (strcmp(path_base(program), shells[i]) == 0)
+            return true;
+    return false;
+}
+
+/*
+ * A stream that fits the pipe's buffer is written and closed before we start, so no writer is left
+ * to find. The process that started us is then the one, unless it is a shell that ran `cat`, or it
+ * has ended and one of another session has adopted us.
+ */
+static pid_t find_finished_writer(const struct stat *pipe)
+{
+    struct pollfd input = {STDIN_FILENO};
+    const pid_t starter = poll(&input, 1, 0) > 0 ? find_starter(pipe) : 0;
+    return starter && !is_shell(starter) && getsid(starter) == getsid(0) ? starter : 0;
+}
+
 pid_t crashed_process_find(void)
 {
+    uint64_t given;
+    if (text_to_number(environment_get(CHANNEL_CRASHED_VARIABLE) ?: "", &given))
+        return (pid_t)given;
     struct stat pipe;
     if (fstat(STDIN_FILENO, &pipe) < 0 || !S_ISFIFO(pipe.st_mode))
         return 0;
-    pid_t process = getppid();
-    for (int i = 0; process && i < MOST_ANCESTORS; i++, process = parent_of(process))
-        if (writes_to(process, &pipe))
-            return may_run_driver(process) ? process : 0;
-    return 0;
+    const pid_t process = find_writer(&pipe) ?: find_finished_writer(&pipe);
+    /* This tells the driver from a script that sends an old dump. */
+    return process && (user_set_pipe() || has_loaded_driver(process)) ? process : 0;
 }
 
 /* What Python was told to run: a script or a module. "" for anything else, such as -c CODE. */
@@ -92,7 +106,7 @@ static const char *python_target(struct cursor *arguments)
 static struct error *describe_command(pid_t process, label_list *labels)
 {
     SCOPED(buffer_release) struct buffer line = {0};
-    read_proc_file(process, "cmdline", &line);
+    process_read(process, "cmdline", &line);
     struct cursor arguments = cursor_over(buffer_bytes(&line));
     const char *title = cursor_string(&arguments);
     OWNED(free) char *path = NULL, *command = NULL;
@@ -162,6 +176,24 @@ static struct error *describe_job(struct bytes initial, label_list *labels)
     return NULL;
 }
 
+/* One job id spans Slurm's steps and requeues, and torchrun's restarts. */
+static struct error *describe_attempt(struct bytes initial, label_list *labels)
+{
+    static const struct {
+        const char *key, *name;
+    } counters[] = {
+        {"job_step", "SLURM_STEP_ID"},
+        {"job_requeue", "SLURM_RESTART_COUNT"},
+        {"job_restart", "TORCHELASTIC_RESTART_COUNT"},
+    };
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        const char *count = variable(initial, counters[i].name);
+        if (is_number(count))
+            TRY(labels_set(labels, counters[i].key, count));
+    }
+    return NULL;
+}
+
 /* Without the usual phase, the value is the name that pytest takes to run the test again. */
 static struct error *describe_test(struct bytes initial, label_list *labels)
 {
@@ -174,9 +206,28 @@ static struct error *describe_test(struct bytes initial, label_list *labels)
 struct error *crashed_process_describe(pid_t process, label_list *labels)
 {
     SCOPED(buffer_release) struct buffer environment = {0};
-    read_proc_file(process, "environ", &environment);
+    process_read(process, "environ", &environment);
     const struct bytes initial = buffer_bytes(&environment);
     TRY(labels_set(labels, "pid", label_printf("%ld", (long)process).text));
     TRY(describe_command(process, labels) ?: describe_rank(initial, labels));
-    return describe_job(initial, labels) ?: describe_test(initial, labels);
+    TRY(describe_job(initial, labels) ?: describe_attempt(initial, labels));
+    return describe_test(initial, labels);
+}
+
+void crashed_process_finish(const char *path, const struct save_request *request)
+{
+    struct stat status;
+    const bool in_file =
+        outfile_descriptor(path) < 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    packer_report_saved(in_file ? path : "");
+    SCOPED(fd_close) int buffers = in_file ? packer_receive_buffers() : -1;
+    if (buffers < 0)
+        return;
+    OWNED(error_free)
+    struct error *error =
+        buffers_copy(label_printf("/proc/self/fd/%d", buffers).text, path, request);
+    if (error)
+        request->warn("-", "warning: %s", error->message);
+    else
+        packer_confirm_buffers();
 }

@@ -1,0 +1,55 @@
+#include "run/template.h"
+
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <glob.h>
+#include <limits.h>
+#include <unistd.h>
+
+static void append_escaped(struct buffer *pattern, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] != '/')
+            buffer_u8(pattern, '\\');
+        buffer_u8(pattern, (uint8_t)text[i]);
+    }
+}
+
+/* `number` is the pattern that stands for any number. */
+static void make_pattern(const char *template, pid_t process, const char *number,
+                         struct buffer *pattern)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    if (process && *template != '/')
+        buffer_printf(pattern, "/proc/%ld/cwd/", (long)process);
+    for (const char *at = template; *at; at++) {
+        if (at[0] != '%' || !at[1] || !strchr("hpt", at[1]))
+            append_escaped(pattern, at, 1);
+        else if (*++at == 'h')
+            append_escaped(pattern, host, strlen(host));
+        else if (*at == 'p' && process)
+            buffer_printf(pattern, "%ld", (long)process);
+        else
+            buffer_text(pattern, number);
+    }
+}
+
+/* glob() has no pattern for digits alone, so fnmatch() sorts out what it finds. */
+struct error *template_find(const char *template, pid_t process, string_list *paths)
+{
+    SCOPED(buffer_release) struct buffer loose = {0}, exact = {0};
+    make_pattern(template, process, "*", &loose);
+    make_pattern(template, process, "+([0-9])", &exact);
+    /* With the flag gzip_compress, the driver adds ".gz" to the name. */
+    buffer_text(&loose, "*");
+    buffer_text(&exact, "?(.gz)");
+    SCOPED(globfree) glob_t found = {0};
+    if (glob(buffer_string(&loose), 0, NULL, &found) == GLOB_NOSPACE)
+        return error_no_memory();
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (fnmatch(buffer_string(&exact), found.gl_pathv[i], FNM_EXTMATCH) == 0)
+            TRY(string_list_add(paths, found.gl_pathv[i]));
+    return buffer_check(&loose) ?: buffer_check(&exact);
+}
