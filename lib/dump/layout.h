@@ -34,6 +34,8 @@ struct table_layout {
 #define KNOWN_FIELDS(X)                                                  \
     X(DEVICE_ID, DEVICES, "device")                                      \
     X(DEVICE_NAME, DEVICES, "name")                                      \
+    X(DEVICE_PCI_BUS, DEVICES, "pci_bus")                                \
+    X(DEVICE_PCI_DEVICE, DEVICES, "pci_device")                          \
     X(DEVICE_SM_MAJOR, DEVICES, "sm_major")                              \
     X(DEVICE_SM_MINOR, DEVICES, "sm_minor")                              \
     X(DEVICE_SMS, DEVICES, "sm_count")                                   \
