@@ -1,38 +1,22 @@
 /* The instructions whose result depends on which lane runs them, or on the other lanes. */
 #include "replay/execute.h"
 
+#include "state/operands.h"
+
 static struct value special(const struct warp *warp, unsigned lane, unsigned number)
 {
-    const uint32_t own = lane_bit(lane), below = own - 1;
-    const uint64_t shared_window = warp->memory.view->windows.shared;
-    uint32_t thread[3];
-    switch (number) {
-    case SR_ZERO:
-        return value_of(0);
-    case SR_LANEID:
-        return value_of(lane);
-    case SR_TID_X ... SR_TID_Z:
-        return warp_thread_index(warp, lane, thread) ? value_of(thread[number - SR_TID_X])
-                                                     : UNKNOWN_VALUE;
-    case SR_CTAID_X ... SR_CTAID_Z:
-        return value_of(warp->identity.block[number - SR_CTAID_X]);
-    case SR_SWINHI:
-        return shared_window ? value_of(shared_window >> 32) : UNKNOWN_VALUE;
-    case SR_EQMASK:
-        return value_of(own);
-    case SR_LTMASK:
-        return value_of(below);
-    case SR_LEMASK:
-        return value_of(below | own);
-    case SR_GTMASK:
-        return value_of(~(below | own));
-    case SR_GEMASK:
-        return value_of(~below);
-    case SR_CGA_CTAID:
-        return value_of(warp_cluster_rank(warp));
-    default:
-        return value_with(value_of(0), VALUE_UNKNOWN);
-    }
+    uint32_t thread[3], bits;
+    const struct thread_identity identity = {
+        .lane = lane,
+        .thread = warp_thread_index(warp, lane, thread) ? thread : NULL,
+        .block = warp->identity.block,
+        .cluster_dim = warp->constants.launch.cluster,
+        .windows = warp->memory.view->windows,
+    };
+    if (special_register_read(&identity, number, &bits))
+        return value_of(bits);
+    /* A window whose start is unknown may be that of the stack. */
+    return number == SR_SWINHI ? UNKNOWN_VALUE : value_with(value_of(0), VALUE_UNKNOWN);
 }
 
 struct error *step_read_special(const struct step *step, unsigned lane)

@@ -1,5 +1,7 @@
 #include "replay/warp.h"
 
+#include "state/operands.h"
+
 /* A function's result is in these at most. */
 #define FIRST_RESULT_REGISTER 4
 #define RESULT_REGISTERS 12
@@ -42,11 +44,7 @@ bool warp_thread_index(const struct warp *warp, unsigned lane, uint32_t index[3]
 
 uint32_t warp_cluster_rank(const struct warp *warp)
 {
-    const uint32_t *size = warp->constants.launch.cluster;
-    uint32_t rank = 0;
-    for (size_t i = 3; i--;)
-        rank = size[i] ? rank * size[i] + warp->identity.block[i] % size[i] : rank;
-    return rank;
+    return cluster_rank(warp->identity.block, warp->constants.launch.cluster);
 }
 
 static bool is_uniform(const struct sass_operand *operand)
@@ -111,6 +109,7 @@ static struct value_pair read_pair(struct warp *warp, unsigned lane, size_t numb
                                wide ? warp_register(warp, lane, number + 1) : value_of(0)};
 }
 
+/* This is operand_address in steps, so that the graph shows each of its terms. */
 struct value_pair warp_address(struct warp *warp, unsigned lane, const struct sass_operand *operand)
 {
     const struct tracer tracer = {&warp->graph, lane};
@@ -119,7 +118,7 @@ struct value_pair warp_address(struct warp *warp, unsigned lane, const struct sa
     sum = pair_add(tracer, sum,
                    read_pair(warp, WHOLE_WARP, operand->uniform, operand->uniform_words));
     sum = pair_add(tracer, sum, pair_of(operand->value));
-    if (operand->words != 2 && operand->uniform_words != 2)
+    if (!operand_address_is_wide(operand))
         sum.high = value_of(0);
     return sum;
 }

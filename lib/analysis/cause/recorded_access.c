@@ -1,5 +1,6 @@
 #include "analysis/cause/recorded_access.h"
 
+#include "state/operands.h"
 #include "state/registers.h"
 
 struct access_reader {
@@ -29,15 +30,6 @@ static bool read_register(const struct access_reader *reader, bool uniform, unsi
                                               : effects_keep_register(effects, number)));
 }
 
-static enum address_space space_of(const struct access_reader *reader, uint64_t *address)
-{
-    const enum sass_space space = reader->instruction->access.space;
-    return space == SASS_GENERIC  ? windows_resolve(reader->replay->view.windows, address)
-           : space == SASS_SHARED ? SPACE_SHARED
-           : space == SASS_LOCAL  ? SPACE_LOCAL
-                                  : SPACE_GLOBAL;
-}
-
 static void compute_address(const struct access_reader *reader, struct lane_access *lane)
 {
     const struct sass_instruction *in = reader->instruction;
@@ -50,18 +42,18 @@ static void compute_address(const struct access_reader *reader, struct lane_acce
         (operand->uniform_words == 2 &&
          !read_register(reader, true, operand->uniform + 1U, &uniform_high)))
         return;
-    const uint64_t rest = (uniform_high << 32) + uniform_low + operand->value;
-    const bool wide = operand->words == 2 || operand->uniform_words == 2;
     if (has_low) {
         lane->knowledge = has_high ? KNOW_ADDRESS : KNOW_LOW_WORD;
-        lane->address = (high << 32) + low * (operand->scale ?: 1) + rest;
-        lane->address &= wide && has_high ? UINT64_MAX : UINT32_MAX;
+        lane->address =
+            operand_address(operand, high << 32 | low, uniform_high << 32 | uniform_low);
+        lane->address &= has_high ? UINT64_MAX : UINT32_MAX;
     } else if (has_high && operand->words == 2 && operand->uniform == SASS_ZERO) {
         lane->knowledge = KNOW_HIGH_WORD;
         lane->address = high << 32;
     }
     if (lane->knowledge == KNOW_ADDRESS)
-        lane->space = space_of(reader, &lane->address);
+        lane->space =
+            access_space_resolve(in->access.space, reader->replay->view.windows, &lane->address);
     lane_access_drop_padding(in, lane);
 }
 
