@@ -112,17 +112,22 @@ static void print_omissions(const struct fact_list *list, uint32_t omitted)
             fact_items_add(&items, "%s", omission_names[i].name);
 }
 
-void report_print_origin(const struct fact_list *list, const struct report *report,
-                         bool test_is_told)
+void report_print_gpu(const struct fact_list *list, const struct report *report)
 {
     const struct origin *origin = &report->origin;
     if (origin->gpu || origin->arch)
         fact_print(list, "GPU", "%s, %s%s%s", origin->gpu ?: "name unknown", origin->arch ?: "?",
                    origin->driver.text[0] ? ", driver " : "", origin->driver.text);
-    print_labels(list, &origin->labels, test_is_told);
     print_omissions(list, origin->omitted);
     if (report->problem)
         fact_print(list, "salvaged", "%s", report->problem);
+}
+
+void report_print_origin(const struct fact_list *list, const struct report *report,
+                         bool test_is_told)
+{
+    print_labels(list, &report->origin.labels, test_is_told);
+    report_print_gpu(list, report);
 }
 
 void report_print_facts(const struct fact_list *list, const struct report *report)

@@ -17,7 +17,10 @@ void report_print_launch(const struct fact_list *list, const struct report *repo
 
 void report_print_locals(const struct fact_list *list, const struct report *report);
 
-/* The labels, and what the dump lacks. Skips the label `test` if the caller has told it. */
+/* The GPU, and what the dump lacks. */
+void report_print_gpu(const struct fact_list *list, const struct report *report);
+
+/* The same after the labels. Skips the label `test` if the caller has told it. */
 void report_print_origin(const struct fact_list *list, const struct report *report,
                          bool test_is_told);
 

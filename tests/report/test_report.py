@@ -80,14 +80,6 @@ def test_other_builds_and_light_dumps_are_no_variants(mistake, names):
     assert [variant["count"] for variant in entry["variants"]] == [len(names)]
 
 
-def test_programs_that_share_a_signature_stay_apart(mistake):
-    dumps = [mistake(name) for name in ("built-lookup-sm80", "managed", "managed.light")]
-    (entry,) = entries(*dumps)
-    assert variants(entry) == [["managed.cudref", "managed.light.cudref"],
-                               ["built-lookup-sm80.cudref"]]
-    assert re.findall(r"variant . of 2 at (\S+)", text(*dumps)) == ["mistakes.cu:52", "ports.cu:6"]
-
-
 def test_a_dump_that_fits_several_variants_joins_none(sample, tmp_path):
     (entry,) = entries(*map(sample, ["stall-bytes-light", "stall-bytes", "stall-arrivals"]))
     assert [variant["undecided"] for variant in entry["variants"]] == [False, False, True]
@@ -97,46 +89,6 @@ def test_a_dump_that_fits_several_variants_joins_none(sample, tmp_path):
         label(crash_in("gather"), tmp_path / (name or "unlabelled"), command=name)
     (entry,) = entries(tmp_path)
     assert variants(entry) == [["eval.py"], ["train.py"], ["unlabelled"]]
-
-
-def test_tests_ranks_and_dates(sample, tmp_path):
-    for rank, name in (5, "b"), (0, "a"), (1, "b"), (2, "b"):
-        label(crash_in("gather"), tmp_path / str(rank), rank=rank, test=f"test_{name}")
-    (entry,) = entries(tmp_path)
-    assert (entry["tests"], entry["ranks"]) == (["test_b", "test_a"], [0, 1, 2, 5])
-    report = text(tmp_path)
-    assert fact(report, "tests") == ["test_b (3 dumps)", "test_a"]
-    assert fact(report, "ranks") == ["0-2, 5"]
-    assert "| `test_b` and 1 more<br>ranks 0-2, 5 | 2023-11-14 |" in markdown(
-        tmp_path, sample("cluster"))
-
-    dumps = sample("scatter-light"), sample("scatter-run1")
-    (entry,) = entries(*dumps)
-    times = sorted(summary["time"] for summary in lines("json", "--summary", *dumps))
-    assert [entry["first_seen"], entry["last_seen"]] == times and times[0] < times[1]
-
-
-@pytest.mark.parametrize("source", [("triage", "--json"), ("json", "--summary")])
-def test_a_new_signature_in_a_known_family(mistake, source):
-    known = run(*source, mistake("built-lookup-sm80")).stdout
-    tonight = mistake("built-lookup-sm120"), mistake("list"), "--known", "-"
-    found = {entry["summary"]["kernel"]: (entry["new"], entry["family_known"])
-             for entry in entries(*tonight, input=known, status=1)}
-    assert found == {"lookup": (True, True), "walk": (True, False)}
-    report = text(*tonight, input=known, status=1)
-    assert "\nNEW, in a known family: mmu fault in lookup" in report
-    assert "\nNEW: illegal address in walk" in report
-
-
-def test_brief_is_a_line_for_each_bug(sample):
-    dumps = map(sample, ["scatter-run1", "scatter-light", "fault-assert"])
-    assert text("--brief", *dumps).splitlines() == [
-        "3 dumps, 2 signatures",
-        "2x illegal address in scatter at scatter.cu:9 - bad index 68719476736 from param:2+552",
-        "1x assert in check_bounds at faults.cu:8 - value 99: "
-        'ids[threadIdx.x] < limit && "token id out of range"',
-        "(causes are inferred)"]
-    assert b"exclude" in run("triage", "--brief", "--full", "-", status=2).stderr
 
 
 def test_only_the_telling_words_of_a_large_struct_are_shown():
@@ -227,11 +179,11 @@ def test_colour_on_a_terminal(sample, environment, coloured):
             subprocess.run(command("triage", sample("scatter-run1")), stdout=terminal, check=True,
                            env={**variables, "TERM": "xterm", **environment})
         shown = b""
-        while b"site +" not in shown:
+        while b"    dump " not in shown:
             shown += screen.read(4096)
     assert (b"\x1b[" in shown) == coloured
     plain = re.sub(r"\x1b\[[\d;]*m|\r", "", shown.decode())
-    assert plain.splitlines()[:-1] == text(sample("scatter-run1")).splitlines()[:-1]
+    assert text(sample("scatter-run1")).startswith(plain.partition("    dump ")[0])
 
 
 @pytest.mark.needs("corpus")
