@@ -10,6 +10,7 @@
 #include "pack/archive/unpack.h"
 #include "pack/format/reader.h"
 #include "pack/write/catalog.h"
+#include "run/packer.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -37,7 +38,10 @@ static const struct command command = {
              "its target fails it goes to the --fallback folder, with a warning.",
     .options =
         (const struct option_spec[]){
-            {"output", 'o', "FILE", "write FILE; - is standard output", .value = &request.output},
+            {"output", 'o', "FILE",
+             "write FILE; - is standard output, and FOLDER/ takes a\n"
+             "dump from a pipe under its default name",
+             .value = &request.output},
             {"archive", 0, "DIR", "add to the archive DIR, creating it if need be",
              .value = &request.archive},
             {"name", 0, "NAME",
@@ -271,6 +275,7 @@ int main(int argc, char **argv)
     if (names_standard_input(argc, argv)) {
         tool.before_giving_up = rescue_standard_input;
         request.crashed = crashed_process_find();
+        packer_announce(request.crashed);
     }
     const struct operands operands = tool_start(&command, argc, argv);
     check_usage(operands.count);

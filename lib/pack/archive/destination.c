@@ -101,9 +101,12 @@ struct error *destination_choose(struct destination *destination)
         return rename_stream(destination, name_member(destination, request->name, path_base(name)));
     if (!request->output)
         return string_format(&destination->path, "%s" PACK_SUFFIX, name);
-    if (!only_copy || !is_folder(request->output))
+    if (only_copy && text_ends_with(request->output, "/"))
+        TRY(permissions_create_folder(destination->input->permissions, request->output));
+    else if (only_copy && is_folder(request->output))
+        destination->bad_name = error_new(ERROR_USAGE, "%s is a folder", request->output);
+    else
         return string_copy(&destination->path, request->output);
-    destination->bad_name = error_new(ERROR_USAGE, "%s is a folder", request->output);
     return path_join(&destination->path, request->output, name, PACK_SUFFIX);
 }
 

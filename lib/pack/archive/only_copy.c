@@ -1,6 +1,7 @@
 #include "pack/archive/only_copy.h"
 
 #include "pack/archive/archive.h"
+#include "pack/archive/crashed_process.h"
 #include "pack/archive/destination.h"
 #include "pack/write/stream_packer.h"
 
@@ -188,6 +189,7 @@ static struct error *save_in_fallback(struct saver *saver, const char *reason)
             OWNED(error_free) struct error *error = writers[w](saver, folders[f], &path);
             if (!error) {
                 saver->request.warn(saver->operand, "warning: %s; kept as %s", reason, path);
+                crashed_process_finish(path, &saver->request);
                 return NULL;
             }
             first = first ?: TAKE(error);
@@ -216,10 +218,14 @@ struct error *only_copy_save(const char *operand, const struct input *input,
     OWNED(error_free) struct error *error = save_at_target(&saver);
     if (error_is(error, ERROR_INTERRUPTED))
         return TAKE(error);
-    if (error)
+    if (error) {
         TRY(save_in_fallback(&saver, error->message));
-    else if (saver.attempts[saver.count - 1].lock_busy)
-        share_once_unlocked(&saver.attempts[saver.count - 1]);
+    } else {
+        struct attempt *attempt = &saver.attempts[saver.count - 1];
+        crashed_process_finish(attempt->destination.path, request);
+        if (attempt->lock_busy)
+            share_once_unlocked(attempt);
+    }
     note_early_end(&saver);
     return error_is(error, ERROR_USAGE) ? TAKE(error) : NULL;
 }
