@@ -4,9 +4,12 @@
 
 #define DRIVER_OF_RELEASE_1 580
 
-const struct omission_name omission_names[6] = {
-    {OMIT_GLOBAL, "global"},   {OMIT_SHARED, "shared"}, {OMIT_LOCAL, "local"},
-    {OMIT_BANKS, "constbank"}, {OMIT_CUBINS, "elfimg"}, {OMIT_IDLE_MODULES, "idle-modules"},
+const struct omission_name omission_names[10] = {
+    {OMIT_GLOBAL, "global"},       {OMIT_SHARED, "shared"},
+    {OMIT_LOCAL, "local"},         {OMIT_BANKS, "constbank"},
+    {OMIT_CUBINS, "elfimg"},       {OMIT_IDLE_MODULES, "idle-modules"},
+    {OMIT_IDLE_CODE, "idle-code"}, {OMIT_PTX, "ptx"},
+    {OMIT_REGISTERS, "registers"}, {OMIT_UNREAD_PARAMS, "unread-params"},
 };
 
 struct error *metadata_read(const struct dump *dump, struct row *row)
@@ -70,17 +73,16 @@ static struct error *flags_of_metadata(const struct dump *dump, const struct row
     *flags = (uint32_t)row_get(metadata, META_FLAGS);
     if (*flags & OMIT_IDLE_MODULES)
         TRY(stripped_by_release_1(dump, metadata, &stripped));
-    if (!stripped)
-        *flags &= ~(uint32_t)OMIT_IDLE_MODULES;
+    *flags &= DRIVER_OMISSIONS | (stripped ? OMIT_IDLE_MODULES : 0);
     return NULL;
 }
 
-static struct error *flags_of_header(const struct dump *dump, uint32_t *flags)
+struct error *dump_omissions_in_header(const struct dump *dump, uint32_t *omitted)
 {
     uint8_t field[sizeof(Elf64_Word)] = {0};
     if (dump->source->size >= ELF_HEADER_SIZE)
         TRY(source_read(dump->cache, offsetof(Elf64_Ehdr, e_flags), field, sizeof field));
-    *flags = load_u32(field);
+    *omitted = load_u32(field) & OMISSIONS_IN_HEADER ? load_u32(field) : 0;
     return NULL;
 }
 
@@ -88,9 +90,9 @@ struct error *dump_omissions(const struct dump *dump, uint32_t *omitted)
 {
     struct row metadata;
     uint32_t header, flags = 0;
-    TRY(metadata_read(dump, &metadata) ?: flags_of_header(dump, &header));
+    TRY(metadata_read(dump, &metadata) ?: dump_omissions_in_header(dump, &header));
     TRY(flags_of_metadata(dump, &metadata, &flags));
-    if (header & OMISSIONS_IN_HEADER)
+    if (header)
         flags |= header;
     else if (!row_has(&metadata, META_FLAGS))
         flags = evident_omissions(dump);

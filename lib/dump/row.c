@@ -1,5 +1,6 @@
 #include "dump/row.h"
 
+#include "dump/excerpt.h"
 #include "dump/tree.h"
 
 struct error *row_child(const struct dump *dump, const struct row *parent, enum kind kind,
@@ -9,7 +10,10 @@ struct error *row_child(const struct dump *dump, const struct row *parent, enum 
         return dump_section(dump, tree_child(&dump->tree, 0, 0, kind), child);
     const uint32_t index =
         row_exists(parent) ? tree_child(&dump->tree, parent->table, parent->number, kind) : 0;
-    return dump_section(dump, index, child);
+    TRY(dump_section(dump, index, child));
+    if (!excerpt_resolve(dump, child))
+        *child = (struct section){0};
+    return NULL;
 }
 
 struct error *table_open(const struct dump *dump, const struct row *parent, enum kind kind,
@@ -125,8 +129,18 @@ struct error *row_words(const struct row *row, enum kind kind, struct words *wor
         TRY(row_child(row->dump, row, kind, &section));
     words->present = section.index != 0;
     words->count = (uint32_t)min_u64(section.bytes.size / 4, LIMIT_REGISTERS);
-    if (words->count)
-        TRY(dump_read(row->dump, section.bytes, 0, words->values, (size_t)words->count * 4));
+    memset(words->values, 0, words->count * sizeof *words->values);
+    memset(words->held, false, words->count);
+    const struct extent bytes = {section.bytes.offset, (uint64_t)words->count * 4};
+    for (struct extent held, rest = bytes; (held = dump_first_held(row->dump, rest)).size;) {
+        const size_t first = (held.offset - bytes.offset + 3) / 4;
+        const size_t end = (extent_end(held) - bytes.offset) / 4;
+        if (first < end) {
+            TRY(dump_read(row->dump, bytes, 4 * first, words->values + first, 4 * (end - first)));
+            memset(words->held + first, true, end - first);
+        }
+        rest = extent_from(bytes, extent_end(held) - bytes.offset);
+    }
     for (uint32_t i = 0; i < words->count; i++)
         words->values[i] = le32toh(words->values[i]);
     return NULL;

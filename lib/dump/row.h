@@ -19,7 +19,8 @@ struct table {
     uint32_t rows, row_size;
 };
 
-/* The section of this kind below `parent`, which is NULL for the root. It is empty if missing. */
+/* The section of this kind below `parent`, which is NULL for the root. It is empty if missing.
+ * Parts of it may have been removed: see dump/excerpt.h. */
 struct error *row_child(const struct dump *dump, const struct row *parent, enum kind kind,
                         struct section *child);
 
@@ -69,6 +70,13 @@ struct words {
     bool present;
     uint32_t count;
     uint32_t values[LIMIT_REGISTERS];
+    bool held[LIMIT_REGISTERS]; /* false where cudcore-strip removed the value */
 };
+
+/* Ask this before using `values[number]`. */
+static inline bool words_hold(const struct words *words, size_t number)
+{
+    return number < words->count && words->held[number];
+}
 
 struct error *row_words(const struct row *row, enum kind kind, struct words *words);
