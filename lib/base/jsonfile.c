@@ -1,18 +1,9 @@
 #include "base/jsonfile.h"
 
-#include "base/alloc.h"
-#include "base/file.h"
 #include "base/limits.h"
-#include "base/text.h"
 
-#include <fcntl.h>
 #include <pthread.h>
-#include <unistd.h>
-#include <unistr.h>
-
-#define UTF8_MARK "\xef\xbb\xbf"
-#define HIGH_SURROGATE 0xd800
-#define READ_SIZE MIB(1)
+#include <stdio.h>
 
 /*
  * jansson's lexer ignores a failed allocation, and would go on with a string that lacks some of
@@ -32,16 +23,18 @@ static void set_allocator(void)
     json_set_alloc_funcs(allocate, free);
 }
 
-static struct error *parse(struct bytes text, size_t flags, json_t **value, json_error_t *problem)
+static void start_parse(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_allocator);
     parsing = true;
     memory_ran_out = false;
-    *value = json_loadb(text.size ? (const char *)text.data : "", text.size,
-                        flags | JSON_REJECT_DUPLICATES, problem);
+}
+
+static struct error *finish_parse(const json_t *value, const json_error_t *problem)
+{
     parsing = false;
-    if (*value)
+    if (value)
         return NULL;
     return memory_ran_out ? error_no_memory()
                           : error_new(ERROR_CORRUPT, "invalid JSON: %s", problem->text);
@@ -50,7 +43,10 @@ static struct error *parse(struct bytes text, size_t flags, json_t **value, json
 struct error *json_parse(struct bytes text, json_t **value)
 {
     json_error_t problem = {0};
-    return parse(text, 0, value, &problem);
+    start_parse();
+    *value = json_loadb(text.size ? (const char *)text.data : "", text.size, JSON_REJECT_DUPLICATES,
+                        &problem);
+    return finish_parse(*value, &problem);
 }
 
 bool json_member_uint(const json_t *object, const char *key, uint64_t most, uint64_t *value)
@@ -65,158 +61,153 @@ const char *json_member_string(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
-/* The part of a file that is in memory, as UTF-8. */
-struct window {
-    int fd;
-    bool started, ended;
-    bool is_utf16, is_big_endian;
-    struct buffer raw; /* read, and not yet in `text` */
-    struct buffer text;
-    size_t at, line; /* of the next value */
+enum file_shape {
+    SHAPE_VALUES,
+    SHAPE_LINES,
+    SHAPE_RECORDS
 };
 
-static void window_release(struct window *window)
+struct reader {
+    FILE *file;
+    enum file_shape shape;
+    size_t line;         /* of the next byte */
+    size_t line_of_last; /* of the last byte that was read */
+    uint64_t size;       /* of what was read of the present value; for SHAPE_VALUES, of the file */
+    bool saw_nul, in_array;
+};
+
+DEFINE_OWNED(fclose, FILE)
+
+static uint64_t size_limit(const struct reader *reader)
 {
-    fd_close(&window->fd);
-    buffer_release(&window->raw);
-    buffer_release(&window->text);
+    return reader->shape == SHAPE_LINES ? LIMIT_JSON_LINE : LIMIT_JSON_FILE;
 }
 
-static struct error *window_open(struct window *window, const char *path)
+static int next_byte(struct reader *reader)
 {
-    window->line = 1;
-    window->fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    return window->fd < 0 ? error_system("cannot open") : NULL;
+    const int byte = ++reader->size > size_limit(reader) ? EOF : getc_unlocked(reader->file);
+    reader->line_of_last = reader->line;
+    reader->line += byte == '\n';
+    reader->saw_nul |= !byte;
+    return byte;
 }
 
-static void drop_front(struct buffer *buffer, size_t size)
+/* Jansson gets one byte at a time, so that it takes nothing of the next value. */
+static size_t give_byte(void *buffer, size_t size, void *reader)
 {
-    buffer->size -= size;
-    if (size)
-        memmove(buffer->data, buffer->data + size, buffer->size);
+    const int byte = next_byte(reader);
+    *(uint8_t *)buffer = (uint8_t)byte;
+    return byte != EOF;
 }
 
-/* JSON in UTF-8 has no NUL. In UTF-16 its first character, after any mark, has one. */
-static void choose_encoding(struct window *window)
+/* Why the reader gave EOF, unless the file has ended. */
+static struct error *reader_trouble(const struct reader *reader)
 {
-    window->started = true;
-    window->is_utf16 = memchr(window->raw.data, 0, min_u64(window->raw.size, 4));
-    window->is_big_endian = window->is_utf16 && window->raw.data[0] == 0xfe;
+    if (ferror(reader->file))
+        return error_system("cannot read");
+    if (reader->size <= size_limit(reader))
+        return NULL;
+    return error_new(ERROR_LIMIT, "%s than the limit of %" PRIu64 " bytes",
+                     reader->shape == SHAPE_VALUES ? "larger" : "longer", size_limit(reader));
 }
 
-/*
- * A character that a read has cut in two stays in `raw`. This is not iconv's job, because glibc
- * loads UTF-16 from a module, which static tools lack.
- */
-static struct error *convert_from_utf16(struct window *window)
+static struct error *read_value(struct reader *reader, json_t **value)
 {
-    size_t count = window->raw.size / 2, size = 3 * count;
-    SCOPED(free_at) uint16_t *units = NULL;
-    TRY(ALLOC(&units, count));
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *unit = window->raw.data + 2 * i;
-        units[i] = (uint16_t)(unit[!window->is_big_endian] << 8 | unit[window->is_big_endian]);
-    }
-    count -= count && (units[count - 1] & 0xfc00) == HIGH_SURROGATE;
-    uint8_t *to = buffer_room(&window->text, size);
-    if (!to)
-        return error_no_memory();
-    drop_front(&window->raw, 2 * count);
-    if (!u16_to_u8(units, count, to, &size) || (window->raw.size && window->ended))
-        return error_new(ERROR_CORRUPT, "neither UTF-8 nor UTF-16");
-    window->text.size += size;
-    return NULL;
-}
-
-static struct error *window_read(struct window *window)
-{
-    struct error *more = file_read_all(window->fd, &window->raw, READ_SIZE);
-    window->ended = !more;
-    TRY(error_ignore(more, ERROR_LIMIT));
-    if (!window->started)
-        choose_encoding(window);
-    if (window->is_utf16)
-        return convert_from_utf16(window);
-    buffer_append(&window->text, window->raw.data, window->raw.size);
-    window->raw.size = 0;
-    return NULL;
-}
-
-static struct bytes window_rest(const struct window *window)
-{
-    return (struct bytes){window->text.data + window->at, window->text.size - window->at};
-}
-
-/* Reads on until more than `size` bytes lie ahead, or the file ends. A NUL follows them. */
-static struct error *window_fill(struct window *window, size_t size)
-{
-    while (!window->ended && window->text.size - window->at <= size) {
-        drop_front(&window->text, window->at);
-        window->at = 0;
-        TRY(window_read(window));
-        buffer_string(&window->text);
-        TRY(buffer_check(&window->text));
-    }
-    return NULL;
-}
-
-static void window_advance(struct window *window, size_t size)
-{
-    const uint8_t *at = window_rest(window).data, *end = at + size;
-    for (; (at = memchr(at, '\n', (size_t)(end - at))); at++)
-        window->line++;
-    window->at += size;
-}
-
-/* Files that were joined with `cat` have a byte order mark before each part. */
-static size_t blank_length(struct bytes text)
-{
-    const char *start = (const char *)text.data;
-    return text_after(start, UTF8_MARK) ? strlen(UTF8_MARK) : strspn(start, " \t\r\n");
-}
-
-/* Jansson finds a brace missing only on the next line, so `by_line` names where a value starts. */
-static struct error *visit_value(struct window *window, bool by_line, json_visitor *visit,
-                                 void *context)
-{
-    OWNED(json_decref) json_t *value = NULL;
     json_error_t problem = {0};
-    struct error *error = parse(window_rest(window), JSON_DISABLE_EOF_CHECK, &value, &problem);
-    if (by_line && (size_t)problem.position > LIMIT_JSON_LINE) {
-        error_free(error);
-        error =
-            error_new(ERROR_LIMIT, "longer than the limit of %" PRIu64 " bytes", LIMIT_JSON_LINE);
+    start_parse();
+    *value = json_load_callback(give_byte, reader, JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK,
+                                &problem);
+    OWNED(error_free) struct error *error = finish_parse(*value, &problem);
+    TRY(reader_trouble(reader));
+    if (error && (reader->saw_nul || json_error_code(&problem) == json_error_invalid_utf8))
+        return error_new(
+            ERROR_CORRUPT,
+            "not UTF-8, as JSON must be; `iconv -f UTF-16 -t UTF-8` or the like converts it");
+    return TAKE(error);
+}
+
+static bool skip_text(struct reader *reader, const char *text)
+{
+    while (*text && next_byte(reader) == (uint8_t)*text)
+        text++;
+    return !*text;
+}
+
+/* Takes a byte that stands between values. Sets `*starts_value` if it has no place there. */
+static struct error *take_separator(struct reader *reader, int byte, bool *starts_value)
+{
+    const bool is_array_mark = reader->in_array ? byte == ',' || byte == ']' : byte == '[';
+    if (reader->shape == SHAPE_RECORDS && is_array_mark) {
+        reader->in_array = byte != ']';
+        return NULL;
     }
-    const size_t later = error && !by_line && problem.line > 0 ? (size_t)problem.line - 1 : 0;
-    TRY(error_at(error ?: visit(context, value), "line %zu", window->line + later));
-    window_advance(window, (size_t)problem.position);
+    /* Files that were joined with `cat` have a byte order mark before each part. */
+    if (byte == 0xef)
+        return skip_text(reader, "\xbb\xbf") ? NULL : error_new(ERROR_CORRUPT, "invalid JSON");
+    if (byte && strchr("<|=>", byte)) {
+        char rest[] = "======";
+        const bool marker = skip_text(reader, memset(rest, byte, strlen(rest)));
+        return error_new(ERROR_CORRUPT, marker ? "a conflict marker, left by a merge"
+                                               : "invalid JSON: '[' or '{' expected");
+    }
+    *starts_value = !byte || !strchr(" \t\r\n", byte);
     return NULL;
 }
 
-static struct error *each_value(const char *path, bool by_line, json_visitor *visit, void *context)
+/* Moves to the start of the next value, if there is one. */
+static struct error *find_value(struct reader *reader, bool *found)
 {
-    SCOPED(window_release) struct window window = {0};
-    TRY(window_open(&window, path));
-    for (;;) {
-        TRY(window_fill(&window, by_line ? LIMIT_JSON_LINE : LIMIT_JSON_FILE));
-        if (!by_line && window.text.size > LIMIT_JSON_FILE)
-            return error_new(ERROR_LIMIT, "larger than the limit of %" PRIu64 " bytes",
-                             LIMIT_JSON_FILE);
-        if (!window_rest(&window).size)
+    if (reader->shape != SHAPE_VALUES)
+        reader->size = 0;
+    *found = false;
+    while (!*found) {
+        const size_t line = reader->line;
+        const int byte = next_byte(reader);
+        if (byte == EOF)
+            return reader_trouble(reader)
+                       ?: reader->in_array ? error_new(ERROR_TRUNCATED, "the array has no end")
+                                           : NULL;
+        TRY(error_at(take_separator(reader, byte, found), "line %zu", line));
+        if (*found)
+            ungetc(byte, reader->file);
+    }
+    reader->size--;
+    return NULL;
+}
+
+static struct error *each_value(const char *path, enum file_shape shape, json_visitor *visit,
+                                void *context)
+{
+    const bool standard = strcmp(path, "-") == 0;
+    OWNED(fclose) FILE *opened = standard ? NULL : fopen(path, "re");
+    if (!standard && !opened)
+        return error_system("cannot open");
+    struct reader reader = {opened ?: stdin, shape, .line = 1};
+    for (bool found = false;;) {
+        TRY(find_value(&reader, &found));
+        if (!found)
             return NULL;
-        const size_t blank = blank_length(window_rest(&window));
-        window_advance(&window, blank);
-        if (!blank)
-            TRY(visit_value(&window, by_line, visit, context));
+        OWNED(json_decref) json_t *value = NULL;
+        const size_t start = reader.line;
+        struct error *error = read_value(&reader, &value);
+        /* A missing brace shows only on the next line, so a record goes by the line of its start.
+         */
+        const size_t line = error && shape == SHAPE_VALUES ? reader.line_of_last : start;
+        TRY(error_at(error ?: visit(context, value), "line %zu", line));
     }
 }
 
 struct error *jsonfile_each(const char *path, json_visitor *visit, void *context)
 {
-    return error_at(each_value(path, false, visit, context), "%s", path);
+    return error_at(each_value(path, SHAPE_VALUES, visit, context), "%s", path);
 }
 
 struct error *jsonfile_each_line(const char *path, json_visitor *visit, void *context)
 {
-    return error_at(each_value(path, true, visit, context), "%s", path);
+    return error_at(each_value(path, SHAPE_LINES, visit, context), "%s", path);
+}
+
+struct error *jsonfile_each_record(const char *path, json_visitor *visit, void *context)
+{
+    return error_at(each_value(path, SHAPE_RECORDS, visit, context), "%s", path);
 }

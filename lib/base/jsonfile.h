@@ -11,12 +11,18 @@ typedef struct error *json_visitor(void *context, json_t *value);
 
 /*
  * Calls `visit` with each value in a file ("-" is standard input) of one or more JSON values, in
- * UTF-8 or UTF-16. A byte order mark may start it. Errors name the file and the line.
+ * UTF-8. A byte order mark may start it. Errors name the file and the line.
  */
 struct error *jsonfile_each(const char *path, json_visitor *visit, void *context);
 
 /* The same for JSON Lines of any number. Only the size of one value is limited. */
 struct error *jsonfile_each_line(const char *path, json_visitor *visit, void *context);
+
+/*
+ * The same for objects that stand one after another or in arrays, as `jq -s` makes them. Only one
+ * is in memory at a time, so the file may have any size. Errors name the line where it starts.
+ */
+struct error *jsonfile_each_record(const char *path, json_visitor *visit, void *context);
 
 /* Parses one value, which may not repeat a key. */
 struct error *json_parse(struct bytes text, json_t **value);

@@ -79,30 +79,18 @@ def test_a_bad_line_is_named(dump, tmp_path, text, cause):
     assert f"list: line 3: {cause}" in refusal(dump, tmp_path / "list")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
-def test_a_long_file_saved_on_windows(dump, tmp_path, encoding):
-    names = [f"größe😀{n}" for n in range(40_000)]
+def test_a_long_file_saved_on_windows(dump, tmp_path):
+    names = [f"größe😀{n}" for n in range(4000)]
     text = "".join(f'{{"name": "{name}", "address": {BASE}, "size": 1}}\r\n' for name in names)
-    (tmp_path / "crash.buffers.jsonl").write_bytes(text.encode(encoding))
+    (tmp_path / "crash.buffers.jsonl").write_bytes(text.encode("utf-8-sig"))
     assert [row["name"] for row in table("buffers", dump)] == names
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("blanks", range(-2, 2))
-def test_a_read_may_cut_a_character_of_utf16(dump, tmp_path, encoding, blanks):
-    """The file is read a MiB at a time."""
-    start = '{"name": "'
-    text = "\n" * ((1 << 19) - len(start) - 2 + blanks) + start
-    text += f'😀é", "address": {BASE}, "size": 1}}'
-    (tmp_path / "crash.buffers.jsonl").write_bytes(f"\ufeff{text}".encode(encoding))
-    assert [row["name"] for row in table("buffers", dump)] == ["😀é"]
-
-
-@pytest.mark.parametrize("end", [b"\x3d\xd8", b"\x3d\xd8 \0", b"\0\xde", b" "])
-def test_broken_utf16_is_refused(dump, tmp_path, end):
-    (tmp_path / "list").write_bytes("\n".encode("utf-16") + end)
-    assert "neither UTF-8 nor UTF-16" in refusal(dump, tmp_path / "list")
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"])
+def test_a_file_that_is_not_utf8_is_told_so(dump, tmp_path, encoding):
+    text = f'{{"name": "größe", "address": {BASE}, "size": 1}}\n'
+    (tmp_path / "list").write_bytes(text.encode(encoding))
+    assert "list: line 1: not UTF-8" in refusal(dump, tmp_path / "list")
 
 
 def test_the_file_is_found_beside_every_form(tmp_path):

@@ -20,7 +20,7 @@ def layout_with(tmp_path, field, encoding="utf-8", newline="\n", table="lntbl"):
     return tmp_path / "layout.json"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_field_added_to_the_layout_shows(tmp_path, encoding):
     layout = layout_with(tmp_path, {"name": "novel", "offset": 64, "type": "i16"}, encoding, "\r\n")
     lane = table("lanes", "--layout", layout, "-", input=build(driver=999))[0]

@@ -135,7 +135,7 @@ def test_a_store_is_not_read_or_emptied_through_a_link(tmp_path):
     assert os.listdir(tmp_path / "outside")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_known_crashes_may_be_saved_on_windows(encoding, tmp_path):
     dump, known = tmp_path / "dump", tmp_path / "known"
     dump.write_bytes(dump_naming("k"))

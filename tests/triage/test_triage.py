@@ -67,8 +67,7 @@ def test_every_form_counts_once(tmp_path, sample):
     assert triage("-", input=dump.read_bytes())[0]["dumps"] == ["-"]
 
 
-@pytest.mark.parametrize("source", ["triage", "summary", "array", "utf-16", "utf-16-le",
-                                    "utf-8-sig"])
+@pytest.mark.parametrize("source", ["triage", "summary", "array", "utf-8-sig"])
 def test_known(night, tmp_path, sample, source):
     known, dump = tmp_path / "known", sample("scatter-bare")
     summaries = lines("json", "--summary", dump, "absent", status=2)
