@@ -2,6 +2,7 @@
 
 #include "analysis/result/short_name.h"
 #include "base/emit.h"
+#include "dump/excerpt.h"
 #include "report/json.h"
 
 struct error *recorder_open(struct recorder *recorder, struct dump *dump, const char *operand,
@@ -86,7 +87,9 @@ static struct error *record_words(struct recorder *recorder, const char *key, co
     }
     emit_array(recorder->out, key);
     for (uint32_t i = 0; i < words.count; i++) {
-        if (kind == KIND_PREDICATES || kind == KIND_UNIFORM_PREDICATES)
+        if (!words_hold(&words, i))
+            emit_null(recorder->out, NULL);
+        else if (kind == KIND_PREDICATES || kind == KIND_UNIFORM_PREDICATES)
             emit_bool(recorder->out, NULL, words.values[i]);
         else
             emit_uint(recorder->out, NULL, words.values[i]);
@@ -95,13 +98,14 @@ static struct error *record_words(struct recorder *recorder, const char *key, co
     return NULL;
 }
 
-/* How much the dump holds of a section below the row; null if it left the section out. */
+/* How much the dump holds of a section below the row; null if it left any of it out. */
 static struct error *record_size(struct recorder *recorder, const char *key, const struct row *row,
                                  enum kind kind)
 {
     struct section child;
     TRY(row_child(recorder->dump, row, kind, &child));
-    EMIT_IF(child.index, emit_uint, recorder->out, key, child.bytes.size);
+    const bool held = child.index && dump_holds(recorder->dump, child.bytes, 0, child.bytes.size);
+    EMIT_IF(held, emit_uint, recorder->out, key, child.bytes.size);
     if (kind == KIND_LOCAL)
         EMIT_IF(child.index, emit_address, recorder->out, "local_address", child.header.sh_addr);
     return NULL;
@@ -156,10 +160,12 @@ struct error *record_row(struct recorder *recorder, enum kind kind, struct place
 
 void record_region(struct recorder *recorder, const struct section *section)
 {
+    struct section mapped = *section;
+    excerpt_resolve(recorder->dump, &mapped);
     emit_uint(recorder->out, "section", section->index);
     emit_string(recorder->out, "kind", kinds[section->kind].name);
     emit_address(recorder->out, "address", section->header.sh_addr);
-    emit_uint(recorder->out, "size", section->bytes.size);
+    emit_uint(recorder->out, "size", mapped.bytes.size);
 }
 
 struct error *record_kernel(struct recorder *recorder, const struct place *place)

@@ -113,7 +113,7 @@ static struct error *print_grid_params(void *context, struct place *place)
     SCOPED(params_release) struct params params = {0};
     TRY(params_read(recorder->program, place, &params));
     VECTOR_EACH (param, &params.list) {
-        if (!param->value)
+        if (!param->value || param->removed)
             continue;
         begin_line(recorder);
         TRY(record_keys(recorder, KIND_GRIDS, place) ?: record_kernel(recorder, place));

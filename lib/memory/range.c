@@ -2,6 +2,7 @@
 
 #include "base/pipeline.h"
 #include "buffers/gather.h"
+#include "dump/excerpt.h"
 #include "dump/metadata.h"
 
 #define STRETCH_SIZE KIB(512)
@@ -45,6 +46,12 @@ static struct error *error_not_captured(const struct thread_view *view, enum add
         TRY(thread_view_image(view, space, &image));
     TRY(dump_omissions(dump, &omitted));
     SCOPED(buffer_release) struct buffer reason = {0};
+    if (space == SPACE_GLOBAL ? dump_region_at(dump, address) != NULL
+                              : address - image.header.sh_addr < image.bytes.size)
+        return error_new(ERROR_ABSENT,
+                         "%s address 0x%" PRIx64
+                         " was not captured: it was mapped, but cudcore-strip removed its contents",
+                         name, address);
     if (omitted & flags[space])
         buffer_printf(&reason, "the dump's flags say that %s memory was skipped", name);
     else if (space == SPACE_SHARED)
@@ -150,7 +157,7 @@ struct error *range_read(const struct range *range, uint64_t start, uint64_t siz
     for (uint64_t done = 0; done < size; piece++) {
         const struct extent bytes = extent_from(piece->bytes, start + done - piece->start);
         const uint64_t step = min_u64(bytes.size, size - done);
-        TRY(source_read(range->dump->source, bytes.offset, data + done, step));
+        TRY(dump_read_bulk(range->dump, bytes, 0, data + done, step));
         done += step;
     }
     return NULL;

@@ -92,6 +92,8 @@ static struct error *resolve_inside(const struct thread_view *view, const struct
                          "parameter %" PRIu32 " has %" PRIu32
                          " byte%s, so no pointer starts at %" PRIu64,
                          param->ordinal, param->size, plural(param->size), position);
+    if (!param_holds(param, position, sizeof target->address))
+        return error_new(ERROR_ABSENT, "that pointer was not captured: cudcore-strip removed it");
     target->address = load_u64(param->bytes.data + position);
     return NULL;
 }
@@ -107,7 +109,7 @@ static struct error *resolve_param(const struct thread_view *view, const struct 
     if (!param)
         return error_new(ERROR_USAGE, "no such parameter: the kernel has %zu, counted from 0%s",
                          params->list.count, locator->name ? "; names need a -G build" : "");
-    if (locator->inside || locator->path)
+    if (locator->inside || locator->path || (param->removed && param->size == sizeof(uint64_t)))
         return resolve_inside(view, param, locator, target);
     if (!param_pointer(param, &target->address))
         return error_new(

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "code/dwarf/types.h"
+#include "dump/excerpt.h"
 
 #include <dwarf.h>
 
@@ -82,7 +83,7 @@ static struct error *spell_typed(const struct debug_info *info, const struct deb
         TRY(string_copy(&param->name, formal->name));
     type_spell(info, type, &text);
     TRY(buffer_take_string(&text, &param->type));
-    if (!param->bytes.size)
+    if (!param->bytes.size || param->removed)
         return NULL;
     type_spell_value(info, type, param->bytes, &text);
     return buffer_take_string(&text, &param->value);
@@ -102,34 +103,66 @@ static struct error *add_types(const struct location *entry, struct params *para
     return NULL;
 }
 
+/* As untyped_spell_value, with "??" for each byte that was removed. */
+static void spell_remains(const struct param *param, struct buffer *out)
+{
+    const size_t width = param->size % 8 == 0 ? 8 : param->size % 4 == 0 ? 4 : 1;
+    buffer_text(out, param->size > width ? "{" : "");
+    for (size_t at = 0; at < param->size; at += width) {
+        buffer_text(out, at ? ", 0x" : "0x");
+        for (size_t i = at + width; i-- > at;)
+            buffer_text(out,
+                        param->removed[i] ? "??" : label_printf("%02x", param->bytes.data[i]).text);
+    }
+    buffer_text(out, param->size > width ? "}" : "");
+}
+
 static struct error *spell_untyped(struct param *param)
 {
     SCOPED(buffer_release) struct buffer text = {0};
-    untyped_spell_value(param->bytes, &text);
+    if (param->removed)
+        spell_remains(param, &text);
+    else
+        untyped_spell_value(param->bytes, &text);
     return buffer_take_string(&text, &param->value);
 }
 
-struct error *params_load_block(const struct place *place, struct buffer *block)
+static struct error *load_block(const struct place *place, struct buffer *block,
+                                struct buffer *removed)
 {
     struct section section;
     if (!row_exists(&place->grid))
         return NULL;
     TRY(row_child(place->grid.dump, &place->grid, KIND_PARAM, &section));
-    return source_load(place->grid.dump->cache, section.bytes.offset,
-                       min_u64(section.bytes.size, MOST_PARAM_BYTES), block);
+    section.bytes.size = min_u64(section.bytes.size, MOST_PARAM_BYTES);
+    return dump_load_held(place->grid.dump, section.bytes, block, removed);
+}
+
+struct error *params_load_block(const struct place *place, struct buffer *block)
+{
+    return load_block(place, block, NULL);
+}
+
+static void find_bytes(const struct params *params, struct param *param)
+{
+    if (!param->size || !range_fits(param->offset, param->size, params->block.size))
+        return;
+    if (!params_hold(params, param->offset, param->size))
+        param->removed = params->removed.data + param->offset;
+    if (!param->removed || memchr(param->removed, false, param->size))
+        param->bytes = (struct bytes){params->block.data + param->offset, param->size};
 }
 
 struct error *params_read(struct program *program, const struct place *place, struct params *params)
 {
     const struct location *entry;
     TRY(program_locate_kernel(program, place, &entry));
-    TRY(params_load_block(place, &params->block));
+    TRY(load_block(place, &params->block, &params->removed));
     if (!entry->function)
         return NULL;
     TRY(error_ignore_malformed(read_layout(entry->module, entry->function->name, params)));
     VECTOR_EACH (param, &params->list)
-        if (param->size && range_fits(param->offset, param->size, params->block.size))
-            param->bytes = (struct bytes){params->block.data + param->offset, param->size};
+        find_bytes(params, param);
     TRY(add_types(entry, params));
     VECTOR_EACH (param, &params->list)
         if (param->bytes.size && !param->value)
@@ -154,6 +187,7 @@ void params_release(struct params *params)
     }
     free(params->list.items);
     buffer_release(&params->block);
+    buffer_release(&params->removed);
     *params = (struct params){0};
 }
 

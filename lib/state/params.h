@@ -5,15 +5,17 @@
 
 struct param {
     uint32_t ordinal, offset, size;
-    char *name, *type;  /* NULL without DWARF */
-    struct bytes bytes; /* empty if the dump lacks them */
-    char *value;        /* as text; NULL if the dump lacks the bytes */
+    char *name, *type;      /* NULL without DWARF */
+    struct bytes bytes;     /* empty if the dump lacks them */
+    char *value;            /* as text; NULL if the dump lacks the bytes */
+    const uint8_t *removed; /* a flag for each byte that cudcore-strip made zero; NULL for none */
 };
 
 struct params {
     bool known;                /* false if the dump does not say what parameters the kernel has */
     VECTOR(struct param) list; /* by ordinal */
     struct buffer block;       /* the grid's param section */
+    struct buffer removed;     /* of `block`, as dump_load_held gives it */
 };
 
 /* Reads the arguments of `place->grid`. */
@@ -24,15 +26,29 @@ void params_release(struct params *params);
 /* Whether every parameter has its value. */
 bool params_are_whole(const struct params *params);
 
-/* Only the bytes. */
+/* Only the bytes, with zeros for those that were removed. */
 struct error *params_load_block(const struct place *place, struct buffer *block);
+
+/* Whether the dump has `size` bytes at `offset` of the whole block, or of one parameter. */
+static inline bool params_hold(const struct params *params, uint64_t offset, size_t size)
+{
+    return range_fits(offset, size, params->block.size) &&
+           !(params->removed.size && memchr(params->removed.data + offset, true, size));
+}
+
+static inline bool param_holds(const struct param *param, uint64_t offset, size_t size)
+{
+    return range_fits(offset, size, param->bytes.size) &&
+           !(param->removed && memchr(param->removed + offset, true, size));
+}
 
 /* A parameter's value, if it has the size of a pointer. */
 static inline bool param_pointer(const struct param *param, uint64_t *address)
 {
-    if (param->bytes.size == sizeof *address)
+    const bool held = param->bytes.size == sizeof *address && !param->removed;
+    if (held)
         *address = load_u64(param->bytes.data);
-    return param->bytes.size == sizeof *address;
+    return held;
 }
 
 /* The parameter that points nearest below `address` in the same region, or NULL. */

@@ -90,7 +90,7 @@ static void read_parameters(const struct frame_reader *reader, uint64_t bank_off
 {
     const struct thread_view *view = reader->view;
     const uint64_t offset = bank_offset - row_get(&view->place.grid, GRID_PARAMS_OFFSET);
-    if (reader->location->function->is_kernel && range_fits(offset, size, view->params.block.size))
+    if (reader->location->function->is_kernel && params_hold(&view->params, offset, size))
         buffer_append(bytes, view->params.block.data + offset, size);
 }
 

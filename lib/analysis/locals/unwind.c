@@ -18,7 +18,8 @@ static struct error *read_innermost(const struct thread_view *view, struct real_
     *frame = (struct real_frame){.pc = row_get(&view->place.lane, LANE_PC)};
     TRY(row_words(&view->place.lane, KIND_REGISTERS, &general));
     for (uint32_t number = 0; number < min_u64(general.count, GENERAL_REGISTERS); number++) {
-        frame->known[number] = !in_driver || number == STACK_POINTER;
+        frame->known[number] =
+            words_hold(&general, number) && (!in_driver || number == STACK_POINTER);
         frame->registers[number] = general.values[number];
     }
     return program_locate(view->program, &view->place, frame->pc - in_driver, &frame->location);

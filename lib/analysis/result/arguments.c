@@ -1,6 +1,6 @@
 #include "analysis/result/arguments.h"
 
-#include "dump/metadata.h"
+#include "dump/excerpt.h"
 #include "state/param_path.h"
 
 #include <math.h>
@@ -165,7 +165,9 @@ static struct error *add_struct(const struct describer *describer, const struct 
         struct label path;
         size = (uint32_t)min_u64(rest.size, (length / WORD + 1) * WORD);
         TRY(find_in_cause(describer, &part, &path));
-        if (part.in_cause) {
+        if (!param_holds(param, at, size)) {
+            describer->arguments->bytes_left_out += size;
+        } else if (part.in_cause) {
             part.name = path.text;
             TRY(add_pointer(describer, part, word));
         } else if (param->type) {
@@ -193,7 +195,7 @@ static struct error *add_param(const struct describer *describer, const struct p
                                     param->name ?: "")
                     : string_format(&name, "param:%" PRIu32, param->ordinal));
     struct argument whole = {ARGUMENT_ABSENT, param->offset, name, param->value};
-    if (!param->value)
+    if (!param->value || (param->removed && param->size <= WORD))
         return add(describer->arguments, whole);
     describer->arguments->guessed |= !param->type;
 
@@ -220,14 +222,14 @@ struct error *arguments_describe(const struct thread_view *view, const struct ca
                                  struct arguments *arguments)
 {
     const struct location *entry;
-    uint32_t omitted;
-    TRY(dump_omissions(view->dump, &omitted));
+    bool has_memory;
+    TRY(dump_knows_mappings(view->dump, &has_memory));
     TRY(program_locate_kernel(view->program, &view->place, &entry));
     const struct describer describer = {
         .view = view,
         .cause = cause,
         .arguments = arguments,
-        .has_memory = !(omitted & OMIT_GLOBAL) && view->dump->regions.count,
+        .has_memory = has_memory,
         .address_limit =
             address_limit(&view->place.context, entry->function ? entry->function->address : 0),
     };
