@@ -1,5 +1,7 @@
 #include "buffers/gather.h"
 
+#include "dump/excerpt.h"
+
 /* Strided elements are picked from reads of at most this size. */
 #define WINDOW_SIZE KIB(64)
 
@@ -11,10 +13,15 @@
 
 bool span_is_captured(const struct dump *dump, struct span span)
 {
-    const struct region *region = dump_region_at(dump, span.start);
-    while (region && region_end(region) < span.end)
-        region = dump_region_at(dump, region_end(region));
-    return region;
+    for (const struct region *region; (region = dump_region_at(dump, span.start));) {
+        const uint64_t end = min_u64(span.end, region_end(region));
+        if (!dump_holds(dump, region->bytes, span.start - region->address, end - span.start))
+            return false;
+        if (end == span.end)
+            return true;
+        span.start = end;
+    }
+    return false;
 }
 
 static struct error *span_read(const struct dump *dump, struct span span, uint8_t *data)
@@ -24,8 +31,8 @@ static struct error *span_read(const struct dump *dump, struct span span, uint8_
         if (!region)
             return error_new(ERROR_ABSENT, "address 0x%" PRIx64 " was not captured", address);
         const uint64_t size = min_u64(span.end, region_end(region)) - address;
-        TRY(source_read(dump->source, region->bytes.offset + (address - region->address),
-                        data + (address - span.start), size));
+        TRY(dump_read_bulk(dump, region->bytes, address - region->address,
+                           data + (address - span.start), size));
         address += size;
     }
     return NULL;
