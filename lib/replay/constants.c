@@ -1,5 +1,6 @@
 #include "replay/constants.h"
 
+#include "dump/excerpt.h"
 #include "state/banks.h"
 
 #define BANK_BYTES KIB(64)
@@ -32,10 +33,16 @@ static void put_address(struct value *bank, uint64_t offset, uint64_t address)
     put_word(bank, offset + 4, address >> 32);
 }
 
-static void put_bytes(struct value *bank, uint64_t offset, struct bytes bytes)
+/* `removed` is as dump_load_held gives it. cudcore-strip splits a word only if the rest is never
+ * read. */
+static void put_bytes(struct value *bank, uint64_t offset, struct bytes bytes,
+                      const struct buffer *removed)
 {
-    for (size_t at = 0; at < bytes.size; at += 4)
-        put_word(bank, offset + at, load_uint(bytes.data + at, min_u64(4, bytes.size - at)));
+    for (size_t at = 0; at < bytes.size; at += 4) {
+        const size_t size = min_u64(4, bytes.size - at);
+        if (!removed->size || memchr(removed->data + at, false, size))
+            put_word(bank, offset + at, load_uint(bytes.data + at, size));
+    }
 }
 
 static struct error *put_launch(const struct constants *constants, struct value *bank)
@@ -76,7 +83,7 @@ static struct error *put_cubin(const struct constants *constants, unsigned numbe
             : NULL;
     struct bytes bytes = {0};
     TRY(error_ignore_malformed(cubin_load(cubin, own ?: cubin_find(cubin, name.text, ""), &bytes)));
-    put_bytes(bank, 0, bytes);
+    put_bytes(bank, 0, bytes, &(struct buffer){0});
     return NULL;
 }
 
@@ -84,9 +91,11 @@ static struct error *put_dumped(const struct thread_view *view, unsigned number,
 {
     struct extent held;
     SCOPED(buffer_release) struct buffer bytes = {0};
+    SCOPED(buffer_release) struct buffer removed = {0};
     TRY(bank_bytes(view->dump, &view->place, number, &held));
-    TRY(source_load(view->dump->cache, held.offset, min_u64(held.size, BANK_BYTES), &bytes));
-    put_bytes(bank, 0, buffer_bytes(&bytes));
+    held.size = min_u64(held.size, BANK_BYTES);
+    TRY(dump_load_held(view->dump, held, &bytes, &removed));
+    put_bytes(bank, 0, buffer_bytes(&bytes), &removed);
     return NULL;
 }
 
@@ -104,7 +113,7 @@ static struct error *fill_bank(const struct constants *constants, unsigned numbe
         return put_dumped(view, number, bank);
     TRY(put_launch(constants, bank) ?: put_dumped(view, 0, bank));
     put_bytes(bank, row_get(&view->place.grid, GRID_PARAMS_OFFSET),
-              buffer_bytes(&view->params.block));
+              buffer_bytes(&view->params.block), &view->params.removed);
     struct value *window = &bank[bank0_layout_of(&view->place.device).local_window / 4];
     window[1] = value_with(window[1], VALUE_STACK);
     return NULL;

@@ -1,5 +1,6 @@
 #include "state/launch.h"
 
+#include "dump/excerpt.h"
 #include "state/banks.h"
 
 /* The least size that holds the blocks of one grid that the dump has. */
@@ -25,12 +26,12 @@ static bool holds_blocks(const uint32_t grid[3], const struct block_bounds *boun
            grid[2] >= bounds->least[2];
 }
 
-/* Zeros if the bank is too short. */
+/* Zeros if the dump lacks them. */
 static struct error *read_triple(const struct dump *dump, struct extent bank, uint32_t offset,
                                  uint32_t triple[3])
 {
     uint8_t bytes[12] = {0};
-    if (range_fits(offset, sizeof bytes, bank.size))
+    if (dump_holds(dump, bank, offset, sizeof bytes))
         TRY(dump_read(dump, bank, offset, bytes, sizeof bytes));
     for (size_t i = 0; i < 3; i++)
         triple[i] = load_u32(bytes + 4 * i);

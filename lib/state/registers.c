@@ -10,7 +10,7 @@ struct error *registers_read(const struct place *place, struct registers *regist
 
 bool registers_pair(const struct words *set, uint32_t number, uint64_t *value)
 {
-    const bool held = range_fits(number, 2, set->count);
+    const bool held = words_hold(set, number) && words_hold(set, (size_t)number + 1);
     *value = held ? (uint64_t)set->values[number + 1] << 32 | set->values[number] : 0;
     return held;
 }

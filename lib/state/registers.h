@@ -3,7 +3,7 @@
 
 #include "dump/walk.h"
 
-/* A register past a set's `count` is not in the dump. Each predicate is a word, 0 or 1. */
+/* words_hold tells whether a register is in the dump. Each predicate is a word, 0 or 1. */
 struct registers {
     struct words general, predicates;
     struct words uniform, uniform_predicates;

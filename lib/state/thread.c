@@ -1,5 +1,7 @@
 #include "state/thread.h"
 
+#include "dump/excerpt.h"
+
 struct thread_search {
     const struct thread_choice *choice;
     const struct place *start;
@@ -109,12 +111,14 @@ struct error *thread_view_find(const struct thread_view *view, enum address_spac
     if (space != SPACE_GLOBAL) {
         struct section image;
         TRY(thread_view_image(view, space, &image));
-        *bytes = extent_from(image.bytes, address - image.header.sh_addr);
+        *bytes =
+            dump_held_prefix(view->dump, extent_from(image.bytes, address - image.header.sh_addr));
         return NULL;
     }
     const struct region *region = dump_region_at(view->dump, address);
     if (region) {
-        *bytes = extent_from(region->bytes, address - region->address);
+        *bytes =
+            dump_held_prefix(view->dump, extent_from(region->bytes, address - region->address));
         return NULL;
     }
     /* Several GPUs may have other code at one address. If ours has none, any will do. */

@@ -34,8 +34,9 @@ struct error *thread_view_image(const struct thread_view *view, enum address_spa
                                 struct section *image);
 
 /*
- * The bytes from `address` to the end of the section that holds it; empty if there is none. The
- * code of the thread's GPU counts as global memory.
+ * The bytes from `address` to the end of the section that holds it; empty if there is none. They
+ * end early where cudcore-strip removed a byte. The code of the thread's GPU counts as global
+ * memory.
  */
 struct error *thread_view_find(const struct thread_view *view, enum address_space space,
                                uint64_t address, struct extent *bytes);

@@ -14,7 +14,7 @@ enum first_slot {
 static void fill_slots(struct lane_value *slots, const struct words *words, size_t most)
 {
     for (size_t i = 0; i < min_u64(words->count, most); i++)
-        slots[i] = (struct lane_value){words->values[i], .known = true};
+        slots[i] = (struct lane_value){words->values[i], .known = words_hold(words, i)};
 }
 
 struct error *lookahead_start(struct lookahead *lane, struct lane_context *context)

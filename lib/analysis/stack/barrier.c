@@ -16,7 +16,7 @@ static struct error *guard_holds(const struct place *place, const struct sass_op
     TRY(guard->kind == SASS_PREDICATE
             ? row_words(&place->lane, KIND_PREDICATES, &predicates)
             : row_words(&place->warp, KIND_UNIFORM_PREDICATES, &predicates));
-    *holds = guard->number < predicates.count &&
+    *holds = words_hold(&predicates, guard->number) &&
              (predicates.values[guard->number] != 0) != guard->inverted;
     return NULL;
 }
@@ -35,7 +35,7 @@ static bool operand_value(const struct sass_operand *operand, const struct words
                           uint32_t *value)
 {
     const bool in_register = operand->kind == SASS_REGISTER && operand->number != SASS_ZERO;
-    const bool held = in_register && operand->number < registers->count;
+    const bool held = in_register && words_hold(registers, operand->number);
     *value = held ? registers->values[operand->number] : (uint32_t)operand->value;
     return held || !in_register;
 }
