@@ -56,6 +56,8 @@ void source_close(struct source *source)
         return;
     error_free(source->cut);
     labels_release(&source->labels);
+    free(source->home);
+    OWNED(scratch_tree_remove) struct scratch_tree *companions = source->companions;
     source->class->destroy(source);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/outfile.h"
+#include "base/scratch_tree.h"
 #include "source/labels.h"
 
 struct source;
@@ -25,7 +26,16 @@ struct source {
     bool has_digest;
     struct hash128 digest;
     label_list labels; /* of a pack, a .cudref or a split folder */
+    /* For a member of a tar or zip file: the files that go with it, and its path among them. */
+    struct scratch_tree *companions;
+    char *home;
 };
+
+/* Where to look for the files beside a dump that was opened as `path`. `source` may be NULL. */
+static inline const char *source_home(const struct source *source, const char *path)
+{
+    return source && source->home ? source->home : path;
+}
 
 /* Takes over `*fd`, a file of `size` bytes. */
 struct error *source_from_file(int *fd, uint64_t size, struct permissions permissions,
