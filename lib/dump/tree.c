@@ -1,6 +1,7 @@
 #include "dump/tree.h"
 
 #include "base/limits.h"
+#include "dump/excerpt.h"
 
 struct builder {
     struct dump *dump;
@@ -8,6 +9,7 @@ struct builder {
     uint64_t unclaimed; /* how many more bytes sections may claim */
     struct extent previous;
     kind_set noted;
+    uint32_t excerpt; /* the section that lists what cudcore-strip kept */
 };
 
 static uint32_t make_slot(uint32_t row, enum kind kind)
@@ -90,13 +92,17 @@ static struct error *note_undecoded(struct builder *builder, const struct sectio
     return string_list_add(&builder->dump->notes, note);
 }
 
-static struct error *add_region(struct dump *dump, const struct section *section)
+static struct error *add_region(struct dump *dump, uint32_t index)
 {
+    struct section section;
+    TRY(dump_section(dump, index, &section));
+    if (!excerpt_resolve(dump, &section) || !section.bytes.size)
+        return NULL;
     if (dump->regions.count == LIMIT_REGIONS)
         return error_new(ERROR_LIMIT, "has more than the limit of %" PRIu32 " memory regions",
                          LIMIT_REGIONS);
-    return VECTOR_PUSH(&dump->regions, (struct region){section->header.sh_addr, section->bytes,
-                                                       section->index, section->kind});
+    return VECTOR_PUSH(&dump->regions,
+                       (struct region){section.header.sh_addr, section.bytes, index, section.kind});
 }
 
 /* Faults that leave the section usable, because we cannot tell that its bytes are wrong. */
@@ -139,9 +145,10 @@ static struct error *add_section(void *context, const struct section *section)
         dump->strings = section->bytes;
         dump->strings_section = index;
     }
-    if (kind_is_region(section->kind) && section->bytes.size)
-        TRY(add_region(dump, section));
-    return note_undecoded(builder, section);
+    if (section->header.sh_type != EXCERPT_SECTION_TYPE)
+        return note_undecoded(builder, section);
+    builder->excerpt = index;
+    return NULL;
 }
 
 /* Each kind has one kind of parent, nearer the root, so these checks also rule out cycles. */
@@ -216,8 +223,11 @@ static int compare_regions(const void *a, const void *b)
     return compare_u64(left->address, right->address) ?: compare_u64(left->section, right->section);
 }
 
-static void order_regions(struct dump *dump)
+static struct error *list_regions(struct dump *dump)
 {
+    for (uint32_t index = 1; index < dump_section_count(dump); index++)
+        if (kind_is_region(tree_kind(&dump->tree, index)))
+            TRY(add_region(dump, index));
     VECTOR_SORT(&dump->regions, compare_regions);
     struct region *regions = dump->regions.items;
     for (uint32_t i = 0, furthest = 0; i < dump->regions.count; i++) {
@@ -225,6 +235,7 @@ static void order_regions(struct dump *dump)
             furthest = i;
         regions[i].furthest = furthest;
     }
+    return NULL;
 }
 
 struct error *tree_build(struct dump *dump)
@@ -243,7 +254,7 @@ struct error *tree_build(struct dump *dump)
     for (uint32_t index = 0; index < count; index++)
         order_siblings(dump, tree->children + tree->first_child[index],
                        tree->first_child[index + 1] - tree->first_child[index]);
-    order_regions(dump);
+    TRY(excerpt_load(dump, builder.excerpt) ?: list_regions(dump));
     if (!tree_child(tree, 0, 0, KIND_DEVICES) && !dump->rebuilt_table)
         dump_report(dump, DUMP_DAMAGED, "there is no device table");
     return buffer_check(&dump->problem);
