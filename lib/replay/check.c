@@ -10,7 +10,7 @@ static void keep_words(struct lane_check *lane, const struct words *words, size_
 {
     for (size_t i = 0; i < min_u64(words->count, most); i++) {
         lane->recorded[first + i] = words->values[i];
-        lane->held[first + i] = true;
+        lane->held[first + i] = words_hold(words, i);
     }
 }
 

@@ -1,7 +1,7 @@
 #include "analysis/cause/lane_access.h"
 
 #include "analysis/stack/position.h"
-#include "dump/metadata.h"
+#include "dump/excerpt.h"
 
 /* Each block of a cluster has a window's worth of its shared addresses. */
 #define MOST_CLUSTER_BLOCKS 16
@@ -32,9 +32,8 @@ bool exception_is_about_an_address(uint64_t exception)
 
 struct error *dump_holds_memory(const struct dump *dump, bool *holds)
 {
-    uint32_t omitted;
-    TRY(dump_omissions(dump, &omitted));
-    *holds = !(omitted & OMIT_GLOBAL) && dump->status == DUMP_OK && dump->regions.count;
+    TRY(dump_knows_mappings(dump, holds));
+    *holds = *holds && dump->status == DUMP_OK;
     return NULL;
 }
 

@@ -26,8 +26,8 @@ static bool read_register(const struct access_reader *reader, bool uniform, unsi
     const struct words *words = uniform ? &reader->registers.uniform : &reader->registers.general;
     *value = number < words->count && number < SASS_ZERO ? words->values[number] : 0;
     return number >= SASS_ZERO ||
-           (number < words->count && (uniform ? effects_keep_uniform(effects, number)
-                                              : effects_keep_register(effects, number)));
+           (words_hold(words, number) && (uniform ? effects_keep_uniform(effects, number)
+                                                  : effects_keep_register(effects, number)));
 }
 
 static void compute_address(const struct access_reader *reader, struct lane_access *lane)
@@ -66,7 +66,7 @@ static bool admits(const struct access_reader *reader, const struct sass_operand
         return !predicate->inverted;
     const struct words *values = &reader->registers.predicates;
     const bool readable =
-        predicate->kind == SASS_PREDICATE && predicate->number < values->count &&
+        predicate->kind == SASS_PREDICATE && words_hold(values, predicate->number) &&
         effects_keep_register(&reader->paths.effects, FIRST_PREDICATE + predicate->number);
     lane->certain &= readable;
     return !readable || (values->values[predicate->number] != 0) != predicate->inverted;

@@ -1,6 +1,7 @@
 /* The descriptor of a TMA copy. doc/internals/replay.md gives its layout. */
 #include "analysis/cause/replayed_access.h"
 #include "analysis/cause/value_source.h"
+#include "dump/excerpt.h"
 #include "state/banks.h"
 
 #define MAP_WORDS 16
@@ -31,7 +32,8 @@ static struct error *load_map(struct replay *replay, uint64_t address, uint8_t *
         return source_of_constant(replay, 0, offset, base);
     }
     const struct region *region = dump_region_at(replay->view.dump, address);
-    if (!region || region_end(region) - address < 4 * MAP_WORDS)
+    if (!region ||
+        !dump_holds(replay->view.dump, region->bytes, address - region->address, 4 * MAP_WORDS))
         return NULL;
     base->location = map->location = label_printf("0x%" PRIx64, address);
     base->known = base->loaded = true;

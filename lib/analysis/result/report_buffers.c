@@ -30,6 +30,8 @@ static struct error *name_in_word(struct report *report, const struct buffer_lis
             ? label_printf("param:%" PRIu32, param->ordinal)
             : label_printf("param:%" PRIu32 "@%zu", param->ordinal, position),
     };
+    if (!param_holds(param, position, sizeof(uint64_t)))
+        return NULL;
     const uint64_t word = load_u64(param->bytes.data + position);
     if (word)
         TRY(buffer_mention_make(list, word, &report->strings, &found.buffer));
