@@ -137,15 +137,37 @@ static bool params_fit_bank(const struct place *place)
                bank0_layout_of(&place->device).stack_pointer;
 }
 
-struct error *replay_run(struct replay *replay, lane_set traced)
+/* Reads which warp of its launch the place has, and the registers to check it against. */
+static struct error *prepare(struct replay *replay, bool *usable)
 {
     const struct place *place = &replay->view.place;
-    bool usable = replay->kernel && params_fit_bank(place) &&
-                  row_triple(&place->block, BLOCK_INDEX, replay->warp.identity.block);
-    if (usable && !replay->check.present)
-        TRY(check_read(&replay->check, place, &replay->warp, &usable));
     replay->outcome = REPLAY_NO_LAUNCH;
     replay->work_left = LIMIT_REPLAY_WORK;
+    *usable = replay->kernel && params_fit_bank(place) &&
+              row_triple(&place->block, BLOCK_INDEX, replay->warp.identity.block);
+    return *usable && !replay->check.present
+               ? check_read(&replay->check, place, &replay->warp, usable)
+               : NULL;
+}
+
+struct error *replay_run_until(struct replay *replay, unsigned lane, bool *arrived)
+{
+    TRY(prepare(replay, arrived));
+    if (!*arrived)
+        return NULL;
+    replay->check.present = 0;
+    replay->halting = lane_bit(lane);
+    replay->warp.memory.ignores_dump = true;
+    TRY(run_from(replay, replay->kernel->address, UINT32_MAX, 0));
+    const struct lane_flow *flow = &replay->flows[lane];
+    *arrived = flow->pc == replay->target && flow->state != LANE_ENDED && replay->work_left;
+    return NULL;
+}
+
+struct error *replay_run(struct replay *replay, lane_set traced)
+{
+    bool usable;
+    TRY(prepare(replay, &usable));
     if (!usable)
         return NULL;
     TRY(run_until_it_agrees(replay, UINT32_MAX, traced));

@@ -63,6 +63,7 @@ struct replay {
     uint64_t target;
     enum target_kind target_kind;
     lane_set stopped_at_target; /* these never finished it */
+    lane_set halting;           /* the run ends when one of these is about to run the target */
 
     /* Of the last run. */
     enum replay_outcome outcome;
@@ -98,6 +99,12 @@ struct error *replay_run(struct replay *replay, lane_set traced);
  */
 struct error *replay_run_unchecked(struct replay *replay, struct warp_identity identity,
                                    lane_set lanes, lane_set traced);
+
+/*
+ * Runs the warp of the place, without global memory and unchecked, until `lane` first comes to the
+ * target. If it `arrived`, `warp.slots` has its registers at that moment.
+ */
+struct error *replay_run_until(struct replay *replay, unsigned lane, bool *arrived);
 
 /* Runs lane 0 through the instructions just before the target, from unknown registers. */
 struct error *replay_run_approach(struct replay *replay);

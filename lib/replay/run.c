@@ -202,6 +202,8 @@ struct error *run_lanes(struct replay *replay, lane_set lanes, uint64_t pc)
         replay->flows[lane] = (struct lane_flow){pc};
     while (replay->work_left && !is_settled(replay) && (lanes = choose_lanes(replay))) {
         pc = replay->flows[first_lane(lanes)].pc;
+        if (pc == replay->target && lanes & replay->halting)
+            break;
         run_charge(replay, STEP_WORK + (uint64_t)__builtin_popcount(lanes));
         if (!listing || !listing_holds(listing, pc))
             TRY(code_listing(&replay->code, pc, &listing));
