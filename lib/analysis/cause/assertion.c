@@ -1,6 +1,7 @@
 #include "analysis/cause/assertion.h"
 
 #include "base/cursor.h"
+#include "dump/excerpt.h"
 #include "replay/replay.h"
 #include "state/registers.h"
 
@@ -32,19 +33,24 @@ static struct error *load_record(const struct dump *dump, uint64_t end, struct b
 {
     const struct region *region = dump_region_at(dump, end - 1);
     const uint64_t stop = region ? end - region->address : 0;
-    uint8_t chunk[CHUNK_SIZE];
+    uint8_t header[CHUNK_HEADER];
     uint64_t size = 0;
     do {
         size += CHUNK_SIZE;
-        if (size > stop || size / CHUNK_SIZE > MOST_CHUNKS)
+        if (size > stop || size / CHUNK_SIZE > MOST_CHUNKS ||
+            !dump_holds(dump, region->bytes, stop - size, CHUNK_HEADER))
             return NULL;
-        TRY(dump_read(dump, region->bytes, stop - size, chunk, CHUNK_HEADER));
-        if (load_u32(chunk) != CHUNK_MAGIC)
+        TRY(dump_read(dump, region->bytes, stop - size, header, CHUNK_HEADER));
+        if (load_u32(header) != CHUNK_MAGIC)
             return NULL;
-    } while (chunk[CHUNK_HEADER - 1] & CHUNK_CONTINUES);
+    } while (header[CHUNK_HEADER - 1] & CHUNK_CONTINUES);
+    /* A shared dump keeps only the words of a record that are needed to read it. The others read
+     * as zeros. */
+    SCOPED(buffer_release) struct buffer chunk = {0};
     for (; size; size -= CHUNK_SIZE) {
-        TRY(dump_read(dump, region->bytes, stop - size, chunk, CHUNK_SIZE));
-        buffer_append(record, chunk + CHUNK_HEADER, CHUNK_SIZE - CHUNK_HEADER);
+        TRY(dump_load_held(dump, (struct extent){region->bytes.offset + stop - size, CHUNK_SIZE},
+                           &chunk, NULL));
+        buffer_append(record, chunk.data + CHUNK_HEADER, CHUNK_SIZE - CHUNK_HEADER);
     }
     return buffer_check(record);
 }
@@ -167,9 +173,12 @@ static struct error *read_string(const struct replay *replay, unsigned number, c
     const struct region *region = dump_region_at(dump, symbol->address);
     SCOPED(buffer_release) struct buffer storage = {0};
     const char *text = NULL;
-    if (region)
-        TRY(source_read_string(dump->cache, region->bytes, symbol->address - region->address,
-                               LIMIT_SYMBOL_LENGTH, &storage, &text));
+    const struct extent held =
+        region
+            ? dump_held_prefix(dump, extent_from(region->bytes, symbol->address - region->address))
+            : (struct extent){0};
+    if (held.size)
+        TRY(source_read_string(dump->cache, held, 0, LIMIT_SYMBOL_LENGTH, &storage, &text));
     else
         TRY(string_in_cubin(module, symbol, &text));
     return text && strlen(text) + 1 == symbol->size ? string_copy(copy, text) : NULL;
