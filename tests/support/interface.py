@@ -1,8 +1,9 @@
 """Observes what scripts rely on: options, exit statuses, JSON keys, schemas and signatures.
 
-test_release1.py compares this with testdata/release1, which this wrote as a program:
+test_released_interface.py compares this with what each release gave. As a program, this records
+that in testdata/:
 
-    CUDCORE_BUILD=a/build/of/release/1 PYTHONPATH=tests python3 -m support.interface
+    CUDCORE_BUILD=a/build/of/1.1 PYTHONPATH=tests python3 -m support.interface 1.1
 """
 
 import json
@@ -14,12 +15,12 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from support.tools import BUILD, TESTDATA, lines, run
 
-FROZEN = TESTDATA / "release1"
 SAMPLES = """calls-debug calls-opt cluster fault-assert fault-misaligned fault-recurse fault-shared
     fault-trap hang-idle hang-stuck scatter-bare scatter-changed scatter-light scatter-run1
     scatter-run2""".split()
@@ -51,6 +52,38 @@ OUTPUTS = {
     "split-sections": "cudcore-split calls-opt.dump -o out --swap 4; cat out/sections.jsonl",
 }
 
+ADDED_TABLES = ["buffers", "locals", "waits"]
+WITH_BUFFERS = "--buffers scatter.buffers scatter-run1.dump"
+ADDED_OUTPUTS = {
+    "buffers": f"cudcore-json --table buffers {WITH_BUFFERS}",
+    "locals": "cudcore-json --table locals calls-debug.dump",
+    "waits": "cudcore-json --table waits *.dump",
+    "summary-with-buffers": f"cudcore-json --summary {WITH_BUFFERS}",
+    "mem-scan": f"cudcore-mem --json --scan {WITH_BUFFERS}",
+    "job": "cudcore-triage --job --json ranks; cudcore-triage --job --json *.dump",
+    "diff-summary": "cudcore-diff --json --summary scatter-run1.dump scatter-changed.dump",
+}
+
+
+@dataclass(frozen=True)
+class Release:
+    folder: Path  # of what was recorded
+    samples: list[str]
+    outputs: dict[str, str]
+    schemas: list[str]
+    archives: list[str]  # of more dumps, whose identities are recorded too
+    identities: list[str]  # keys of the summary whose values must stay
+
+
+RELEASES = {
+    "1.0": Release(TESTDATA / "release1", SAMPLES, OUTPUTS, SCHEMAS, ["trials"],
+                   ["signature", "site"]),
+    "1.1": Release(TESTDATA / "release1.1",
+                   SAMPLES + [f"stall-{kind}" for kind in "arrivals bytes grid named peer".split()],
+                   OUTPUTS | ADDED_OUTPUTS, [*SCHEMAS, *ADDED_TABLES, "job", "mem-scan"],
+                   ["trials", "mistakes"], ["signature", "site", "family"]),
+}
+
 Shape = dict[str, list[str]]  # for each path into a document, such as ".frames[].line", its types
 
 
@@ -58,15 +91,15 @@ def extract(archive: Path, folder: str) -> None:
     subprocess.run(["tar", "-C", folder, "--zstd", "-xf", archive], check=True)
 
 
-def shell(line: str) -> "subprocess.CompletedProcess[bytes]":
-    """Runs a command line in a new folder that holds the samples and what release 1 stored."""
+def shell(release: Release, line: str) -> "subprocess.CompletedProcess[bytes]":
+    """Runs a command line in a new folder that holds the samples and what the release stored."""
     with tempfile.TemporaryDirectory() as folder:
-        for name in SAMPLES:
+        for name in release.samples:
             shutil.copy(TESTDATA / f"{name}.nvcudmp.zst", Path(folder, f"{name}.dump"))
         shutil.copy(TESTDATA / "frozen/cut.cudpack", Path(folder, "cut.dump"))
         Path(folder, "text").write_text("This is no dump.\n" * 10)
         Path(folder, "frozen").symlink_to(TESTDATA / "frozen")
-        extract(FROZEN / "stored.tar.zst", folder)
+        extract(release.folder / "stored.tar.zst", folder)
         path = f"{(BUILD / 'bin').resolve()}:{os.environ['PATH']}"
         return subprocess.run(line, shell=True, cwd=folder, env={**os.environ, "PATH": path},
                               stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
@@ -95,8 +128,8 @@ def value_types(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
             yield from value_types(item, f"{path}[]")
 
 
-def output_shape(name: str) -> Shape:
-    documents = map(json.loads, shell(OUTPUTS[name]).stdout.splitlines())
+def output_shape(release: Release, name: str) -> Shape:
+    documents = map(json.loads, shell(release, release.outputs[name]).stdout.splitlines())
     return shape(pair for document in documents for pair in value_types(document))
 
 
@@ -122,39 +155,43 @@ def schema_shape(name: str) -> Shape:
     return shape(schema_types(schema.get("$defs", {}), schema))
 
 
-def signatures() -> dict[str, list[Any]]:
-    """The signature and the site of each sample and each trial."""
-    with tempfile.TemporaryDirectory() as folder:
-        extract(TESTDATA / "trials.tar.zst", folder)
-        trials = sorted(path.relative_to(folder) for path in Path(folder).rglob("*.cudref"))
-        summaries = lines("json", "--summary", *trials, cwd=folder)
-    summaries += lines("json", "--summary", *(f"{n}.nvcudmp.zst" for n in SAMPLES), cwd=TESTDATA)
-    return {summary["dump"]: [summary["signature"], summary["site"]] for summary in summaries}
+def signatures(release: Release) -> dict[str, list[Any]]:
+    """The signature, the site and so on of each sample, and of each dump in the archives."""
+    summaries = lines("json", "--summary", *(f"{name}.nvcudmp.zst" for name in release.samples),
+                      cwd=TESTDATA)
+    for archive in release.archives:
+        with tempfile.TemporaryDirectory() as folder:
+            extract(TESTDATA / f"{archive}.tar.zst", folder)
+            dumps = sorted(path.relative_to(folder) for path in Path(folder).rglob("*.cudref"))
+            summaries += lines("json", "--summary", *dumps, cwd=folder)
+    return {summary["dump"]: [summary[key] for key in release.identities] for summary in summaries}
 
 
-def frozen_statuses() -> list[tuple[str, str]]:
+def frozen_statuses(release: Release) -> list[tuple[str, str]]:
     """The lines of statuses.txt: an exit status, and the command line that gave it."""
-    text = (FROZEN / "statuses.txt").read_text()
+    text = (release.folder / "statuses.txt").read_text()
     return re.findall(r"^(\S+) (.*)$", text, re.MULTILINE)
 
 
-def write_json(name: str, value: Any) -> None:
+def write_json(path: Path, value: Any) -> None:
     """Indented, but with each list on one line."""
     text = json.dumps(value, indent=1)
     text = re.sub(r"(?<=: )\[[^\]]*\]", lambda match: json.dumps(json.loads(match[0])), text)
-    (FROZEN / name).write_text(text + "\n")
+    path.write_text(text + "\n")
 
 
-def freeze() -> None:
-    write_json("options.json", {tool: options(tool) for tool in TOOLS})
-    write_json("outputs.json", {name: output_shape(name) for name in OUTPUTS})
-    write_json("schemas.json", {name: schema_shape(name) for name in SCHEMAS})
-    write_json("signatures.json", signatures())
-    statuses = [f"{shell(line).returncode} {line}\n" for _, line in frozen_statuses()]
-    (FROZEN / "statuses.txt").write_text("".join(statuses))
+def freeze(release: Release) -> None:
+    folder = release.folder
+    write_json(folder / "options.json", {tool: options(tool) for tool in TOOLS})
+    write_json(folder / "outputs.json",
+               {name: output_shape(release, name) for name in release.outputs})
+    write_json(folder / "schemas.json", {name: schema_shape(name) for name in release.schemas})
+    write_json(folder / "signatures.json", signatures(release))
+    (folder / "statuses.txt").write_text("".join(
+        f"{shell(release, line).returncode} {line}\n" for _, line in frozen_statuses(release)))
 
 
 if __name__ == "__main__":
-    if "CUDCORE_BUILD" not in os.environ:
-        sys.exit("CUDCORE_BUILD must name a build of release 1")
-    freeze()
+    if "CUDCORE_BUILD" not in os.environ or sys.argv[-1] not in RELEASES:
+        sys.exit("name a release, and a build of it in CUDCORE_BUILD")
+    freeze(RELEASES[sys.argv[-1]])
