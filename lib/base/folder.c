@@ -37,9 +37,17 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
+/* A folder that someone removes during the walk is no trouble: it has nothing left to visit. */
+static bool has_vanished(const struct error *error)
+{
+    return error_is(error, ERROR_SYSTEM) && error->number == ENOENT;
+}
+
 static struct error *cannot_enter(const struct folder_visitor *visitor, const char *path,
                                   struct error *error)
 {
+    if (has_vanished(error))
+        return error_ignore(error, ERROR_SYSTEM);
     return visitor->trouble ? visitor->trouble(visitor->context, path, error)
                             : error_at(error, "%s", path);
 }
@@ -62,7 +70,10 @@ static struct error *list_children(FTS *tree, const FTSENT *node)
 static struct error *visit_node(FTSENT *node, const struct folder_visitor *visitor, bool *skip)
 {
     SCOPED(fd_close) int parent = -1;
-    TRY(folder_open_parent(node->fts_path, &parent));
+    struct error *error = folder_open_parent(node->fts_path, &parent);
+    *skip = has_vanished(error);
+    if (error)
+        return *skip ? error_ignore(error, ERROR_SYSTEM) : error;
     struct folder_entry entry = {parent, node->fts_name, node->fts_path, *node->fts_statp};
     TRY(visitor->visit(visitor->context, &entry));
     *skip = entry.skip;
@@ -72,7 +83,7 @@ static struct error *visit_node(FTSENT *node, const struct folder_visitor *visit
 static struct error *handle_node(FTS *tree, FTSENT *node, const struct folder_visitor *visitor)
 {
     errno = node->fts_errno;
-    if (node->fts_info == FTS_DP || (node->fts_info == FTS_NS && errno == ENOENT))
+    if (node->fts_info == FTS_DP)
         return NULL;
     if (errno)
         return cannot_enter(visitor, node->fts_path, error_system("cannot examine"));

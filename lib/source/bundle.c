@@ -7,12 +7,15 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <langinfo.h>
 #include <locale.h>
 
 #define BLOCK_SIZE KIB(64)
+#define TAR_BLOCK 512
+#define ZIP_HEADER_SIZE 30
 
 struct bundle {
     struct archive *archive;
@@ -45,6 +48,11 @@ static bool says_cut_short(const char *words)
            strstr(words, "ZIP decompression failed (-5)");
 }
 
+static struct error *error_cut_short(void)
+{
+    return error_new(ERROR_TRUNCATED, "the compressed, tar or zip data is cut short");
+}
+
 static struct error *last_error(struct bundle *bundle)
 {
     if (bundle->input_error)
@@ -53,7 +61,7 @@ static struct error *last_error(struct bundle *bundle)
         return error_no_memory();
     const char *words = archive_error_string(bundle->archive);
     if (says_cut_short(words))
-        return error_new(ERROR_TRUNCATED, "the compressed, tar or zip data is cut short");
+        return error_cut_short();
     return error_new(ERROR_STORAGE, "the compressed, tar or zip data cannot be read: %s", words);
 }
 
@@ -82,6 +90,7 @@ static bool choose_formats(struct archive *archive)
            (!archive_bzlib_version() || archive_read_support_filter_bzip2(archive) == ARCHIVE_OK) &&
            (!archive_liblz4_version() || archive_read_support_filter_lz4(archive) == ARCHIVE_OK) &&
            archive_read_support_format_tar(archive) == ARCHIVE_OK &&
+           archive_read_set_options(archive, "tar:read_concatenated_archives") == ARCHIVE_OK &&
            archive_read_support_format_zip(archive) == ARCHIVE_OK &&
            archive_read_support_format_raw(archive) == ARCHIVE_OK &&
            archive_read_support_format_empty(archive) == ARCHIVE_OK;
@@ -126,11 +135,9 @@ static int format_of(const struct bundle *bundle)
     return archive_format(bundle->archive) & ARCHIVE_FORMAT_BASE_MASK;
 }
 
-/* Any file that starts with zeros passes for a tar without members. */
 bool bundle_has_files(const struct bundle *bundle)
 {
-    return format_of(bundle) == ARCHIVE_FORMAT_ZIP ||
-           (format_of(bundle) == ARCHIVE_FORMAT_TAR && archive_file_count(bundle->archive) > 0);
+    return format_of(bundle) == ARCHIVE_FORMAT_ZIP || format_of(bundle) == ARCHIVE_FORMAT_TAR;
 }
 
 static bool is_compressed(const struct bundle *bundle)
@@ -149,6 +156,32 @@ static struct error *recognise(struct bundle *bundle, int open_status, bool *rec
     return !*recognised && (errno == ENOMEM || input_failed(bundle)) ? last_error(bundle) : NULL;
 }
 
+bool bundle_is_possible(struct bytes head)
+{
+    return head.size >= SELFMAG && memcmp(head.data, ELFMAG, SELFMAG) != 0 &&
+           !bytes_are_zero(head.data, head.size);
+}
+
+/*
+ * Of two zip files that were joined, libarchive would read only the second. That shows in its first
+ * member, which does not start where the file's own first header ends.
+ */
+static struct error *check_zip_is_not_joined(const struct bundle *bundle)
+{
+    uint8_t header[ZIP_HEADER_SIZE];
+    if (format_of(bundle) != ARCHIVE_FORMAT_ZIP || !bundle->entry ||
+        archive_entry_filetype(bundle->entry) == AE_IFLNK)
+        return NULL;
+    TRY(file_read_at(bundle->fd, 0, header, sizeof header));
+    const int64_t name_and_extra = load_u16(header + 26) + load_u16(header + 28);
+    if (memcmp(header, "PK\3\4", 4) != 0 ||
+        archive_filter_bytes(bundle->archive, 0) <= ZIP_HEADER_SIZE + name_and_extra)
+        return NULL;
+    return error_new(
+        ERROR_STORAGE,
+        "its index leaves out its first files; it may be two zip files that were joined");
+}
+
 struct error *bundle_open_file(int fd, struct bundle **opened)
 {
     OWNED(bundle_close) struct bundle *bundle = NULL;
@@ -160,6 +193,7 @@ struct error *bundle_open_file(int fd, struct bundle **opened)
     errno = 0;
     TRY(recognise(bundle, archive_read_open_fd(bundle->archive, bundle->fd, BLOCK_SIZE),
                   &recognised));
+    TRY(check_zip_is_not_joined(bundle));
     *opened = recognised ? TAKE(bundle) : NULL;
     return NULL;
 }
@@ -207,6 +241,14 @@ static struct error *read_to_end(struct bundle *bundle)
     return TAKE(bundle->input_error);
 }
 
+/* A tar file ends in blocks of zeros. libarchive does not mind if it was cut before them. */
+static struct error *check_end_mark(const struct bundle *bundle)
+{
+    const int64_t mark =
+        archive_filter_bytes(bundle->archive, 0) - archive_read_header_position(bundle->archive);
+    return format_of(bundle) == ARCHIVE_FORMAT_TAR && mark < TAR_BLOCK ? error_cut_short() : NULL;
+}
+
 struct error *bundle_next(struct bundle *bundle, const char **name)
 {
     *name = NULL;
@@ -216,7 +258,7 @@ struct error *bundle_next(struct bundle *bundle, const char **name)
     while (bundle->entry && !is_regular_file(bundle->entry))
         TRY(read_header(bundle));
     if (!bundle->entry)
-        return read_to_end(bundle);
+        return read_to_end(bundle) ?: check_end_mark(bundle);
     const char *path = archive_entry_pathname(bundle->entry) ?: "(unnamed)";
     *name = text_after(path, "./") ?: path + strspn(path, "/");
     return NULL;

@@ -8,6 +8,9 @@
 
 struct bundle;
 
+/* Rules out by their first bytes an ELF file, and the zeros that would pass for an empty tar. */
+bool bundle_is_possible(struct bytes head);
+
 /* `*bundle` is NULL if the file is of no such kind. Borrows `fd`, and moves its position. */
 struct error *bundle_open_file(int fd, struct bundle **bundle);
 
@@ -17,8 +20,7 @@ struct error *bundle_open_stream(struct stream **stream, struct bundle **bundle)
 void bundle_close(struct bundle *bundle);
 DEFINE_OWNED(bundle_close, struct bundle)
 
-/* A bundle keeps the bytes that it reads from a stream, until told that nobody will ask for them.
- */
+/* A bundle keeps the bytes that it reads from a stream, until this is called. */
 void bundle_stop_recording(struct bundle *bundle);
 
 /* Closes a bundle that is still recording, and gives its stream from the start. */

@@ -62,6 +62,11 @@ struct error *elf_check_is_dump(struct bytes head)
     return reason ? error_new(ERROR_FOREIGN, "not a CUDA core dump: %s", reason) : NULL;
 }
 
+bool elf_starts_dump(struct bytes head)
+{
+    return head.size >= ELF_HEADER_SIZE && !what_else(head);
+}
+
 /* Figures too large for the ELF header stand in the table's first entry. */
 static struct error *read_extended_numbers(struct elf_table *table)
 {

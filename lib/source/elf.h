@@ -16,6 +16,9 @@
 /* Fails, naming what the file is instead, unless it starts as a dump or a piece of one does. */
 struct error *elf_check_is_dump(struct bytes head);
 
+/* Whether these bytes are the whole ELF header of a dump. */
+bool elf_starts_dump(struct bytes head);
+
 /* Decodes the first ELF_HEADER_SIZE bytes of a 64-bit little-endian file. */
 struct error *elf_decode_header(struct bytes head, Elf64_Ehdr *header);
 

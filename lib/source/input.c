@@ -5,6 +5,7 @@
 #include "source/members.h"
 #include "source/split_folder.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -21,9 +22,10 @@ void input_release(struct input *input)
     stream_close(TAKE(input->stream));
     bundle_close(TAKE(input->bundle));
     error_free(TAKE(input->refusal));
+    scratch_tree_remove(TAKE(input->companions));
 }
 
-static bool is_container(struct bytes head)
+bool input_is_container(struct bytes head)
 {
     return container && container->recognise(head);
 }
@@ -58,7 +60,7 @@ static struct error *spool(struct input *input)
 /* Dumps and packs, the usual input, never pass through libarchive. */
 static bool may_be_bundle(struct bytes head)
 {
-    return head.size >= SELFMAG && memcmp(head.data, ELFMAG, SELFMAG) != 0 && !is_container(head);
+    return bundle_is_possible(head) && !input_is_container(head);
 }
 
 static void look_for_bundle(struct input *input)
@@ -77,7 +79,7 @@ static struct error *unwrap(struct input *input, const char *path)
         else
             input->refusal = error_new(ERROR_LIMIT, "it is compressed too many times over");
     }
-    if (input->stream && is_container(stream_head(input->stream)))
+    if (input->stream && input_is_container(stream_head(input->stream)))
         return spool(input) ?: open_container(input, path);
     return NULL;
 }
@@ -107,7 +109,7 @@ static struct error *open_file(int *fd, uint64_t size, const char *path, struct 
     if (input->bundle)
         return unwrap(input, path);
     TRY(source_from_file(fd, size, input->permissions, &input->source));
-    return is_container(head) ? open_container(input, path) : NULL;
+    return input_is_container(head) ? open_container(input, path) : NULL;
 }
 
 struct error *input_open_member(const struct input *outer, const char *path, struct input *member)
@@ -116,7 +118,7 @@ struct error *input_open_member(const struct input *outer, const char *path, str
     return bundle_read_member(outer->bundle, &member->stream) ?: examine_stream(member, path);
 }
 
-struct error *input_open_any(const char *path, struct input *input)
+static struct error *open_path(const char *path, struct input *input)
 {
     const bool standard = strcmp(path, "-") == 0;
     SCOPED(fd_close) int fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -140,20 +142,63 @@ struct error *input_open_any(const char *path, struct input *input)
     return NULL;
 }
 
+/* Cuts `path` down to the regular file through which it leads, as "ci.zip/b" does. */
+static bool cut_to_file(char *path)
+{
+    struct stat status;
+    while (stat(path, &status) < 0) {
+        char *slash = strrchr(path, '/');
+        if (errno != ENOTDIR || !slash)
+            return false;
+        *slash = '\0';
+    }
+    return S_ISREG(status.st_mode);
+}
+
+struct error *input_open_any(const char *path, struct input *input)
+{
+    input->bundle_path_length = strlen(path);
+    OWNED(error_free) struct error *error = open_path(path, input);
+    if (!error_is(error, ERROR_SYSTEM) || error->number != ENOTDIR)
+        return TAKE(error);
+    OWNED(free) char *file = NULL;
+    TRY(string_copy(&file, path));
+    if (cut_to_file(file))
+        TRY(error_at(open_path(file, input), "%s", file));
+    input->bundle_path_length = strlen(file);
+    if (input->bundle)
+        return NULL;
+    input_release(input);
+    return TAKE(error);
+}
+
+struct error *input_rewind_bundle(struct input *input, const char *bundle_path)
+{
+    if (input->only_copy) {
+        input->stream = bundle_into_stream(TAKE(input->bundle));
+        look_for_bundle(input);
+    } else {
+        bundle_close(TAKE(input->bundle));
+        TRY(open_path(bundle_path, input));
+    }
+    if (input->bundle)
+        return NULL;
+    return TAKE(input->refusal) ?: error_new(ERROR_STORAGE, "it changed while it was being read");
+}
+
 struct error *input_open(const char *path, struct input *input)
 {
     TRY(input_open_any(path, input));
     if (!input->bundle)
         return NULL;
-    if (!input->only_copy)
-        bundle_stop_recording(input->bundle);
     struct error *error = members_only_dump(input, path, &input->source);
     input->is_member = !error;
     if (!error || !input->only_copy) {
         bundle_close(TAKE(input->bundle));
         return error;
     }
-    input->stream = bundle_into_stream(TAKE(input->bundle));
+    if (input->bundle)
+        input->stream = bundle_into_stream(TAKE(input->bundle));
     input->refusal = error;
     return NULL;
 }

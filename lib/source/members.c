@@ -3,101 +3,159 @@
 #include "base/alloc.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "source/companions.h"
+#include "source/elf.h"
+#include "source/other_file.h"
 #include "source/split_folder.h"
 
-#include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
-
-static bool matches_any(const char *name, const char *const *patterns)
+/* `cat a b` and `>>` put a second dump behind the first one's section table. */
+static struct error *check_nothing_follows(struct source *source)
 {
-    while (*patterns && fnmatch(*patterns, name, 0) != 0)
-        patterns++;
-    return *patterns;
+    struct elf_table table = {0};
+    OWNED(error_free)
+    struct error *error = elf_table_locate(source, (struct extent){0, source->size}, &table);
+    const uint64_t end = elf_table_end(&table);
+    /* Whoever reads the dump will say what is wrong with it. */
+    if (error || end >= source->size)
+        return error_is(error, ERROR_MEMORY) ? TAKE(error) : NULL;
+    uint8_t data[KIB(4)];
+    const size_t size = min_u64(source->size - end, sizeof data);
+    TRY(source_read(source, end, data, size));
+    for (size_t at = 0; at < size; at++) {
+        const struct bytes rest = {data + at, size - at};
+        if (elf_starts_dump(rest) || input_is_container(rest) ||
+            (!at && stream_is_compressed(rest)))
+            return error_new(ERROR_STORAGE,
+                             "a second dump follows the first, and was not read; `tail -c +%" PRIu64
+                             "` of the plain file gives it",
+                             end + at + 1);
+    }
+    return NULL;
 }
 
-static void cut_wrapper_extensions(char *name)
+struct error *dump_visit(const struct dump_visitor *visitor, const char *path,
+                         struct source **source)
 {
-    static const char *const wrappers[] = {"*.gz",  "*.zst", "*.xz",  "*.bz2", "*.lz4",
-                                           "*.tar", "*.tgz", "*.zip", NULL};
-    while (matches_any(name, wrappers))
-        *strrchr(name, '.') = '\0';
+    OWNED(error_free) struct error *unread = check_nothing_follows(*source);
+    if (error_is(unread, ERROR_MEMORY))
+        return visitor->no_dump(visitor->context, path, TAKE(unread));
+    TRY(visitor->dump(visitor->context, path, source));
+    return unread ? visitor->no_dump(visitor->context, path, TAKE(unread)) : NULL;
 }
 
-static bool is_named_like_a_dump(const char *name)
+/* One visit of a tar or zip file. */
+struct tour {
+    const struct dump_visitor *visitor;
+    const struct input *outermost;
+    const char *wanted; /* the outermost file's path, or that of a member or folder in it */
+    bool found;         /* whether any member lay at or below `wanted` */
+};
+
+static struct error *visit_bundle(struct tour *tour, const struct input *input, const char *path,
+                                  unsigned depth);
+
+/* Whether `path` is `folder`, or lies below it. */
+static bool lies_within(const char *path, const char *folder)
 {
-    static const char *const dumps[] = {"cuda_coredump*", "*.nvcudmp", "*.cudref", "*.cudpack",
-                                        NULL};
-    /* What jobs leave beside a dump under its name, and what macOS adds to a tar or zip file. */
-    static const char *const companions[] = {"*.log",  "*.log.*", "*.txt",   "*.out",
-                                             "*.err",  "*.json",  "*.jsonl", "*.pickle",
-                                             "*.core", "._*",     NULL};
-    char stem[NAME_MAX + 1];
-    snprintf(stem, sizeof stem, "%s", name);
-    cut_wrapper_extensions(stem);
-    return matches_any(stem, dumps) && !matches_any(name, companions);
+    const char *rest = text_after(path, folder);
+    return rest && (!*rest || *rest == '/' || text_ends_with(folder, "/"));
 }
 
-bool is_other_file(const char *path, const struct error *error)
+/* The member's name within the outermost file. */
+static const char *name_of(const struct tour *tour, const char *path)
 {
-    return error->kind == ERROR_FOREIGN && !is_named_like_a_dump(path_base(path));
+    return path + tour->outermost->bundle_path_length + 1;
 }
 
-static struct error *visit_bundle(const struct input *input, const char *path,
-                                  const struct dump_visitor *visitor, unsigned depth);
-
-/* A .cudref fails for want of its store. A split's rest.bin would pass for a cut dump. */
-static bool needs_other_files(const char *path, const struct error *error)
+static struct error *find_home(const struct tour *tour, const char *path, char **home)
 {
-    if (!error)
-        return strcmp(path_base(path), SPLIT_REST) == 0;
-    return text_ends_with(path, ".cudref") &&
-           (error->kind == ERROR_SYSTEM || error->kind == ERROR_STORAGE);
+    const struct scratch_tree *tree = tour->outermost->companions;
+    const char *name = name_of(tour, path);
+    return tree && path_stays_inside(name) ? path_join(home, tree->path, name, "") : NULL;
 }
 
-static struct error *visit_member(const struct input *outer, const char *path,
-                                  const struct dump_visitor *visitor, unsigned depth)
+static struct error *visit_member(struct tour *tour, const struct input *outer, const char *path,
+                                  unsigned depth)
 {
+    const struct dump_visitor *visitor = tour->visitor;
     SCOPED(input_release) struct input member = {0};
     OWNED(source_close) struct source *source = NULL;
-    struct error *error = input_open_member(outer, path, &member);
+    OWNED(free) char *home = NULL;
+    TRY(find_home(tour, path, &home));
+    struct error *error = input_open_member(outer, home ?: path, &member);
     if (!error && member.bundle) {
         bundle_stop_recording(member.bundle);
-        return visit_bundle(&member, path, visitor, depth + 1);
+        return visit_bundle(tour, &member, path, depth + 1);
     }
-    error = error ?: input_take_dump(&member, &source);
-    if (needs_other_files(path, error)) {
-        error_free(error);
-        error = error_new(
-            ERROR_STORAGE,
-            "an archive or split folder cannot be read inside a tar or zip file; extract it");
-    }
-    return error ? visitor->no_dump(visitor->context, path, error)
-                 : visitor->dump(visitor->context, path, &source);
+    if (!error && !lies_within(path, tour->wanted))
+        return NULL;
+    error = error ?: input_take_found_dump(&member, path, &source);
+    /* The rest.bin of a split folder would pass for a dump that was cut short. */
+    if (!error && strcmp(path_base(path), SPLIT_REST) == 0)
+        error = error_new(ERROR_STORAGE,
+                          "a split folder cannot be read inside a tar or zip file; extract it");
+    if (error)
+        return visitor->no_dump(visitor->context, path, error);
+    source->home = TAKE(home);
+    source->companions = scratch_tree_share(tour->outermost->companions);
+    return dump_visit(visitor, path, &source);
 }
 
-static struct error *visit_bundle(const struct input *input, const char *path,
-                                  const struct dump_visitor *visitor, unsigned depth)
+static bool is_worth_opening(const struct tour *tour, const char *path)
 {
+    return (lies_within(path, tour->wanted) || lies_within(tour->wanted, path)) &&
+           !text_after(path_base(path), TEMPORARY_PREFIX) &&
+           !companions_have_store_file(tour->outermost->companions, name_of(tour, path));
+}
+
+static struct error *visit_bundle(struct tour *tour, const struct input *input, const char *path,
+                                  unsigned depth)
+{
+    const struct dump_visitor *visitor = tour->visitor;
     if (depth > LIMIT_BUNDLE_DEPTH)
         return visitor->no_dump(visitor->context, path,
                                 error_new(ERROR_LIMIT, "tar and zip files are nested too deeply"));
-    for (;;) {
+    for (bool is_empty = true;; is_empty = false) {
         const char *name;
         struct error *error = bundle_next(input->bundle, &name);
+        if (!error && !name && is_empty && is_named_like_a_dump(path))
+            error = error_new(ERROR_FOREIGN, "not a CUDA core dump: it holds no files");
         if (error || !name)
             return error ? visitor->no_dump(visitor->context, path, error) : NULL;
         OWNED(free) char *member_path = NULL;
         TRY(string_format(&member_path, "%s/%s", path, name));
-        if (!text_after(path_base(name), TEMPORARY_PREFIX))
-            TRY(visit_member(input, member_path, visitor, depth));
+        tour->found |= lies_within(member_path, tour->wanted);
+        if (is_worth_opening(tour, member_path))
+            TRY(visit_member(tour, input, member_path, depth));
     }
 }
 
-struct error *members_visit(const struct input *input, const char *path,
+/* Leaves the input able to give its bytes again, if `keep_bytes` asks for that. */
+static struct error *visit_all(struct input *input, const char *path, bool keep_bytes,
+                               const struct dump_visitor *visitor)
+{
+    OWNED(free) char *bundle_path = NULL;
+    TRY(string_format(&bundle_path, "%.*s", (int)input->bundle_path_length, path));
+    if (!input->only_copy)
+        bundle_stop_recording(input->bundle);
+    struct error *error = companions_extract(input->bundle, input->permissions, &input->companions)
+                              ?: input_rewind_bundle(input, bundle_path);
+    if (error)
+        return visitor->no_dump(visitor->context, path, error);
+    if (!keep_bytes)
+        bundle_stop_recording(input->bundle);
+    struct tour tour = {visitor, input, path, .found = strcmp(path, bundle_path) == 0};
+    TRY(visit_bundle(&tour, input, bundle_path, 1));
+    if (tour.found)
+        return NULL;
+    return visitor->no_dump(visitor->context, path,
+                            error_new(ERROR_STORAGE, "%s holds no such file", bundle_path));
+}
+
+struct error *members_visit(struct input *input, const char *path,
                             const struct dump_visitor *visitor)
 {
-    return visit_bundle(input, path, visitor, 1);
+    return visit_all(input, path, false, visitor);
 }
 
 struct only_dump {
@@ -111,7 +169,8 @@ static struct error *keep_first(void *context, const char *path, struct source *
     if (only->source)
         return error_new(
             ERROR_FOREIGN,
-            "it holds more than one dump; extract the one that you mean, or give it to cudcore-triage");
+            "it holds more than one dump; name the one that you mean, such as %s, or give it to cudcore-triage",
+            path);
     only->source = TAKE(*source);
     return NULL;
 }
@@ -120,18 +179,18 @@ static struct error *keep_first(void *context, const char *path, struct source *
 static struct error *refuse_unreadable(void *context, const char *path, struct error *error)
 {
     const struct only_dump *only = context;
-    const char *inside = path + only->path_length;
+    const char *inside = path + min_u64(only->path_length, strlen(path));
     if (is_other_file(path, error) ||
         (only->source && only->source->cut && error->kind == ERROR_TRUNCATED))
         return error_ignore(error, error->kind);
     return *inside ? error_at(error, "%s", inside + 1) : error;
 }
 
-struct error *members_only_dump(const struct input *input, const char *path, struct source **source)
+struct error *members_only_dump(struct input *input, const char *path, struct source **source)
 {
     struct only_dump only = {strlen(path)};
-    struct error *error =
-        members_visit(input, path, &(struct dump_visitor){keep_first, refuse_unreadable, &only});
+    struct error *error = visit_all(input, path, input->only_copy,
+                                    &(struct dump_visitor){keep_first, refuse_unreadable, &only});
     if (error)
         source_close(TAKE(only.source));
     else if (!only.source)

@@ -1,5 +1,4 @@
-/* The dumps in a tar or zip file, and in those inside it. Each is read once, in the file's order.
- */
+/* The dumps in a tar or zip file, and in the tar and zip files inside it. */
 #pragma once
 
 #include "source/input.h"
@@ -13,13 +12,16 @@ struct dump_visitor {
     void *context;
 };
 
-/* Visits the members of `input`'s bundle. At most one at a time takes up scratch space. */
-struct error *members_visit(const struct input *input, const char *path,
+/* Gives the visitor a dump. If more follows it in the same file, `no_dump` is then told so. */
+struct error *dump_visit(const struct dump_visitor *visitor, const char *path,
+                         struct source **source);
+
+/*
+ * Visits the members of `input`'s bundle in the file's order, and copies only one dump at a time to
+ * scratch space. If `path` leads into the bundle, only what lies at or below it is visited.
+ */
+struct error *members_visit(struct input *input, const char *path,
                             const struct dump_visitor *visitor);
 
 /* Fails unless the bundle holds exactly one dump, and nothing that may be another. */
-struct error *members_only_dump(const struct input *input, const char *path,
-                                struct source **source);
-
-/* Whether `error` says that a file is of another kind, and its name does not promise a dump. */
-bool is_other_file(const char *path, const struct error *error);
+struct error *members_only_dump(struct input *input, const char *path, struct source **source);

@@ -1,9 +1,27 @@
 #include "source/search.h"
 
 #include "base/folder.h"
+#include "source/other_file.h"
 #include "source/split_folder.h"
 
+#include <errno.h>
 #include <unistd.h>
+
+/* The search of one operand. */
+struct search {
+    search_list *files;
+    char *root;         /* the operand's real path, with a slash at its end */
+    struct map entered; /* folders, by device and inode */
+    /* Linked folders come last, so that a dump which has a path without links goes by that. */
+    string_list links;
+};
+
+static void search_end(struct search *search)
+{
+    free(search->root);
+    map_release(&search->entered);
+    string_list_release(&search->links);
+}
 
 static struct error *add(search_list *files, const char *path, bool is_operand, struct error *error)
 {
@@ -15,9 +33,10 @@ static struct error *add(search_list *files, const char *path, bool is_operand, 
     return NULL;
 }
 
-static struct error *add_error(void *files, const char *path, struct error *error)
+static struct error *add_error(void *context, const char *path, struct error *error)
 {
-    return error_is(error, ERROR_MEMORY) ? error : add(files, path, true, error);
+    const struct search *search = context;
+    return !error || error->kind == ERROR_MEMORY ? error : add(search->files, path, false, error);
 }
 
 static struct error *is_split_dump(const char *path, bool *is_split)
@@ -30,43 +49,65 @@ static struct error *is_split_dump(const char *path, bool *is_split)
 }
 
 /* An archive's store/ holds its id, and no dump of its own. */
-static bool folder_is_archive_store(int parent, const char *name)
+static bool is_archive_store(const struct folder_entry *entry)
 {
-    return strcmp(name, "store") == 0 && faccessat(parent, "store/id", F_OK, 0) == 0;
+    return strcmp(entry->name, "store") == 0 && faccessat(entry->parent, "store/id", F_OK, 0) == 0;
 }
 
-static struct error *visit_folder(search_list *files, struct folder_entry *entry)
+/* Sets `*skip` for a folder that was searched before, and for a split dump, which is added. */
+static struct error *enter_folder(struct search *search, const char *path,
+                                  const struct stat *status, bool is_operand, bool *skip)
 {
-    entry->skip = folder_is_archive_store(entry->parent, entry->name);
-    if (entry->skip)
+    const uint64_t identity[] = {status->st_dev, status->st_ino};
+    const struct hash128 key = hash128(identity, sizeof identity);
+    *skip = map_has(&search->entered, key);
+    if (*skip)
         return NULL;
-    struct error *error = is_split_dump(entry->path, &entry->skip);
-    if (error)
-        return add_error(files, entry->path, error);
-    return entry->skip ? add(files, entry->path, false, NULL) : NULL;
+    TRY(map_put(&search->entered, key, 0) ?: is_split_dump(path, skip));
+    return *skip ? add(search->files, path, is_operand, NULL) : NULL;
 }
 
-static struct error *visit_entry(void *files, struct folder_entry *entry)
+static struct error *visit_entry(void *context, struct folder_entry *entry)
 {
-    entry->skip = text_after(entry->name, TEMPORARY_PREFIX);
-    if (entry->skip)
-        return NULL;
-    if (S_ISDIR(entry->status.st_mode))
-        return visit_folder(files, entry);
+    struct search *search = context;
     struct stat status = entry->status;
+    entry->skip = text_after(entry->name, TEMPORARY_PREFIX) || is_archive_store(entry);
+    if (entry->skip)
+        return NULL;
+    if (S_ISDIR(status.st_mode))
+        return add_error(search, entry->path,
+                         enter_folder(search, entry->path, &status, false, &entry->skip));
     if (S_ISLNK(status.st_mode) && stat(entry->path, &status) < 0)
-        return add(files, entry->path, false,
-                   error_new(ERROR_FOREIGN, "a link that leads to no file"));
-    return S_ISREG(status.st_mode) ? add(files, entry->path, false, NULL) : NULL;
+        return add_error(search, entry->path,
+                         error_new(ERROR_FOREIGN, "a link that leads to no file"));
+    if (S_ISDIR(status.st_mode))
+        return string_list_add(&search->links, entry->path);
+    return S_ISREG(status.st_mode) ? add(search->files, entry->path, false, NULL) : NULL;
 }
 
-static struct error *search_folder(search_list *files, const char *path)
+static struct error *search_folder(struct search *search, const char *path, bool is_operand)
 {
-    bool is_split;
-    TRY(is_split_dump(path, &is_split));
-    if (is_split)
-        return add(files, path, true, NULL);
-    return folder_walk(path, &(struct folder_visitor){visit_entry, add_error, files});
+    struct stat status;
+    bool skip;
+    if (stat(path, &status) < 0)
+        return error_system("cannot examine");
+    TRY(enter_folder(search, path, &status, is_operand, &skip));
+    return skip ? NULL
+                : folder_walk(path, &(struct folder_visitor){visit_entry, add_error, search});
+}
+
+static struct error *resolve_folder(const char *path, char **resolved)
+{
+    OWNED(free) char *real = realpath(path, NULL);
+    return real ? path_join(resolved, real, "", "") : error_system("cannot examine");
+}
+
+/* A link to a folder above the operand would bring in all that lies beside the operand. */
+static struct error *follow_link(struct search *search, const char *link)
+{
+    OWNED(free) char *target = NULL;
+    TRY(resolve_folder(link, &target));
+    return text_after(search->root, target) ? NULL : search_folder(search, link, false);
 }
 
 struct error *search_add(search_list *files, const char *operand)
@@ -74,8 +115,16 @@ struct error *search_add(search_list *files, const char *operand)
     struct stat status;
     if (strcmp(operand, "-") == 0 || stat(operand, &status) < 0 || !S_ISDIR(status.st_mode))
         return add(files, operand, true, NULL);
-    struct error *error = search_folder(files, operand);
-    return error ? add_error(files, operand, error) : NULL;
+    SCOPED(search_end) struct search search = {files};
+    struct error *error =
+        resolve_folder(operand, &search.root) ?: search_folder(&search, operand, true);
+    if (error)
+        return error->kind == ERROR_MEMORY ? error : add(files, operand, true, error);
+    for (size_t i = 0; i < search.links.count; i++) {
+        const char *link = search.links.items[i];
+        TRY(add_error(&search, link, follow_link(&search, link)));
+    }
+    return NULL;
 }
 
 void search_release(search_list *files)
@@ -96,17 +145,21 @@ struct error *search_read(struct search_file *file, struct turn *turn,
     struct error *error = TAKE(file->error) ?: input_open_any(file->path, &input);
     if (input.bundle || (input.stream && stream_has_large_window(input.stream)))
         turn_take(turn);
-    if (!error && input.bundle) {
-        bundle_stop_recording(input.bundle);
+    if (!error && input.bundle)
         return members_visit(&input, file->path, visitor);
-    }
-    error = error ?: input_take_dump(&input, &source);
+    error = error ?: input_take_found_dump(&input, file->path, &source);
     return error ? visitor->no_dump(visitor->context, file->path, error)
-                 : visitor->dump(visitor->context, file->path, &source);
+                 : dump_visit(visitor, file->path, &source);
+}
+
+static bool was_removed(const struct search_file *file)
+{
+    struct stat status;
+    return !file->is_operand && lstat(file->path, &status) < 0 && errno == ENOENT;
 }
 
 bool search_passes_over(const struct search_file *file, const char *path, const struct error *error)
 {
     const bool is_operand = file->is_operand && strcmp(path, file->path) == 0;
-    return !is_operand && is_other_file(path, error);
+    return (!is_operand && is_other_file(path, error)) || was_removed(file);
 }

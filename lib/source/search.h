@@ -18,7 +18,7 @@ typedef VECTOR(struct search_file) search_list;
 
 /*
  * Adds `operand` or, if that is a folder other than a split dump, the files and split dumps below
- * it in the order of their names. Links are followed to files, and not to folders.
+ * it in the order of their names. Links are followed, but no folder is searched twice.
  */
 struct error *search_add(search_list *files, const char *operand);
 void search_release(search_list *files);
@@ -30,6 +30,9 @@ void search_release(search_list *files);
 struct error *search_read(struct search_file *file, struct turn *turn,
                           const struct dump_visitor *visitor);
 
-/* Whether what `no_dump` was told of `path` is harmless: a log, say, that lies among the dumps. */
+/*
+ * Whether what `no_dump` was told of `path` is harmless: it is a log that lies among the dumps,
+ * say, or a file that someone has removed since it was listed.
+ */
 bool search_passes_over(const struct search_file *file, const char *path,
                         const struct error *error);

@@ -4,6 +4,13 @@ import io
 import subprocess
 import tarfile
 import zipfile
+from pathlib import Path
+
+
+def files_below(folder: Path) -> dict[str, bytes]:
+    """What a tar or zip file of the folder would hold."""
+    return {str(path.relative_to(folder)): path.read_bytes()
+            for path in sorted(folder.rglob("*")) if path.is_file()}
 
 
 def tar(members: dict[str, bytes]) -> bytes:

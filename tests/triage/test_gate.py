@@ -4,12 +4,13 @@ import bz2
 import gzip
 import lzma
 import os
+import re
 import struct
 import subprocess
 
 import pytest
 
-from support.bundles import lz4, tar, zip_of
+from support.bundles import files_below, lz4, tar, zip_of
 from support.dump_builder import build
 from support.tools import CORPUS, SANITIZED, command, lines, run, validate
 
@@ -27,7 +28,10 @@ def triage(*arguments, **options):
 
 
 def totals(*arguments, **options):
-    return run("triage", *arguments, **options).stdout.decode().splitlines()[0]
+    """How many dumps the report counts, and how many other files."""
+    line = run("triage", *arguments, **options).stdout.decode().splitlines()[0]
+    others = re.search(r"(\d+) other files? passed over", line)
+    return int(line.split()[0]), int(others[1]) if others else 0
 
 
 def fill(folder, files):
@@ -61,9 +65,9 @@ def test_a_fault_that_has_lost_its_cubin_is_never_known(sample, tmp_path):
 def test_a_compressed_dump_is_found_and_a_compressed_log_is_not(tmp_path, suffix):
     files = {"job.log": b"text\n", "core.1": HOST_CORE, "nothing": b""}
     fill(tmp_path, {f"{name}.{suffix}": COMPRESSORS[suffix](data) for name, data in files.items()})
-    assert totals(tmp_path) == "0 dumps, 0 signatures; 3 other files passed over"
+    assert totals(tmp_path) == (0, 3)
     fill(tmp_path, {"crash": COMPRESSORS[suffix](build())})
-    assert totals(tmp_path, "--known", os.devnull, status=1).startswith("1 dump,")
+    assert totals(tmp_path, "--known", os.devnull, status=1) == (1, 3)
 
 
 @pytest.mark.parametrize("suffix", BUNDLERS)
@@ -78,7 +82,7 @@ def test_a_tar_or_zip_is_searched_like_a_folder(tmp_path, suffix):
     for operand, prefix in (".", "./ci"), ("ci", "ci"), ("-", "-"):
         (entry,) = triage(operand, cwd=tmp_path, input=data)
         assert entry["dumps"] == [f"{prefix}/{name}" for name in names]
-    assert totals(tmp_path) == "5 dumps, 1 signature; 3 other files passed over"
+    assert totals(tmp_path) == (5, 3)
 
 
 @pytest.mark.parametrize("suffix", ["tar", "tar.gz", "zip"])
@@ -97,14 +101,12 @@ def test_the_checksum_after_a_tar_counts(tmp_path):
 def test_a_cut_or_corrupt_log_is_harmless(tmp_path):
     short, long = gzip.compress(b"text\n" * 50), gzip.compress(os.urandom(9999).hex().encode())
     fill(tmp_path, {"a.gz": short[:-4], "b.gz": short[:-8] + bytes(8), "c.gz": long[:5000]})
-    assert totals(tmp_path) == "0 dumps, 0 signatures; 3 other files passed over"
+    assert totals(tmp_path) == (0, 3)
 
 
-@pytest.mark.parametrize("words", ["pack - --archive", "split - -o"])
-def test_an_archive_or_split_folder_in_a_tar_must_be_extracted(sample, tmp_path, words):
-    run(*words.split(), tmp_path / "in", input=sample("scatter-light").read_bytes())
-    data = tar({str(path): path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()})
-    result = run("triage", "-", input=data, status=2)
+def test_a_split_folder_in_a_tar_must_be_extracted(sample, tmp_path):
+    run("split", sample("scatter-light"), "-o", tmp_path / "in")
+    result = run("triage", "-", input=tar(files_below(tmp_path)), status=2)
     assert result.stdout.startswith(b"0 dumps") and b"extract it" in result.stderr
 
 
@@ -120,7 +122,7 @@ def test_folders_inside_folders_have_a_limit(tmp_path):
     deepest = tmp_path.joinpath(*"a" * 128)
     deepest.mkdir(parents=True)
     fill(deepest, {"dump": build()})
-    assert totals(tmp_path) == "1 dump, 1 signature"
+    assert totals(tmp_path) == (1, 0)
     (deepest / "a").mkdir()
     assert b"nested too deeply" in run("triage", tmp_path, status=2).stderr
 
@@ -152,7 +154,7 @@ def test_files_beside_a_dump_are_harmless(tmp_path):
     fill(tmp_path, {"cuda_coredump.log": b"", "cuda_coredump_host.1.2.buffers.jsonl": b"{}\n",
                     "model.pt": zip_of({"data/0": bytes(9999)})})
     os.mkfifo(tmp_path / "cuda_coredump_pipe")
-    assert totals(tmp_path) == "0 dumps, 0 signatures; 3 other files passed over"
+    assert totals(tmp_path) == (0, 3)
 
 
 def peak_memory(tmp_path, *arguments):

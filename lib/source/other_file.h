@@ -1,0 +1,16 @@
+/* Tells the logs and other files that lie among dumps from what may hide a dump. */
+#pragma once
+
+#include "source/input.h"
+
+/* Whether the name promises a dump, as "core.nvcudmp.zst" does. */
+bool is_named_like_a_dump(const char *path);
+
+/* Whether `error` says that a file is of another kind, and its name does not promise a dump. */
+bool is_other_file(const char *path, const struct error *error);
+
+/*
+ * As input_take_dump. A tar or zip file whose start is damaged looks like a file of another kind,
+ * so this looks further into such a file, and fails with ERROR_STORAGE if it is one.
+ */
+struct error *input_take_found_dump(struct input *input, const char *path, struct source **source);
