@@ -55,6 +55,7 @@ dist_doc_DATA = \
 internalsdir = $(docdir)/internals
 dist_internals_DATA = \
 	doc/internals/architecture.md \
+	doc/internals/buffers-fit.md \
 	doc/internals/code-codecs.md \
 	doc/internals/dump-format.md \
 	doc/internals/instructions.md \

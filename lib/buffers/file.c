@@ -88,6 +88,9 @@ static struct error *add_line(void *context, json_t *value)
     struct reader *reader = context;
     struct buffer_line line;
     TRY(buffer_line_parse(value, &line) ?: keep_line(reader, &line));
+    if (tie_is_empty(&reader->list->tie))
+        TRY(tie_parse(value, &reader->list->tie));
+    reader->list->has_tie |= json_object_get(value, TIE_KEY) != NULL;
     const uint64_t each = sizeof(struct gpu_buffer) + sizeof(struct gpu_buffer *);
     return reader->kept + reader->list->buffers.count * each > LIMIT_BUFFER_LIST
                ? error_new(ERROR_LIMIT, "the buffers take more than the limit of %" PRIu64 " bytes",
@@ -105,19 +108,41 @@ struct error *buffer_list_read(const char *path, struct buffer_list *list)
     return jsonfile_each_line(path, add_line, &reader) ?: buffer_list_index(list);
 }
 
+static struct error *check_and_note(const struct buffer_list *list, const struct dump *dump,
+                                    enum buffers_source source)
+{
+    bool confirmed = false;
+    TRY(buffer_list_check_fit(list, dump, source, &confirmed));
+    if (!confirmed)
+        dump_note(dump,
+                  "the buffers file is used, but nothing in the dump shows it to be of this run");
+    if (source != BUFFERS_BORROWED)
+        return NULL;
+    OWNED(free) char *note = NULL;
+    TRY(string_format(&note, "%s is used: its name is not quite this dump's, but its addresses fit",
+                      path_base(list->path)));
+    dump_note(dump, note);
+    return NULL;
+}
+
 struct error *buffer_list_open(const struct dump *dump, const char *dump_path, const char *file,
                                struct buffer_list *list)
 {
     OWNED(free) char *beside = NULL;
+    const char *home = source_home(dump->source, dump_path);
     if (!file)
-        TRY(buffers_file_beside(dump_path, &beside));
+        TRY(buffers_file_beside(home, &beside));
     if (!file && !beside)
         return NULL;
     const char *path = file ?: beside;
     struct stat status;
     if (dump->source->class->charge && stat(path, &status) == 0)
         dump->source->class->charge(dump->source, (uint64_t)status.st_size);
-    struct error *error = buffer_list_read(path, list) ?: buffer_list_check_fit(list, dump);
+    const enum buffers_source source = file ? BUFFERS_NAMED
+                                       : buffers_file_is_named_after(beside, home)
+                                           ? BUFFERS_BESIDE
+                                           : BUFFERS_BORROWED;
+    struct error *error = buffer_list_read(path, list) ?: check_and_note(list, dump, source);
     if (error)
         buffer_list_release(list);
     return error;

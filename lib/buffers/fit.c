@@ -7,6 +7,9 @@
 /* Each process gets its mappings at a random place above this. Pools lie below, in every run. */
 #define LOWEST_RANDOM_ADDRESS GIB(1024)
 
+/* Under a debugger nothing is random, and the mappings start just below the stack. */
+#define UNRANDOMISED_MAPPINGS UINT64_C(0x7fff00000000)
+
 /* Mappings grow downwards from the code. A word further below it is no pointer to one. */
 #define FURTHEST_POINTER GIB(256)
 
@@ -104,6 +107,7 @@ static uint64_t distance_between(struct span a, struct span b)
 struct evidence {
     const struct gpu_buffer *over_code;
     bool argument_at_start, in_use;
+    bool random_in_use; /* the same, at an address that another run would not have */
     bool any_random, near;
     uint64_t cut; /* live buffers that run out of a region into memory that is not there */
 };
@@ -118,7 +122,10 @@ static void weigh(const struct dump *dump, const struct landmarks *landmarks,
         evidence->over_code = buffer;
     evidence->argument_at_start |=
         any_within(&landmarks->arguments, (struct span){buffer->address, buffer->address + 1});
-    evidence->in_use |= in_region || any_within(&landmarks->arguments, span);
+    const bool in_use = in_region || any_within(&landmarks->arguments, span);
+    evidence->in_use |= in_use;
+    evidence->random_in_use |= in_use && span.start >= LOWEST_RANDOM_ADDRESS &&
+                               landmarks->mappings.end < UNRANDOMISED_MAPPINGS;
     evidence->cut += live && in_region && !span_is_captured(dump, span);
     evidence->any_random |= span.start >= LOWEST_RANDOM_ADDRESS;
     evidence->near |= !(live && landmarks->arguments_captured) &&
@@ -144,16 +151,36 @@ static struct error *judge(const struct evidence *evidence, const struct landmar
         "no parameter points into its buffers, and none of them lies in this process's memory");
 }
 
-struct error *buffer_list_check_fit(const struct buffer_list *list, const struct dump *dump)
+static struct error *check_addresses(const struct buffer_list *list, const struct dump *dump,
+                                     bool *confirmed)
 {
     SCOPED(landmarks_release) struct landmarks landmarks = {0};
     TRY(landmarks_find(dump, &landmarks));
     struct evidence evidence = {0};
     VECTOR_EACH (buffer, &list->buffers)
         weigh(dump, &landmarks, buffer, &evidence);
-    TRY(error_at(judge(&evidence, &landmarks), "%s is from another run", list->path));
-    if (list->buffers.count && !evidence.argument_at_start && !evidence.in_use)
-        dump_note(dump,
-                  "the buffers file is used, but nothing in the dump shows it to be of this run");
-    return NULL;
+    *confirmed = evidence.random_in_use || !list->buffers.count;
+    return error_at(judge(&evidence, &landmarks), "%s is from another run", list->path);
+}
+
+struct error *buffer_list_check_fit(const struct buffer_list *list, const struct dump *dump,
+                                    enum buffers_source source, bool *confirmed)
+{
+    struct buffers_tie own;
+    TRY(tie_of_dump(dump, &own));
+    const enum tie_match match = tie_compare(&list->tie, &own);
+    if (match == TIE_OTHER && source > BUFFERS_NAMED)
+        return error_new(ERROR_FOREIGN, "%s is from another run: it was written for another dump",
+                         list->path);
+    *confirmed = source == BUFFERS_FROM_PROCESS ||
+                 (match == TIE_SAME && !list->tie.assumed && source != BUFFERS_BORROWED);
+    if (*confirmed)
+        return NULL;
+    TRY(check_addresses(list, dump, confirmed));
+    if (*confirmed || source != BUFFERS_BORROWED)
+        return NULL;
+    return error_new(
+        ERROR_FOREIGN,
+        "%s may be from another run: its name is not quite this dump's, and nothing in the dump confirms it; --buffers uses it all the same",
+        list->path);
 }

@@ -143,6 +143,10 @@ struct error *buffer_line_parse(const json_t *value, struct buffer_line *line)
     TRY(read_text(value, "type", &details->type_name));
     TRY(read_text(value, "allocated_at", &details->allocated_at));
     TRY(read_text(value, "freed_at", &details->freed_at));
+    uint64_t allocation = 0;
+    if (member(value, "allocation"))
+        TRY(read_number(value, "allocation", &allocation));
+    buffer->allocation = allocation <= UINT32_MAX ? (uint32_t)allocation : 0;
     details->type = details->type_name ? type_spelled(details->type_name) : NULL;
     const json_t *shape = member(value, "shape"), *strides = member(value, "strides");
     if (shape)

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "buffers/tensor.h"
+#include "buffers/tie.h"
 
 /* What many buffers have in common, and so share. Whatever the line does not give is NULL. */
 struct buffer_details {
@@ -18,7 +19,8 @@ struct gpu_buffer {
     uint64_t address, size;
     const char *name; /* may be NULL */
     const struct buffer_details *details;
-    uint32_t repeat; /* N of NAME#N; 0 if the name alone leads here */
+    uint32_t repeat;     /* N of NAME#N; 0 if the name alone leads here */
+    uint32_t allocation; /* grows with each allocation that the job recorded; 0 if unknown */
 };
 
 /* A zeroed list is that of a dump without a buffers file. */
@@ -27,6 +29,8 @@ struct buffer_list {
     VECTOR(struct gpu_buffer) buffers;   /* in the file's order */
     VECTOR(struct gpu_buffer *) by_name; /* those that have one; live before freed */
     VECTOR(void *) blocks;               /* that hold the names and details */
+    bool has_tie;                        /* whether any line has the key, if only with null */
+    struct buffers_tie tie;
 };
 
 /* Fills `by_name`, and numbers repeated names. */

@@ -47,6 +47,7 @@ struct table_layout {
     X(DEVICE_CONVERGENCE_BARRIERS, DEVICES, "barriers_per_warp")         \
     X(CONTEXT_ID, CONTEXTS, "context")                                   \
     X(CONTEXT_DEVICE_ROW, CONTEXTS, "device_row")                        \
+    X(CONTEXT_HOST_THREAD, CONTEXTS, "host_thread")                      \
     X(CONTEXT_SHARED_WINDOW, CONTEXTS, "shared_window")                  \
     X(CONTEXT_LOCAL_WINDOW, CONTEXTS, "local_window")                    \
     X(MODULE_ID, MODULES, "module")                                      \

@@ -87,15 +87,13 @@ struct error *save_dump(const char *operand, const struct save_request *request,
     if (input.only_copy)
         return only_copy_save(operand, &input, request, warnings);
     SCOPED(destination_release) struct destination destination = {operand, &input, *request};
-    OWNED(free) char *buffers = NULL;
-    TRY(buffers_file_beside(operand, &buffers));
     TRY(destination_choose(&destination) ?: destination_label(&destination));
     if (request->remove)
         TRY(original_check_removable(operand, destination.path));
     TRY(request->archive ? add_to_archive(&destination, warnings)
                          : write_output(&destination, warnings));
+    TRY(buffers_copy(source_home(input.source, operand), destination.path, request));
     input_release(&input);
-    TRY(buffers_copy(buffers, destination.path, request));
     return request->remove ? original_remove(operand, destination.path, &request->options.work)
                            : NULL;
 }
