@@ -173,7 +173,7 @@ struct error *params_read(struct program *program, const struct place *place, st
 bool params_are_whole(const struct params *params)
 {
     VECTOR_EACH (param, &params->list)
-        if (!param->value)
+        if (!param->value && !param->removed)
             return false;
     return params->known;
 }

@@ -23,7 +23,7 @@ struct error *params_read(struct program *program, const struct place *place,
                           struct params *params);
 void params_release(struct params *params);
 
-/* Whether every parameter has its value. */
+/* Whether every parameter has its value, unless cudcore-strip removed it. */
 bool params_are_whole(const struct params *params);
 
 /* Only the bytes, with zeros for those that were removed. */
