@@ -1,5 +1,7 @@
 #include "report/hang.h"
 
+#include "analysis/hang/flag_words.h"
+
 #define MOST_GROUPS 6
 #define MOST_RANGES 3
 
@@ -102,6 +104,8 @@ static void print_verb(struct buffer *out, const struct wait_cause *cause, uint6
         [WAIT_CLUSTER_BARRIER] = {"waits at the cluster barrier", "wait at the cluster barrier"},
         [WAIT_BARRIER] = {"waits at ", "wait at "},
         [WAIT_WARP_SYNC] = {"waits for the rest of its warp", "wait for the rest of their warp"},
+        [WAIT_GRID_DEPENDENCY] = {"waits for the previous kernel to end",
+                                  "wait for the previous kernel to end"},
     };
     buffer_text(out, verbs[cause->kind][count != 1]);
     if (cause->kind == WAIT_BARRIER)
@@ -179,22 +183,9 @@ static void print_barrier_state(struct buffer *out, const struct wait_group *gro
 
 static void print_mbarrier_state(struct buffer *out, const struct wait_group *group)
 {
-    const struct mbarrier_state *state = &group->cause.mbarrier;
-    buffer_printf(out, " at shared:0x%" PRIx64, group->cause.address);
-    if (!state->known) {
-        buffer_text(out, ", whose state is not in the dump");
+    mbarrier_print_state(out, &group->cause);
+    if (!group->cause.mbarrier.known)
         return;
-    }
-    buffer_printf(out, " in phase %" PRIu32 ", with ", state->phase);
-    if (state->pending_arrivals || !state->pending_bytes)
-        buffer_printf(out, "%" PRIu32 " of %" PRIu32 " arrival%s%s", state->pending_arrivals,
-                      state->expected, plural(state->expected),
-                      state->pending_bytes > 0 ? " and " : " outstanding");
-    if (state->pending_bytes > 0)
-        buffer_printf(out, "%" PRId32 " bytes outstanding", state->pending_bytes);
-    if (state->pending_bytes < 0)
-        buffer_printf(out, "%s%" PRId32 " bytes more than announced",
-                      state->pending_arrivals ? " and " : "", -state->pending_bytes);
     struct thread_set whole_warps = {0};
     for (size_t warp = 0; warp < BLOCK_WARPS; warp++)
         whole_warps.lanes[warp] = group->exited.lanes[warp] == UINT32_MAX ? UINT32_MAX : 0;
@@ -204,25 +195,10 @@ static void print_mbarrier_state(struct buffer *out, const struct wait_group *gr
 
 static void print_flag_state(struct buffer *out, const struct wait_group *group)
 {
-    const struct wait_cause *cause = &group->cause;
-    const struct flag_state *flag = &cause->flag;
-    if (cause->space == SPACE_SHARED)
-        buffer_printf(out, " on the flag at shared:0x%" PRIx64, cause->address);
-    else if (group->flag)
-        buffer_printf(out, " on the flag at %.*s (0x%016" PRIx64 ")", LONGEST_NAME, group->flag,
-                      cause->address);
-    else
-        buffer_printf(out, " on the flag at 0x%016" PRIx64, cause->address);
-    if (flag->value.text[0])
-        buffer_printf(out, ", which holds %s", flag->value.text);
-    else
-        buffer_text(out, ", whose value is not in the dump");
-    if (flag->until)
-        buffer_printf(out, ", awaiting %s%s%s", flag->until[0] == '!' ? "anything but " : "",
-                      flag->awaited.text,
-                      flag->until[0] == '>'   ? " or more"
-                      : flag->until[0] == '<' ? " or less"
-                                              : "");
+    buffer_text(out, " on ");
+    flag_print_place(out, &group->cause,
+                     group->variable.text[0] ? group->variable.text : group->location.text);
+    flag_print_state(out, &group->cause.flag);
 }
 
 void wait_group_print(struct buffer *out, const struct hang *hang, const struct wait_group *group)

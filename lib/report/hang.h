@@ -1,6 +1,7 @@
 /* Waits as a diagnosis for people, and as JSON. */
 #pragma once
 
+#include "analysis/hang/timeout.h"
 #include "analysis/result/report.h"
 #include "report/facts.h"
 
@@ -13,3 +14,13 @@ void wait_group_print(struct buffer *out, const struct hang *hang, const struct 
 /* The members of a line of the table `waits`, from `threads` on. */
 struct error *wait_emit_members(struct buffer *out, const struct block_waits *block,
                                 const struct wait *wait);
+
+/* The object that schemas/waits.schema.json defines as `group`. */
+void wait_group_emit(struct buffer *out, const char *key, const struct hang *hang,
+                     const struct wait_group *group);
+
+/* The likeliest cause of a hang; null for any report but that of a snapshot with threads. */
+void hang_emit(struct buffer *out, const char *key, const struct report *report);
+
+/* The object that the same schema defines as `timeout`. */
+void timeout_emit(struct buffer *out, const char *key, const struct timeout *timeout);

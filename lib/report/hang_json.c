@@ -32,15 +32,24 @@ static void emit_barrier(struct buffer *out, const struct wait_cause *cause)
     EMIT_IF(in_memory, emit_int, out, "pending_bytes", mbarrier->pending_bytes);
 }
 
-static void emit_flag(struct buffer *out, const struct wait *wait)
+static void emit_words(struct buffer *out, const char *key, const struct flag_state *flag)
 {
-    const struct wait_cause *cause = &wait->cause;
+    emit_array(out, key);
+    for (size_t i = 0; i < flag->word_count; i++)
+        emit_string(out, NULL, label_printf("0x%08" PRIx32, flag->words[i]).text);
+    emit_array_end(out);
+}
+
+static void emit_flag(struct buffer *out, const struct wait_cause *cause,
+                      const struct label *location)
+{
     const struct flag_state flag = cause->kind == WAIT_SPIN ? cause->flag : (struct flag_state){0};
     const bool any_other = flag.until && strcmp(flag.until, "!=") == 0;
     EMIT_IF(cause->space, emit_address, out, "address", cause->address);
     emit_string(out, "address_space", address_space_name(cause->space));
-    emit_label(out, "location", &wait->location);
+    emit_label(out, "location", location);
     emit_label(out, "value", &flag.value);
+    EMIT_IF(flag.word_count, emit_words, out, "values", &flag);
     EMIT_IF(!any_other, emit_label, out, "awaited", &flag.awaited);
     EMIT_IF(flag.until, emit_string, out, "until",
             label_printf("%s %s", flag.until, flag.awaited.text).text);
@@ -63,6 +72,43 @@ struct error *wait_emit_members(struct buffer *out, const struct block_waits *bl
     EMIT_IF(block->size && dump_has_all_threads(block->place->block.dump), emit_uint, out, "exited",
             thread_set_count(&block->exited));
     emit_string(out, "barrier_info", driver);
-    emit_flag(out, wait);
+    emit_flag(out, &wait->cause, &wait->location);
     return NULL;
+}
+
+void wait_group_emit(struct buffer *out, const char *key, const struct hang *hang,
+                     const struct wait_group *group)
+{
+    SCOPED(buffer_release) struct buffer text = {0};
+    wait_group_print(&text, hang, group);
+    emit_object(out, key);
+    emit_string(out, "wait", wait_kind_name(group->cause.kind));
+    emit_string(out, "text", buffer_string(&text));
+    emit_string(out, "kernel", group->kernel);
+    stack_emit(out, &group->frames);
+    emit_uint(out, "threads", group->threads);
+    emit_uint(out, "blocks", group->blocks);
+    emit_triple(out, "block", group->named[0].index);
+    emit_barrier(out, &group->cause);
+    emit_flag(out, &group->cause, &group->location);
+    emit_object_end(out);
+    out->failed |= text.failed;
+}
+
+void hang_emit(struct buffer *out, const char *key, const struct report *report)
+{
+    const struct hang *hang = &report->hang;
+    if (report->kind == CRASH_SNAPSHOT && hang->groups.count)
+        wait_group_emit(out, key, hang, hang->groups.items);
+    else
+        emit_null(out, key);
+}
+
+void timeout_emit(struct buffer *out, const char *key, const struct timeout *timeout)
+{
+    emit_object(out, key);
+    emit_string(out, "wait", wait_kind_name(timeout->cause.kind));
+    emit_barrier(out, &timeout->cause);
+    emit_flag(out, &timeout->cause, &timeout->location);
+    emit_object_end(out);
 }

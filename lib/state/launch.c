@@ -3,6 +3,12 @@
 #include "dump/excerpt.h"
 #include "state/banks.h"
 
+#define GRID_ACTIVE 2
+#define GRID_SLEEPING 3
+
+/* A GPU runs at most 128 grids at once. */
+#define MOST_SEARCHED_GRIDS 1024
+
 /* The least size that holds the blocks of one grid that the dump has. */
 struct block_bounds {
     uint64_t grid;
@@ -68,5 +74,25 @@ struct error *launch_size_read(const struct dump *dump, const struct place *plac
     struct place device = {.device = place->device};
     TRY(place_walk(dump, &device, KIND_DEVICES, KIND_BLOCKS, include_block, &bounds));
     size->has_grid = holds_blocks(size->grid, &bounds);
+    return NULL;
+}
+
+bool grid_is_running(const struct row *grid)
+{
+    const uint64_t status = row_get(grid, GRID_STATUS);
+    return status == GRID_ACTIVE || status == GRID_SLEEPING;
+}
+
+struct error *grid_has_company(const struct place *place, bool *has_company)
+{
+    struct table grids;
+    *has_company = false;
+    TRY(table_open(place->device.dump, &place->device, KIND_GRIDS, &grids));
+    for (uint32_t i = 0; i < min_u64(grids.rows, MOST_SEARCHED_GRIDS) && !*has_company; i++) {
+        struct row grid;
+        TRY(table_read(&grids, i, &grid));
+        *has_company =
+            grid_is_running(&grid) && row_get(&grid, GRID_ID) != row_get(&place->grid, GRID_ID);
+    }
     return NULL;
 }

@@ -1,4 +1,5 @@
-/* The size of a launch. The grid's row gives (1,1,1) blocks for any cooperative one. */
+/* The size and the state of a launch. The grid's row gives (1,1,1) blocks for any cooperative one.
+ */
 #pragma once
 
 #include "dump/walk.h"
@@ -12,3 +13,9 @@ struct launch_size {
 /* Of `place->grid`, which may be none. A size of (1,1,1) is checked against its blocks. */
 struct error *launch_size_read(const struct dump *dump, const struct place *place,
                                struct launch_size *size);
+
+/* Whether the grid has started and not ended. */
+bool grid_is_running(const struct row *grid);
+
+/* Whether `place->device` has a running grid other than `place->grid`. */
+struct error *grid_has_company(const struct place *place, bool *has_company);

@@ -1,7 +1,7 @@
 #include "analysis/cause/running.h"
 
-#define GRID_ACTIVE 2
-#define GRID_SLEEPING 3
+#include "analysis/hang/waits.h"
+#include "state/launch.h"
 
 struct kernel_listing {
     struct program *program;
@@ -14,12 +14,6 @@ static void kernel_listing_release(struct kernel_listing *listing)
 {
     grid_index_release(&listing->grids);
     map_release(&listing->seen);
-}
-
-static bool grid_is_running(const struct row *grid)
-{
-    const uint64_t status = row_get(grid, GRID_STATUS);
-    return status == GRID_ACTIVE || status == GRID_SLEEPING;
 }
 
 static struct error *list_kernel(struct kernel_listing *listing, const struct place *place)
@@ -67,4 +61,19 @@ static struct error *take_first_running(void *context, struct place *place)
 struct error *running_grid_find(const struct dump *dump, struct place *place)
 {
     return dump_walk(dump, KIND_GRIDS, take_first_running, place);
+}
+
+static struct error *note_dependent(void *dependents, const struct block_waits *block)
+{
+    return block->is_dependent ? map_put(dependents, grid_key(block->place), 0) : NULL;
+}
+
+struct error *running_dependents_find(struct program *program, const struct place *place,
+                                      struct map *dependents)
+{
+    bool has_company;
+    TRY(grid_has_company(place, &has_company));
+    return has_company ? error_ignore_malformed(error_ignore(
+                             waits_walk(program, note_dependent, dependents), ERROR_LIMIT))
+                       : NULL;
 }

@@ -1,5 +1,6 @@
 #include "analysis/hang/hang.h"
 
+#include "analysis/hang/flag_words.h"
 #include "analysis/hang/hang_order.h"
 
 struct gathering {
@@ -46,27 +47,12 @@ static struct error *keep_frames(struct gathering *gathering, const stack *frame
     return NULL;
 }
 
-static struct error *name_flag(struct gathering *gathering, const struct wait *wait,
-                               const char **name)
-{
-    const struct variable *variable = NULL;
-    OWNED(free) char *text = NULL;
-    if (wait->cause.space == SPACE_GLOBAL)
-        TRY(error_ignore(program_variable_at(gathering->program, wait->cause.address, &variable),
-                         ERROR_LIMIT));
-    if (variable && variable->address != wait->cause.address)
-        TRY(string_format(&text, "%s+%" PRIu64, variable->name,
-                          wait->cause.address - variable->address));
-    *name = variable ? text ?: variable->name : wait->location.text[0] ? wait->location.text : NULL;
-    return string_pool_adopt(&gathering->hang->strings, name);
-}
-
 /* Lanes that only wait for their warp add nothing, once another absentee is named. */
 static void name_absentees(struct wait_group *group, const struct block_waits *block,
                            const struct wait *wait)
 {
     group->absentee_count = 0;
-    for (enum wait_kind kind = WAIT_RUNNING; kind <= WAIT_WARP_SYNC; kind++) {
+    for (enum wait_kind kind = WAIT_RUNNING; kind <= WAIT_GRID_DEPENDENCY; kind++) {
         VECTOR_EACH (other, &block->waits) {
             struct absentee absentee = {other->key, .block = group->named[0]};
             for (size_t warp = 0; other->cause.kind == kind && warp < BLOCK_WARPS; warp++)
@@ -91,7 +77,9 @@ static struct error *describe(struct gathering *gathering, struct wait_group *gr
     group->exited = block->exited;
     group->cause = wait->cause;
     name_absentees(group, block, wait);
-    TRY(name_flag(gathering, wait, &group->flag));
+    group->grid_offset = block->place->grid.extent.offset;
+    group->location = wait->location;
+    TRY(flag_variable(gathering->program, &wait->cause, &group->variable));
     return keep_frames(gathering, &wait->frames, &group->frames);
 }
 
@@ -138,13 +126,15 @@ static struct error *add_wait(struct gathering *gathering, const struct block_wa
     struct hang *hang = gathering->hang;
     size_t index = hang->groups.count;
     if (!map_get(&gathering->groups, map_key(wait->key, 0), &index)) {
-        struct wait_group new = {wait->key, block->kernel, .even = true, .members = wait->threads};
+        struct wait_group new = {wait->key, block->kernel, .even = true, .is_dependent = true,
+                                 .members = wait->threads};
         TRY(string_pool_adopt(&hang->strings, &new.kernel) ?: VECTOR_PUSH(&hang->groups, new));
         TRY(map_put(&gathering->groups, map_key(wait->key, 0), index));
     }
     struct wait_group *group = &hang->groups.items[index];
     group->threads += thread_set_count(&wait->threads);
     hang->threads += thread_set_count(&wait->threads);
+    group->is_dependent &= block->is_dependent;
     group->even &= memcmp(&group->members, &wait->threads, sizeof wait->threads) == 0;
     if (!is_repeat(block, wait) && name_block(group, name_of(block)))
         TRY(describe(gathering, group, block, wait));
@@ -186,6 +176,13 @@ struct error *hang_read(struct program *program, struct hang *hang)
     return hang_order(hang);
 }
 
+void hang_keep_locations_of(struct hang *hang, const struct row *grid)
+{
+    VECTOR_EACH (group, &hang->groups)
+        if (group->grid_offset != grid->extent.offset)
+            group->location = (struct label){0};
+}
+
 void hang_release(struct hang *hang)
 {
     VECTOR_EACH (group, &hang->groups)
@@ -216,6 +213,6 @@ uint64_t hang_key(const struct hang *hang)
 {
     uint64_t key = 0;
     VECTOR_EACH (group, &hang->groups)
-        key ^= group->cause.kind == WAIT_RUNNING ? 0 : group->key;
+        key ^= group->cause.kind == WAIT_RUNNING || group->is_dependent ? 0 : group->key;
     return key;
 }

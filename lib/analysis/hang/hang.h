@@ -26,14 +26,16 @@ struct wait_group {
     uint64_t kernel_blocks; /* of this kernel, in the dump */
     bool stands_apart;      /* few of those have threads here, and most wait at another place */
     bool even;              /* each of its blocks has the same threads here */
+    bool is_dependent;      /* each of its blocks waits for the kernel before its own */
     struct block_name named[MOST_NAMED_BLOCKS]; /* its first blocks */
 
     /* Of the first block */
     struct thread_set members, missing, exited;
     stack frames;
     struct wait_cause cause;
-    const char *flag;   /* a variable, or "param:0+64"; NULL if it has no name */
-    const char *driver; /* its words for the barrier, from r590 on */
+    uint64_t grid_offset;            /* of its grid's row in the file */
+    struct label location, variable; /* of a flag: "param:0+64", "ready+4"; either may be empty */
+    const char *driver;              /* its words for the barrier, from r590 on */
     uint32_t absentee_count;
     struct absentee absentee; /* the likeliest cause among them */
 
@@ -62,11 +64,18 @@ struct hang {
 struct error *hang_read(struct program *program, struct hang *hang);
 void hang_release(struct hang *hang);
 
+/*
+ * In a report, and to cudcore-mem, "param:0" is a parameter of one launch. The flags of any other
+ * launch lose such names, and go by their addresses.
+ */
+void hang_keep_locations_of(struct hang *hang, const struct row *grid);
+
 /* The group with this key, or NULL. */
 const struct wait_group *hang_group(const struct hang *hang, uint64_t key);
 
 /* Its innermost frame in the user's own code or, if there is none, of all. */
 const struct stack_frame *wait_group_frame(const struct wait_group *group);
 
-/* Equal for two dumps whose threads wait at the same places. Running threads do not count. */
+/* Equal for two dumps whose threads wait at the same places. Running threads do not count,
+ * nor do kernels that only wait for the one before them. */
 uint64_t hang_key(const struct hang *hang);

@@ -6,6 +6,8 @@ enum rank {
     RANK_BLOCKED_FOR_GOOD, /* at a barrier to which no more threads can come */
     RANK_BY_KIND,
     RANK_UNAWAITED = RANK_BY_KIND + WAIT_WARP_SYNC + 1,
+    RANK_GRID_DEPENDENCY,
+    RANK_DEPENDENT, /* the other threads of blocks with such a wait */
 };
 
 int block_name_compare(const struct block_name *a, const struct block_name *b)
@@ -18,7 +20,8 @@ static uint64_t widest_wait(const struct hang *hang, const struct wait_group *gr
 {
     uint64_t blocks = 0;
     VECTOR_EACH (other, &hang->groups)
-        if (other->kernel == group->kernel && other->cause.kind != WAIT_RUNNING)
+        if (other->kernel == group->kernel && other->cause.kind != WAIT_RUNNING &&
+            !other->is_dependent)
             blocks = max_u64(blocks, other->blocks);
     return blocks;
 }
@@ -27,9 +30,12 @@ static void rank_group(const struct hang *hang, struct wait_group *group)
 {
     const struct wait_cause *cause = &group->cause;
     const uint64_t widest = widest_wait(hang, group);
-    group->stands_apart = cause->kind != WAIT_WARP_SYNC && 2 * widest > group->kernel_blocks &&
+    group->stands_apart = cause->kind != WAIT_WARP_SYNC && !group->is_dependent &&
+                          2 * widest > group->kernel_blocks &&
                           3 * group->blocks <= group->kernel_blocks;
-    if (!widest)
+    if (group->is_dependent)
+        group->rank = cause->kind == WAIT_GRID_DEPENDENCY ? RANK_GRID_DEPENDENCY : RANK_DEPENDENT;
+    else if (!widest)
         group->rank = RANK_UNAWAITED;
     else if (group->stands_apart && cause->kind < WAIT_CLUSTER_BARRIER)
         group->rank = RANK_APART;

@@ -3,10 +3,13 @@
 #include "analysis/hang/lookahead_operands.h"
 #include "analysis/stack/barrier.h"
 
+/* In instructions: how far before a BSYNC its BSSY is looked for. */
+#define LONGEST_SPLIT 256
+
 const char *wait_kind_name(enum wait_kind kind)
 {
-    static const char *const names[] = {"running",         "spin",    "mbarrier",
-                                        "cluster_barrier", "barrier", "warp_sync"};
+    static const char *const names[] = {"running", "spin",      "mbarrier",       "cluster_barrier",
+                                        "barrier", "warp_sync", "grid_dependency"};
     return names[kind];
 }
 
@@ -17,15 +20,13 @@ void wait_reader_release(struct wait_reader *reader)
 }
 
 /* A lane stands at these, and not after them, while it waits for others of its warp. */
-static struct error *read_partners(struct wait_reader *reader, const struct sass_instruction *next,
+static struct error *read_partners(struct lookahead *lane, const struct sass_instruction *next,
                                    uint32_t *partners)
 {
-    struct lookahead lane;
     struct lane_operand mask = {0};
-    TRY(lookahead_start(&lane, &reader->context));
-    const struct lane_operand guard = lookahead_condition(&lane, &next->guard);
+    const struct lane_operand guard = lookahead_condition(lane, &next->guard);
     if (next->operation == OP_WARPSYNC && next->inputs[1].kind != SASS_ABSENT)
-        TRY(lookahead_get(&lane, &next->inputs[1], &mask));
+        TRY(lookahead_get(lane, &next->inputs[1], &mask));
     *partners &= !guard.bits ? 0 : mask.known ? (uint32_t)mask.bits : UINT32_MAX;
     return NULL;
 }
@@ -33,35 +34,78 @@ static struct error *read_partners(struct wait_reader *reader, const struct sass
 static struct error *read_barrier(struct wait_reader *reader, uint32_t elsewhere,
                                   struct lane_wait *wait)
 {
+    const struct place *place = &reader->context.view.place;
     struct wait_cause *cause = &wait->polling.cause;
     const bool blocked = wait->position.after_barrier;
     const struct sass_instruction *at;
+    bool awaits_grid;
     TRY(code_instruction(&reader->context.code, wait->position.pc - (blocked ? SASS_SIZE : 0),
                          &at));
     if (!at)
         return NULL;
-    if (at->operation == OP_CLUSTER_WAIT && (blocked || sass_always_holds(&at->guard))) {
+    TRY(grid_dependency_blocks(place, at, &awaits_grid));
+    if (awaits_grid) {
+        cause->kind = WAIT_GRID_DEPENDENCY;
+    } else if (at->operation == OP_CLUSTER_WAIT && (blocked || sass_always_holds(&at->guard))) {
         cause->kind = WAIT_CLUSTER_BARRIER;
     } else if (blocked) {
         cause->kind = WAIT_BARRIER;
-        TRY(barrier_read(&reader->context.view.place, at, &cause->barrier));
+        TRY(barrier_read(place, at, &cause->barrier));
     } else if (elsewhere && (at->operation == OP_WARPSYNC || at->operation == OP_BSYNC)) {
         wait->partners = elsewhere;
-        TRY(read_partners(reader, at, &wait->partners));
+        TRY(lookahead_start(&reader->start, &reader->context));
+        TRY(read_partners(&reader->start, at, &wait->partners));
         cause->kind = wait->partners ? WAIT_WARP_SYNC : WAIT_RUNNING;
     }
     return NULL;
 }
 
+/*
+ * A BSYNC waits only for the lanes that ran its BSSY. It holds nobody up if no other lane stands
+ * between the two, or in a call that may have been made from there.
+ */
+static struct error *join_is_open(struct code *code, const struct warp_teams *teams,
+                                  const struct team *own, bool *open)
+{
+    const struct sass_instruction *at;
+    *open = false;
+    TRY(code_instruction(code, own->pc, &at));
+    if (!at || at->operation != OP_BSYNC)
+        return NULL;
+    uint64_t split = own->pc;
+    while (at && !*open && own->pc - split < (uint64_t)LONGEST_SPLIT * SASS_SIZE) {
+        split -= SASS_SIZE;
+        TRY(code_instruction(code, split, &at));
+        *open = at && at->operation == OP_BSSY && at->inputs[1].value == own->pc + SASS_SIZE;
+    }
+    VECTOR_EACH (other, teams)
+        *open &=
+            other->call_depth <= own->call_depth && (other->pc <= split || other->pc >= own->pc);
+    return NULL;
+}
+
+/* A lane at a join stays there, unless the join is a part of each pass of a polling loop. */
 static struct error *read_polling(struct wait_reader *reader, struct lane_wait *wait)
 {
-    struct polling *polling = &wait->polling;
-    TRY(polling_find(&reader->context, polling));
-    if (polling->cause.kind == WAIT_RUNNING)
+    struct lane_context *context = &reader->context;
+    struct polling polling;
+    TRY(lookahead_start(&reader->start, context) ?: polling_find(&reader->start, &polling));
+    wait->polling.voted = polling.voted;
+    if (polling.cause.kind == WAIT_RUNNING || (wait->partners && !polling.goes_round))
         return NULL;
-    wait->position = (struct position){polling->site, .first_call = polling->returns};
-    return program_locate(reader->context.program, &reader->context.view.place, polling->site,
+    *wait = (struct lane_wait){polling, {polling.site, .first_call = polling.returns}};
+    return program_locate(context->program, &context->view.place, polling.site,
                           &wait->position.location);
+}
+
+static struct error *read_code(struct wait_reader *reader, const struct warp_teams *teams,
+                               const struct team *own, uint32_t elsewhere, struct lane_wait *wait)
+{
+    TRY(read_barrier(reader, elsewhere, wait));
+    bool may_poll = wait->polling.cause.kind == WAIT_RUNNING;
+    if (wait->polling.cause.kind == WAIT_WARP_SYNC)
+        TRY(join_is_open(&reader->context.code, teams, own, &may_poll));
+    return may_poll ? read_polling(reader, wait) : NULL;
 }
 
 static struct error *read_loop(struct wait_reader *reader, struct lane_wait *wait)
@@ -89,18 +133,20 @@ static enum wait_kind recorded_kind(const struct place *place)
 }
 
 struct error *lane_wait_read(struct wait_reader *reader, const struct place *place,
-                             uint32_t elsewhere, struct lane_wait *wait)
+                             const struct warp_teams *teams, const struct team *own,
+                             struct lane_wait *wait)
 {
     struct wait_cause *cause = &wait->polling.cause;
+    uint32_t elsewhere = 0;
+    VECTOR_EACH (other, teams)
+        elsewhere |= other->lanes & ~own->lanes;
     *wait = (struct lane_wait){0};
     TRY(lane_context_focus(&reader->context, place));
     TRY(position_of_lane(reader->context.program, place, &wait->position));
     if (lane_has_stopped(place))
         return NULL;
     if (reader->context.code.module)
-        TRY(read_barrier(reader, elsewhere, wait));
-    if (reader->context.code.module && cause->kind == WAIT_RUNNING)
-        TRY(read_polling(reader, wait));
+        TRY(read_code(reader, teams, own, elsewhere, wait));
     if (cause->kind != WAIT_RUNNING)
         return NULL;
     cause->kind = recorded_kind(place);

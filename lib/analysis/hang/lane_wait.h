@@ -8,6 +8,7 @@
 /* What is kept from lane to lane. Set `context.program` and leave the rest zero. */
 struct wait_reader {
     struct lane_context context; /* of the lane last read */
+    struct lookahead start;      /* that lane, as the dump has it */
     struct loop_index loops;
 };
 
@@ -20,6 +21,20 @@ struct lane_wait {
     uint32_t partners;        /* at a warp barrier: the lanes that it waits for */
 };
 
-/* `elsewhere` marks the lanes of its warp that stand at another place. Resolve the grid first. */
+/* The lanes of one warp that have the same PC and callers. One of them stands for all. */
+struct team {
+    struct hash128 calls;
+    uint64_t pc, call_depth;
+    uint32_t lanes; /* by their ids */
+    uint32_t rows;  /* the same lanes, by their rows in the warp's table */
+};
+
+struct warp_teams {
+    struct team items[WARP_LANES];
+    size_t count;
+};
+
+/* Of `place->lane`, which is in the team `own`. Resolve the grid first. */
 struct error *lane_wait_read(struct wait_reader *reader, const struct place *place,
-                             uint32_t elsewhere, struct lane_wait *wait);
+                             const struct warp_teams *teams, const struct team *own,
+                             struct lane_wait *wait);

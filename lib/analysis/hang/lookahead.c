@@ -15,9 +15,10 @@
 void lookahead_start_pass(struct lookahead *lane)
 {
     lane->pass++;
+    lane->timed = false;
     memset(lane->carried, 0, sizeof lane->carried);
     EACH_SOURCE(read, lane, ~0U)
-    *read = (struct lane_read){read->instruction, read->space, read->address};
+    *read = (struct lane_read){read->instruction, read->space, read->address, read->is_real};
 }
 
 static void note_test(struct lane_read *read, const struct sass_instruction *instruction,
@@ -29,7 +30,7 @@ static void note_test(struct lane_read *read, const struct sass_instruction *ins
                              test->words == 1 && own->word == test->word + 2 &&
                              test->read_is_first == !side &&
                              test->instruction->comparison == instruction->comparison;
-    const bool plain = other->known && !instruction->inputs[0].negated &&
+    const bool plain = operand_is_real(*other) && !instruction->inputs[0].negated &&
                        !instruction->inputs[1].negated && !(other->sources & own->sources);
     if (second_step) {
         test->instruction = instruction;
@@ -135,6 +136,9 @@ static bool exchange(struct lookahead *lane, const struct sass_instruction *inst
         outputs[0].bits <<= own;
         outputs[1].bits |= sass_has(instruction, MOD_EQ);
         lane->voted |= outputs[0].sources != 0;
+        /* The others may have read a flag before the dump, and this lane holds no trace of that. */
+        if (lane->pass == 1 && !outputs[0].sources)
+            outputs[1].known &= outputs[1].bits == sass_has(instruction, MOD_ANY);
         return true;
     case OP_SHFL:
         if (sass_has(instruction, MOD_IDX) && inputs[1].known && inputs[1].bits == own)
@@ -225,12 +229,22 @@ static struct error *jump_stays(struct code *code, const struct sass_instruction
     return *stays || branch->flow != SASS_BRANCH ? NULL : reach_sooner_by_jump(code, branch, stays);
 }
 
-static struct error *jump(struct lookahead *lane, const struct sass_instruction *instruction,
-                          struct lane_operand guard)
+struct lane_operand lookahead_takes(struct lookahead *lane,
+                                    const struct sass_instruction *instruction)
 {
-    struct lane_operand taken =
-        both(both(guard, lookahead_condition(lane, &instruction->inputs[0])),
-             lookahead_condition(lane, &instruction->inputs[2]));
+    const struct lane_operand guard = lookahead_condition(lane, &instruction->guard);
+    if (instruction->operation == OP_LOAD)
+        return both(guard, lookahead_condition(lane, &instruction->inputs[1]));
+    if (instruction->flow == SASS_NEXT)
+        return guard;
+    return both(both(guard, lookahead_condition(lane, &instruction->inputs[0])),
+                lookahead_condition(lane, &instruction->inputs[2]));
+}
+
+static struct error *jump(struct lookahead *lane, const struct sass_instruction *instruction,
+                          struct lane_operand taken)
+{
+    lane->timed |= (taken.sources & SOURCE_CLOCK) != 0;
     EACH_SOURCE(read, lane, taken.sources)
     read->decides = true;
     bool jumps = taken.bits && !sass_has(instruction, MOD_DIV);
@@ -244,7 +258,7 @@ static struct error *jump(struct lookahead *lane, const struct sass_instruction 
     lane->pc = instruction->inputs[1].value + added.bits;
     lane->depth += instruction->flow == SASS_CALL;
     lane->depth -= instruction->flow == SASS_RETURN;
-    lane->stopped = !added.known || instruction->flow == SASS_EXIT || !lane->depth ||
+    lane->stopped = !operand_is_real(added) || instruction->flow == SASS_EXIT || !lane->depth ||
                     lane->depth == COUNT_OF(lane->latest) - 1;
     return NULL;
 }
@@ -265,11 +279,19 @@ struct error *lookahead_step(struct lookahead *lane)
         return NULL;
     lane->latest[lane->depth] = lane->pc;
     lane->pc += SASS_SIZE;
-    struct lane_operand guard = lookahead_condition(lane, &instruction->guard);
+    for (size_t i = 0; i < lane->held_count; i++) {
+        if (lane->held[i].address == instruction->address) {
+            lane->pc = lane->held[i].next;
+            return NULL;
+        }
+    }
+    const struct lane_operand guard = lookahead_takes(lane, instruction);
     if (instruction->flow != SASS_NEXT)
         return jump(lane, instruction, guard);
-    if (instruction->operation == OP_LOAD)
-        guard = both(guard, lookahead_condition(lane, &instruction->inputs[1]));
+    if (instruction->operation == OP_BPT && !guard.known) {
+        lane->timed |= (guard.sources & SOURCE_CLOCK) != 0;
+        return NULL;
+    }
     if (guard.known && !guard.bits)
         return NULL;
     return is_plain_access(instruction) ? lookahead_access(lane, instruction)

@@ -13,9 +13,17 @@
 /* A value's `sources` has a bit for each read that it depends on, and this one for the clock. */
 #define SOURCE_CLOCK (1U << MOST_READS)
 
+/*
+ * The value depends on a stand-in for something that the dump has lost. Arithmetic on stand-ins
+ * shows whether a loop changes an address, but they decide no branch and are never reported.
+ */
+#define SOURCE_STAND_IN (2U << MOST_READS)
+
+#define MOST_HELD_BRANCHES 16
+
 struct lane_value {
     uint32_t bits;
-    uint16_t sources;
+    uint32_t sources;
     bool known;
     uint8_t word; /* if not 0, it is an unchanged copy of this word of its source, from 1 */
     uint8_t pass; /* in which it was written */
@@ -24,7 +32,7 @@ struct lane_value {
 /* A whole operand: a predicate, or one or two words. */
 struct lane_operand {
     uint64_t bits;
-    uint16_t sources;
+    uint32_t sources;
     bool known;
     uint8_t word; /* as in a lane_value, of the first word */
 };
@@ -43,6 +51,7 @@ struct lane_read {
     const struct sass_instruction *instruction;
     enum address_space space;
     uint64_t address;
+    bool is_real; /* the address rests on no stand-in */
 
     /* In the current pass */
     bool done;
@@ -54,8 +63,14 @@ struct lane_read {
     struct read_test test; /* the first */
 };
 
-/* Registers, uniform registers, predicates and uniform predicates. */
-#define LANE_SLOTS (2 * 256 + 2 * 8)
+/* Where each kind of register starts among a lane's slots. */
+enum first_slot {
+    SLOT_GENERAL = 0,
+    SLOT_UNIFORM = 256,
+    SLOT_PREDICATE = 512,
+    SLOT_UNIFORM_PREDICATE = 520,
+    LANE_SLOTS = 528,
+};
 
 /* A word that the lane has stored in its local memory. */
 struct spill {
@@ -69,13 +84,22 @@ struct assumption {
     bool holds;
 };
 
+/* A branch, or a guarded trap or call, that leads to `next` whatever its condition is. */
+struct held_branch {
+    uint64_t address, next;
+};
+
 struct lookahead {
     struct lane_context *context;
     struct assumption assumption;
+    struct held_branch held[MOST_HELD_BRANCHES];
+    size_t held_count;
+    bool blind; /* it takes shared and global memory for unknown */
 
     uint64_t pc;
     bool stopped; /* it would leave, do some work, or do what we cannot follow */
     bool slept;
+    bool timed; /* a branch of this pass depended on the clock */
     bool voted; /* what the other lanes hold might have kept it in a loop */
 
     struct lane_value slots[LANE_SLOTS];
@@ -94,6 +118,16 @@ struct lookahead {
 
 /* Starts at the PC of the context's lane, with its registers. */
 struct error *lookahead_start(struct lookahead *lane, struct lane_context *context);
+
+/* Of a branch, or of any other instruction with a guard: whether the lane would take or run it. */
+struct lane_operand lookahead_takes(struct lookahead *lane,
+                                    const struct sass_instruction *instruction);
+
+/* A stand-in that differs for each `name`, and is aligned well enough to be an address. */
+static inline struct lane_value lane_stand_in(uint32_t name)
+{
+    return (struct lane_value){(name + 1) * 0x9e3779b1U << 4, SOURCE_STAND_IN, true};
+}
 
 /* Forgets what the reads did, and which registers were carried. */
 void lookahead_start_pass(struct lookahead *lane);

@@ -11,6 +11,7 @@ struct access {
     const struct sass_instruction *instruction;
     enum address_space space; /* SPACE_NONE if the address is unknown */
     uint64_t address;
+    bool is_real; /* the address rests on no stand-in */
 };
 
 static struct error *locate(struct lookahead *lane, struct access *access)
@@ -19,6 +20,7 @@ static struct error *locate(struct lookahead *lane, struct access *access)
     struct lane_operand address;
     TRY(lookahead_get(lane, &access->instruction->inputs[coded->input], &address));
     access->address = address.bits;
+    access->is_real = operand_is_real(address);
     if (!address.known)
         return NULL;
     access->space =
@@ -66,23 +68,50 @@ static struct error *store_local(struct lookahead *lane, const struct access *ac
     return NULL;
 }
 
+static struct error *read_dump(const struct lookahead *lane, const struct access *access,
+                               unsigned skipped, unsigned size, struct lane_operand *value)
+{
+    *value = (struct lane_operand){0};
+    if (!access->is_real || (lane->blind && access->space != SPACE_LOCAL))
+        return NULL;
+    return dump_value_at(&lane->context->view, access->space, access->address + skipped, size,
+                         value);
+}
+
+/* A word that the dump lacks gets a stand-in, which is kept as if the lane had stored it. */
+static struct error *load_local(struct lookahead *lane, const struct access *access,
+                                unsigned skipped, unsigned size, struct lane_operand *value)
+{
+    const uint32_t address = (uint32_t)(access->address + skipped);
+    const struct spill *spill = find_spill(lane, address);
+    if (!spill) {
+        TRY(read_dump(lane, access, skipped, size, value));
+        if (value->known || size < 4 || lane->spill_count == MOST_SPILLS)
+            return NULL;
+        lane->spills[lane->spill_count] = (struct spill){address, lane_stand_in(address)};
+        spill = &lane->spills[lane->spill_count++];
+    }
+    *value = (struct lane_operand){spill->value.bits, spill->value.sources,
+                                   spill->value.known && size == 4, spill->value.word};
+    return NULL;
+}
+
 /* `sources` is 0 for local memory. */
-static struct error *load(struct lookahead *lane, const struct access *access, uint16_t sources)
+static struct error *load(struct lookahead *lane, const struct access *access, uint32_t sources)
 {
     const struct sass_instruction *instruction = access->instruction;
     const unsigned size = instruction->access.size, width = (unsigned)min_u64(size, 4);
     for (size_t i = 1; i < instruction->output_count; i++)
         lookahead_set(lane, &instruction->outputs[i], (struct lane_operand){.sources = sources});
     for (unsigned at = 0; at < min_u64(size, 16); at += 4) {
-        const struct spill *spill = sources ? NULL : find_spill(lane, access->address + at);
         struct lane_operand value;
-        TRY(dump_value_at(&lane->context->view, access->space, access->address + at, width,
-                          &value));
-        value.sources = sources;
-        value.word = (uint8_t)(sources ? 1 + at / 4 : 0);
-        if (spill)
-            value = (struct lane_operand){spill->value.bits, spill->value.sources,
-                                          spill->value.known && width == 4, spill->value.word};
+        if (sources) {
+            TRY(read_dump(lane, access, at, width, &value));
+            value.sources = sources;
+            value.word = (uint8_t)(1 + at / 4);
+        } else {
+            TRY(load_local(lane, access, at, width, &value));
+        }
         if (type_has_sign(instruction->type))
             value.bits = (uint64_t)sign_extend(value.bits, (size_t)8 * width);
         const struct sass_operand destination = word_of(&instruction->outputs[0], at / 4);
@@ -100,9 +129,12 @@ static struct lane_read *note_read(struct lookahead *lane, const struct access *
     if (index == MOST_READS)
         return NULL;
     if (index == lane->read_count)
-        lane->reads[lane->read_count++] =
-            (struct lane_read){access->instruction, access->space, access->address};
+        lane->reads[lane->read_count++] = (struct lane_read){access->instruction, access->space,
+                                                             access->address, access->is_real};
     struct lane_read *read = &lane->reads[index];
+    /* A register had the address for the first pass, and now it is reloaded from lost memory. */
+    if (read->is_real && !access->is_real)
+        *read = (struct lane_read){access->instruction, access->space, access->address};
     read->done = true;
     return read->space == access->space && read->address == access->address ? read : NULL;
 }
@@ -134,14 +166,13 @@ static struct error *check_atomic(struct lookahead *lane, const struct access *a
 {
     const struct sass_instruction *instruction = access->instruction;
     struct lane_operand old, a, b;
-    TRY(dump_value_at(&lane->context->view, access->space, access->address,
-                      instruction->access.size, &old));
+    TRY(read_dump(lane, access, 0, instruction->access.size, &old));
     TRY(lookahead_get(lane, &instruction->inputs[1], &a));
     TRY(lookahead_get(lane, &instruction->inputs[2], &b));
     const bool idle = instruction->combination == MOD_CAS
                           ? !old.known || old.bits != a.bits || a.bits == b.bits
                           : changes_nothing(instruction, old, a.bits);
-    lane->stopped = !idle || !a.known || !b.known || instruction->inputs[1].kind == SASS_ABSENT;
+    lane->stopped = !idle || !a.known || !b.known;
     read->context = hash128_chain_number(map_key(read->context, a.bits), b.bits).low;
     return NULL;
 }
@@ -159,12 +190,13 @@ struct error *lookahead_access(struct lookahead *lane, const struct sass_instruc
     lane->stopped = !read;
     if (!read)
         return NULL;
-    const uint16_t sources = (uint16_t)(1U << (read - lane->reads));
+    const uint32_t sources = 1U << (read - lane->reads);
     if (operation == OP_MBARRIER_TEST) {
         lookahead_set(lane, &instruction->outputs[0], (struct lane_operand){0, sources, true});
         return NULL;
     }
-    if (operation == OP_ATOMIC)
+    /* LDGMC combines what several GPUs hold, and has no operand to store. */
+    if (operation == OP_ATOMIC && instruction->inputs[1].kind != SASS_ABSENT)
         TRY(check_atomic(lane, &access, read));
     return load(lane, &access, sources);
 }

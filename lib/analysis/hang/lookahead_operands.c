@@ -4,13 +4,6 @@
 #include "state/operands.h"
 #include "state/registers.h"
 
-enum first_slot {
-    SLOT_GENERAL = 0,
-    SLOT_UNIFORM = 256,
-    SLOT_PREDICATE = 512,
-    SLOT_UNIFORM_PREDICATE = 520,
-};
-
 static void fill_slots(struct lane_value *slots, const struct words *words, size_t most)
 {
     for (size_t i = 0; i < min_u64(words->count, most); i++)
@@ -55,8 +48,11 @@ static struct lane_operand get_predicate(struct lookahead *lane, const struct sa
 {
     const enum first_slot first =
         operand->kind == SASS_PREDICATE ? SLOT_PREDICATE : SLOT_UNIFORM_PREDICATE;
-    return operand->number >= SASS_TRUE ? operand_known(1)
-                                        : get_register(lane, first, operand->number, 1);
+    if (operand->number >= SASS_TRUE)
+        return operand_known(1);
+    struct lane_operand value = get_register(lane, first, operand->number, 1);
+    value.known = operand_is_real(value);
+    return value;
 }
 
 struct lane_operand lookahead_condition(struct lookahead *lane, const struct sass_operand *operand)
@@ -81,12 +77,9 @@ static struct lane_operand get_address(struct lookahead *lane, const struct sass
 struct error *dump_value_at(const struct thread_view *view, enum address_space space,
                             uint64_t address, size_t size, struct lane_operand *value)
 {
-    const struct region *region = dump_region_at(view->dump, address);
     struct extent bytes = {0};
-    if (space != SPACE_GLOBAL)
+    if (space != SPACE_GLOBAL || dump_region_at(view->dump, address))
         TRY(thread_view_find(view, space, address, &bytes));
-    else if (region)
-        bytes = extent_from(region->bytes, address - region->address);
     uint8_t data[sizeof value->bits] = {0};
     *value = (struct lane_operand){0};
     if (size > sizeof data || size > bytes.size)
@@ -101,7 +94,8 @@ static struct error *get_constant(struct lookahead *lane, const struct sass_oper
                                   struct lane_operand *value)
 {
     const struct lane_operand offset = get_address(lane, operand);
-    *value = (struct lane_operand){0, offset.sources, offset.known && offset.bits % 4 == 0};
+    *value =
+        (struct lane_operand){0, offset.sources, operand_is_real(offset) && offset.bits % 4 == 0};
     for (uint64_t i = 0; value->known && i < operand_words(operand); i++) {
         struct value word;
         TRY(constants_read(&lane->context->constants, operand->bank, offset.bits + 4 * i, &word));

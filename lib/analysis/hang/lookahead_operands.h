@@ -8,6 +8,12 @@ static inline struct lane_operand operand_known(uint64_t bits)
     return (struct lane_operand){bits, .known = true};
 }
 
+/* Whether the bits are the lane's own, and rest on no stand-in. */
+static inline bool operand_is_real(struct lane_operand value)
+{
+    return value.known && !(value.sources & SOURCE_STAND_IN);
+}
+
 /* As the registers hold it: not yet negated or inverted. An address gives its sum. */
 struct error *lookahead_get(struct lookahead *lane, const struct sass_operand *operand,
                             struct lane_operand *value);

@@ -3,7 +3,6 @@
 
 #include "analysis/hang/lookahead_operands.h"
 #include "replay/arithmetic.h"
-#include "state/registers.h"
 
 #define ARRIVAL_BITS 20
 #define BYTE_COUNT_BITS 21
@@ -38,41 +37,45 @@ static struct mbarrier_state mbarrier_decode(uint64_t word, unsigned architectur
     };
 }
 
-static bool writes_register(const struct sass_instruction *instruction, unsigned first,
-                            unsigned count)
+/* Whether the lane has come straight from its read, so that the output is not from before the loop.
+ */
+static struct error *has_just_read(const struct lookahead *start, const struct lane_read *read,
+                                   bool *has_read)
 {
-    for (size_t i = 0; i < instruction->output_count; i++) {
-        const struct sass_operand *output = &instruction->outputs[i];
-        if (output->kind == SASS_REGISTER && output->number < first + count &&
-            first < output->number + max_u64(output->words, 1))
-            return true;
+    const uint64_t load = read->instruction->address;
+    *has_read = start->pc - load - 1 < (uint64_t)LONGEST_RUN * SASS_SIZE;
+    for (uint64_t address = load + SASS_SIZE; *has_read && address < start->pc;
+         address += SASS_SIZE) {
+        const struct sass_instruction *between;
+        TRY(code_instruction(&start->context->code, address, &between));
+        *has_read = between && between->flow != SASS_BRANCH && between->flow != SASS_CALL;
     }
-    return false;
+    /* A lane that has given up has been round its loop. */
+    *has_read |= start->held_count != 0;
+    return NULL;
 }
 
-/* What the lane read last, if it has come straight from there and still holds it. */
-static struct error *value_in_register(struct lane_context *context, const struct lane_read *read,
-                                       unsigned words, struct lane_operand *value)
+/* One word of what is polled: from memory or else, as the lane read it last, from a register. */
+static struct error *read_word(const struct lookahead *start, const struct polling *polling,
+                               unsigned word, struct lane_operand *value)
 {
+    const struct lane_read *read = &polling->read;
     const struct sass_instruction *load = read->instruction;
-    const uint64_t pc = row_get(&context->view.place.lane, LANE_PC);
-    const unsigned first = (unsigned)load->outputs[0].number + read->test.word;
-    if (pc - load->address - 1 >= (uint64_t)LONGEST_RUN * SASS_SIZE ||
-        !sass_always_holds(&load->guard))
-        return NULL;
-    for (uint64_t address = load->address + SASS_SIZE; address < pc; address += SASS_SIZE) {
-        const struct sass_instruction *between;
-        TRY(code_instruction(&context->code, address, &between));
-        if (!between || between->known == SASS_UNKNOWN || between->flow == SASS_BRANCH ||
-            between->flow == SASS_CALL || writes_register(between, first, words))
-            return NULL;
+    const size_t size = min_u64(load->access.size, 4);
+    *value = (struct lane_operand){0};
+    if (read->is_real)
+        TRY(dump_value_at(&start->context->view, read->space, read->address + 4 * (uint64_t)word,
+                          size, value));
+    bool has_read = false;
+    if (!value->known && polling->words_in_registers >> word & 1)
+        TRY(has_just_read(start, read, &has_read));
+    if (has_read) {
+        const struct lane_value *held = &start->slots[load->outputs[0].number + word];
+        *value = (struct lane_operand){held->bits, held->sources, held->known};
+        value->known = operand_is_real(*value);
     }
-    struct words registers;
-    TRY(row_words(&context->view.place.lane, KIND_REGISTERS, &registers));
-    if (words == 2)
-        value->known = registers_pair(&registers, first, &value->bits);
-    else if (first < registers.count)
-        *value = operand_known(registers.values[first]);
+    if (type_has_sign(load->type))
+        value->bits = (uint32_t)sign_extend(value->bits, 8 * size);
     return NULL;
 }
 
@@ -104,15 +107,15 @@ static void set_condition(struct flag_state *flag, struct number_type type, unsi
 }
 
 /* The test shows what is awaited if one of its outcomes ends the wait, and the other does not. */
-static struct error *find_condition(struct lane_context *context, struct polling *polling,
+static struct error *find_condition(const struct lookahead *start, struct polling *polling,
                                     struct number_type type)
 {
     const struct read_test *test = &polling->read.test;
     bool if_true, if_false;
     if (polling->read.test_count != 1 || !test->has_bound || test->instruction->comparison > MOD_GE)
         return NULL;
-    TRY(polling_continues(context, polling, true, &if_true));
-    TRY(polling_continues(context, polling, false, &if_false));
+    TRY(polling_continues(start, polling, true, &if_true));
+    TRY(polling_continues(start, polling, false, &if_false));
     unsigned accepted = (test->instruction->comparison - MOD_F) ^ (if_true ? ANY_OUTCOME : 0);
     if (!test->read_is_first)
         accepted =
@@ -122,36 +125,56 @@ static struct error *find_condition(struct lane_context *context, struct polling
     return NULL;
 }
 
-static struct error *explain_flag(struct lane_context *context, struct polling *polling)
+static struct error *read_vector(const struct lookahead *start, struct polling *polling)
+{
+    struct flag_state *flag = &polling->cause.flag;
+    const unsigned count =
+        (unsigned)min_u64(polling->read.instruction->access.size / 4U, MOST_FLAG_WORDS);
+    for (unsigned i = 0; i < count; i++) {
+        struct lane_operand word;
+        TRY(read_word(start, polling, i, &word));
+        if (!word.known)
+            return NULL;
+        flag->words[i] = (uint32_t)word.bits;
+    }
+    flag->word_count = count;
+    return NULL;
+}
+
+static struct error *explain_flag(const struct lookahead *start, struct polling *polling)
 {
     const struct lane_read *read = &polling->read;
-    const struct sass_instruction *load = read->instruction;
-    const unsigned words = read->test_count ? read->test.words : (load->access.size + 3U) / 4;
-    const unsigned size = (unsigned)min_u64(load->access.size, (uint64_t)4 * words);
+    const unsigned read_words = (read->instruction->access.size + 3U) / 4;
+    const unsigned words = read->test_count ? read->test.words : read_words;
+    if (words < read_words || read_words > 2)
+        TRY(read_vector(start, polling));
     if (words > 2)
         return NULL;
     const struct number_type type = {
         32 * words, read->test_count ? type_has_sign(read->test.instruction->type) : false};
-    struct lane_operand value;
-    TRY(dump_value_at(&context->view, read->space, polling->cause.address, size, &value));
-    if (!value.known)
-        TRY(value_in_register(context, read, words, &value));
-    if (type_has_sign(load->type))
-        value.bits = (uint64_t)sign_extend(value.bits, (size_t)8 * size);
-    if (value.known)
-        polling->cause.flag.value = number_label(type, value.bits);
-    return find_condition(context, polling, type);
+    struct lane_operand low, high = operand_known(0);
+    TRY(read_word(start, polling, read->test.word, &low));
+    if (words == 2)
+        TRY(read_word(start, polling, read->test.word + 1U, &high));
+    if (low.known && high.known) {
+        const uint64_t bits = high.bits << 32 | low.bits;
+        polling->cause.flag.bits = type.has_sign ? (uint64_t)sign_extend(bits, type.bits) : bits;
+        polling->cause.flag.value = number_label(type, bits);
+    }
+    return find_condition(start, polling, type);
 }
 
-struct error *polling_explain(struct lane_context *context, struct polling *polling)
+struct error *polling_explain(const struct lookahead *start, struct polling *polling)
 {
+    const struct lane_context *context = start->context;
     struct wait_cause *cause = &polling->cause;
     if (cause->kind == WAIT_SPIN) {
         cause->flag = (struct flag_state){0};
-        return explain_flag(context, polling);
+        return explain_flag(start, polling);
     }
-    struct lane_operand word;
-    TRY(dump_value_at(&context->view, cause->space, cause->address, sizeof word.bits, &word));
+    struct lane_operand word = {0};
+    if (cause->space)
+        TRY(dump_value_at(&context->view, cause->space, cause->address, sizeof word.bits, &word));
     cause->mbarrier = word.known ? mbarrier_decode(word.bits, context->code.architecture)
                                  : (struct mbarrier_state){0};
     return NULL;

@@ -17,8 +17,11 @@
 #define FIRST_TEST_REACH 8
 
 struct trial {
+    const struct lookahead *start;
     struct lookahead lane;
-    bool passed_start; /* the lane has come back to its PC */
+    bool passed_start;                        /* the lane has come back to its PC */
+    bool goes_round;                          /* it did so in the last pass */
+    struct lane_value at_start[SLOT_UNIFORM]; /* its registers at that moment */
     unsigned least_depth;
     uint64_t sites[MOST_READS][2 * MOST_CALLS]; /* the lane's `latest` at each read */
 };
@@ -38,13 +41,17 @@ static struct error *run_pass(struct trial *trial)
     unsigned jumps_back = 0;
     lookahead_start_pass(lane);
     trial->least_depth = lane->depth;
+    trial->goes_round = false;
     for (unsigned steps = 1; !lane->stopped && !read_at(lane, lane->pc); steps++) {
         const uint64_t pc = lane->pc, depth = lane->depth;
         TRY(lookahead_step(lane));
         const struct lane_read *read = read_at(lane, pc);
         if (read)
             memcpy(trial->sites[read - lane->reads], lane->latest, sizeof lane->latest);
-        trial->passed_start |= lane->pc == row_get(&lane->context->view.place.lane, LANE_PC);
+        if (lane->pc == trial->start->pc) {
+            trial->passed_start = trial->goes_round = true;
+            memcpy(trial->at_start, lane->slots, sizeof trial->at_start);
+        }
         trial->least_depth = (unsigned)min_u64(trial->least_depth, lane->depth);
         jumps_back += lane->pc <= pc && lane->depth == depth;
         lane->stopped |= steps == MOST_STEPS || jumps_back > MOST_JUMPS_BACK;
@@ -79,14 +86,38 @@ static const struct lane_read *choose_read(const struct lookahead *before,
     return chosen;
 }
 
+/*
+ * A loop that has given up would do so again at once. So it is held for a few passes, which show
+ * the registers that count them. Those become unknown, like the clock, and the loop is let go.
+ */
+static struct error *forget_counts(struct trial *trial)
+{
+    struct lookahead *lane = &trial->lane;
+    TRY(run_pass(trial));
+    /* The first pass may have used stand-ins for what the loop computes for itself. */
+    lane->read_count = 0;
+    TRY(run_pass(trial));
+    const struct lookahead before = *lane;
+    TRY(run_pass(trial));
+    lane->stopped |= !only_counts(&before, lane);
+    for (size_t i = 0; i < LANE_SLOTS; i++)
+        if (lane->carried[i] && lane->slots[i].bits != before.slots[i].bits)
+            lane->slots[i] = (struct lane_value){.sources = SOURCE_CLOCK};
+    lane->held_count = 0;
+    return NULL;
+}
+
 /* Runs into the loop and twice round it. The read is NULL unless the lane polls. */
-static struct error *run_trial(struct trial *trial, struct lane_context *context,
+static struct error *run_trial(struct trial *trial, const struct lookahead *start,
                                struct assumption assumption, const struct lane_read **read)
 {
     *read = NULL;
-    TRY(lookahead_start(&trial->lane, context));
+    trial->start = start;
+    trial->lane = *start;
     trial->lane.assumption = assumption;
     trial->passed_start = false;
+    if (start->held_count)
+        TRY(forget_counts(trial));
     TRY(run_pass(trial) ?: run_pass(trial));
     if (trial->lane.stopped)
         return NULL;
@@ -100,7 +131,7 @@ static struct error *run_trial(struct trial *trial, struct lane_context *context
 /* A lane that would only come to the loop is still running. */
 static struct error *starts_in_loop(const struct trial *trial, uint64_t site, bool *inside)
 {
-    const uint64_t start = row_get(&trial->lane.context->view.place.lane, LANE_PC);
+    const uint64_t start = trial->start->pc;
     *inside = trial->passed_start;
     if (!*inside)
         TRY(reach_soon(&trial->lane.context->code, site, start, inside));
@@ -124,29 +155,106 @@ static struct wait_cause cause_of(const struct lane_read *read)
                                read->address + 4 * (uint64_t)read->test.word};
 }
 
-struct error *polling_find(struct lane_context *context, struct polling *polling)
+static uint8_t words_in_registers(const struct trial *trial, const struct lane_read *read)
 {
-    struct trial trial;
+    const struct sass_operand *output = &read->instruction->outputs[0];
+    uint8_t words = 0;
+    if (!trial->goes_round || output->kind != SASS_REGISTER)
+        return 0;
+    for (unsigned i = 0; i < min_u64(output->words, 4) && output->number + i < SASS_ZERO; i++) {
+        const struct lane_value *value = &trial->at_start[output->number + i];
+        if (value->sources == 1U << (read - trial->lane.reads) && value->word == i + 1)
+            words |= (uint8_t)(1U << i);
+    }
+    return words;
+}
+
+static struct error *find_loop(struct trial *trial, const struct lookahead *start,
+                               struct polling *polling)
+{
     const struct lane_read *read;
-    TRY(run_trial(&trial, context, (struct assumption){0}, &read));
-    *polling = (struct polling){.voted = trial.lane.voted};
-    if (!read || trial.least_depth > MOST_CALLS)
+    TRY(run_trial(trial, start, (struct assumption){0}, &read));
+    *polling = (struct polling){.voted = trial->lane.voted};
+    if (!read || trial->least_depth > MOST_CALLS)
         return NULL;
-    const uint64_t site = trial.sites[read - trial.lane.reads][trial.least_depth];
+    const uint64_t site = trial->sites[read - trial->lane.reads][trial->least_depth];
     bool inside;
-    TRY(starts_in_loop(&trial, site, &inside));
+    TRY(starts_in_loop(trial, site, &inside));
     if (inside)
-        *polling =
-            (struct polling){cause_of(read), site, MOST_CALLS - trial.least_depth, .read = *read};
+        *polling = (struct polling){
+            .cause = cause_of(read),
+            .site = site,
+            .returns = MOST_CALLS - trial->least_depth,
+            .goes_round = trial->goes_round,
+            .read = *read,
+            .words_in_registers = words_in_registers(trial, read),
+        };
     return NULL;
 }
 
-struct error *polling_continues(struct lane_context *context, const struct polling *polling,
+/* Whether the dump's registers are as a pass leaves them, and so show that the lane made one. */
+static bool has_gone_round(const struct trial *trial)
+{
+    for (size_t i = 0; i < COUNT_OF(trial->at_start); i++) {
+        const struct lane_value *run = &trial->at_start[i], *recorded = &trial->start->slots[i];
+        if (run->known && !run->sources && !trial->lane.carried[i] && run->bits != recorded->bits)
+            return false;
+    }
+    return trial->goes_round;
+}
+
+/* Where a pass leaves the stand-in for a spilled word in a register, the dump has the real word. */
+static void recover_spills(const struct trial *trial, struct lookahead *start)
+{
+    for (size_t i = 0; i < trial->lane.spill_count; i++) {
+        const struct spill *spill = &trial->lane.spills[i];
+        const struct lane_value stand_in = lane_stand_in(spill->address);
+        for (size_t slot = 0; slot < SASS_ZERO && spill->value.bits == stand_in.bits; slot++) {
+            const struct lane_value *run = &trial->at_start[slot];
+            if (run->sources == SOURCE_STAND_IN && run->bits == stand_in.bits) {
+                start->spills[start->spill_count++] =
+                    (struct spill){spill->address, start->slots[slot]};
+                break;
+            }
+        }
+    }
+}
+
+static bool lacks_address(const struct polling *polling)
+{
+    return polling->cause.kind != WAIT_RUNNING && !polling->read.is_real;
+}
+
+struct error *polling_find(struct lookahead *start, struct polling *polling)
+{
+    struct trial trial;
+    TRY(find_loop(&trial, start, polling));
+    if (lacks_address(polling) && !start->spill_count && has_gone_round(&trial)) {
+        recover_spills(&trial, start);
+        TRY(find_loop(&trial, start, polling));
+    }
+    if (lacks_address(polling))
+        *polling = (struct polling){0};
+    return NULL;
+}
+
+struct error *polling_find_resumed(const struct lookahead *start, struct polling *polling,
+                                   struct lookahead *end)
+{
+    struct trial trial;
+    TRY(find_loop(&trial, start, polling));
+    if (lacks_address(polling))
+        polling->cause = (struct wait_cause){polling->cause.kind};
+    *end = trial.lane;
+    return NULL;
+}
+
+struct error *polling_continues(const struct lookahead *start, const struct polling *polling,
                                 bool test_holds, bool *continues)
 {
     struct trial trial;
     const struct lane_read *read;
-    TRY(run_trial(&trial, context, (struct assumption){polling->read.test.instruction, test_holds},
+    TRY(run_trial(&trial, start, (struct assumption){polling->read.test.instruction, test_holds},
                   &read));
     *continues = read && read->address == polling->read.address;
     return NULL;

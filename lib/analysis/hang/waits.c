@@ -1,19 +1,8 @@
 #include "analysis/hang/waits.h"
 
 #include "analysis/hang/barrier_arrivals.h"
+#include "analysis/hang/flag_words.h"
 #include "analysis/hang/lane_wait.h"
-
-#define LANES 32
-
-/* How far past a parameter's pointer a flag that the dump lacks may lie, and be named after it. */
-#define FURTHEST_FROM_PARAM MIB(1)
-
-/* The lanes of one warp that have the same PC and callers. One of them stands for all. */
-struct team {
-    struct hash128 calls;
-    uint32_t lanes; /* by their ids */
-    uint32_t rows;
-};
 
 struct walk {
     block_waits_visitor *visit;
@@ -21,8 +10,9 @@ struct walk {
     struct grid_index grids;
     struct wait_reader reader;
     struct block_waits block;
-    uint32_t block_dim[3]; /* zeros if unknown */
-    struct map answers;    /* of barrier_arrivals_count */
+    struct warp_teams teams; /* of the warp that is being read */
+    uint32_t block_dim[3];   /* zeros if unknown */
+    struct map answers;      /* of barrier_arrivals_count */
     stack frames;
 };
 
@@ -79,28 +69,15 @@ static uint64_t wait_key(const char *kernel, const struct lane_wait *found, cons
     return key.low;
 }
 
-static struct label flag_location(const struct thread_view *view, uint64_t address)
-{
-    const struct region *region = dump_region_at(view->dump, address);
-    const struct region reach = {address - min_u64(address - 1, FURTHEST_FROM_PARAM)};
-    uint64_t offset = 0;
-    const struct param *param = param_leading_to(&view->params, region ?: &reach, address, &offset);
-    if (!param)
-        return (struct label){0};
-    return offset ? label_printf("param:%" PRIu32 "+%" PRIu64, param->ordinal, offset)
-                  : label_printf("param:%" PRIu32, param->ordinal);
-}
-
 /* Makes the reader's lane the first thread of `wait`. */
 static struct error *describe(struct walk *walk, struct lane_wait *found, struct wait *wait)
 {
     const struct thread_view *view = &walk->reader.context.view;
     struct wait_cause *cause = &found->polling.cause;
     if (cause->space)
-        TRY(polling_explain(&walk->reader.context, &found->polling));
+        TRY(polling_explain(&walk->reader.start, &found->polling));
     wait->cause = *cause;
-    wait->location =
-        cause->space == SPACE_GLOBAL ? flag_location(view, cause->address) : (struct label){0};
+    wait->location = flag_location(view, cause);
     wait->warp = view->place.warp;
     wait->pc = row_get(&view->place.lane, LANE_PC);
     row_triple(&view->place.lane, LANE_THREAD, wait->thread);
@@ -114,11 +91,15 @@ static struct error *describe(struct walk *walk, struct lane_wait *found, struct
 static struct error *complete_value(struct walk *walk, struct lane_wait *found, struct wait *wait)
 {
     const struct wait_cause *cause = &found->polling.cause;
-    if (cause->kind != WAIT_SPIN || wait->cause.flag.value.text[0] ||
+    struct flag_state *flag = &wait->cause.flag;
+    if (cause->kind != WAIT_SPIN || flag->value.text[0] || flag->word_count ||
         cause->address != wait->cause.address)
         return NULL;
-    TRY(polling_explain(&walk->reader.context, &found->polling));
-    wait->cause.flag.value = cause->flag.value;
+    TRY(polling_explain(&walk->reader.start, &found->polling));
+    flag->value = cause->flag.value;
+    flag->bits = cause->flag.bits;
+    flag->word_count = cause->flag.word_count;
+    memcpy(flag->words, cause->flag.words, sizeof flag->words);
     return NULL;
 }
 
@@ -138,34 +119,35 @@ static uint32_t warp_number(const struct walk *walk, const struct place *place,
 {
     const uint32_t *dim = walk->block_dim;
     const uint32_t index = thread[0] + dim[0] * (thread[1] + dim[1] * thread[2]);
-    return (walk->block.size ? index / LANES : place->warp.number) % BLOCK_WARPS;
+    return (walk->block.size ? index / WARP_LANES : place->warp.number) % BLOCK_WARPS;
 }
 
 /* Lanes that vote leave a loop together, so any of them may be the one that holds the others. */
 static struct error *read_team(struct walk *walk, struct place *place, const struct table *lanes,
-                               uint32_t rows, uint32_t elsewhere, struct lane_wait *found)
+                               const struct team *team, struct lane_wait *found)
 {
+    uint32_t rows = team->rows;
     do {
         TRY(table_read(lanes, (uint32_t)__builtin_ctz(rows), &place->lane));
-        TRY(lane_wait_read(&walk->reader, place, elsewhere, found));
+        TRY(lane_wait_read(&walk->reader, place, &walk->teams, team, found));
         rows &= rows - 1;
     } while (rows && found->polling.voted && found->polling.cause.kind == WAIT_RUNNING);
     return stack_read_from(walk->reader.context.program, place, &found->position, &walk->frames);
 }
 
 static struct error *add_team(struct walk *walk, struct place *place, const struct table *lanes,
-                              const struct team *team, uint32_t live)
+                              const struct team *team)
 {
     struct block_waits *block = &walk->block;
     struct lane_wait found;
     uint32_t thread[3] = {0};
-    TRY(read_team(walk, place, lanes, team->rows, live & ~team->lanes, &found));
+    TRY(read_team(walk, place, lanes, team, &found));
     row_triple(&place->lane, LANE_THREAD, thread);
     const uint64_t key = wait_key(block->kernel, &found, &walk->frames);
     struct wait *wait = find_wait(block, key, &found.polling.cause);
     const bool first = !wait || triple_compare(thread, wait->thread) < 0;
     if (!wait) {
-        if (block->waits.count == (size_t)BLOCK_WARPS * LANES)
+        if (block->waits.count == (size_t)BLOCK_WARPS * WARP_LANES)
             return error_new(ERROR_LIMIT, "a block has more threads than a GPU allows");
         TRY(VECTOR_PUSH(&block->waits, (struct wait){key}));
         wait = &block->waits.items[block->waits.count - 1];
@@ -173,6 +155,7 @@ static struct error *add_team(struct walk *walk, struct place *place, const stru
     const uint32_t warp = warp_number(walk, place, thread);
     wait->threads.lanes[warp] |= team->lanes;
     wait->missing.lanes[warp] |= found.partners;
+    block->is_dependent |= found.polling.cause.kind == WAIT_GRID_DEPENDENCY;
     return first ? describe(walk, &found, wait) : complete_value(walk, &found, wait);
 }
 
@@ -192,23 +175,25 @@ static struct error *hash_calls(const struct place *place, struct hash128 *hash)
 
 static struct error *add_warp(void *context, struct place *place)
 {
-    struct team teams[LANES] = {0};
+    struct walk *walk = context;
+    struct warp_teams *teams = &walk->teams;
     struct table lanes;
-    uint32_t live = 0;
+    teams->count = 0;
     TRY(table_open(place->warp.dump, &place->warp, KIND_LANES, &lanes));
-    for (uint32_t number = 0; number < min_u64(lanes.rows, LANES); number++) {
+    for (uint32_t number = 0; number < min_u64(lanes.rows, WARP_LANES); number++) {
         struct hash128 calls;
         TRY(table_read(&lanes, number, &place->lane) ?: hash_calls(place, &calls));
-        struct team *team = teams;
-        while (team->rows && !hash128_equal(team->calls, calls))
-            team++;
-        team->calls = calls;
-        team->rows |= UINT32_C(1) << number;
-        team->lanes |= UINT32_C(1) << row_get(&place->lane, LANE_ID) % LANES;
-        live |= team->lanes;
+        size_t index = 0;
+        while (index < teams->count && !hash128_equal(teams->items[index].calls, calls))
+            index++;
+        if (index == teams->count)
+            teams->items[teams->count++] = (struct team){calls, row_get(&place->lane, LANE_PC),
+                                                         row_get(&place->lane, LANE_CALL_DEPTH)};
+        teams->items[index].rows |= UINT32_C(1) << number;
+        teams->items[index].lanes |= UINT32_C(1) << row_get(&place->lane, LANE_ID) % WARP_LANES;
     }
-    for (size_t i = 0; i < LANES && teams[i].rows; i++)
-        TRY(add_team(context, place, &lanes, &teams[i], live));
+    VECTOR_EACH (team, teams)
+        TRY(add_team(walk, place, &lanes, team));
     return NULL;
 }
 
@@ -229,8 +214,9 @@ static struct error *visit_block(void *context, struct place *place)
     const uint64_t size = (uint64_t)dim[0] * dim[1] * dim[2];
     forget_waits(block);
     block->place = place;
+    block->is_dependent = false;
     block->kernel = location_real_frame(entry)->function;
-    block->size = size <= (uint64_t)BLOCK_WARPS * LANES ? (uint32_t)size : 0;
+    block->size = size <= (uint64_t)BLOCK_WARPS * WARP_LANES ? (uint32_t)size : 0;
     TRY(place_walk(place->block.dump, place, KIND_BLOCKS, KIND_WARPS, add_warp, walk));
     VECTOR_SORT(&block->waits, compare_first_threads);
     TRY(barrier_arrivals_count(block, &walk->reader.context.code, &walk->answers));

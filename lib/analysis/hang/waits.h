@@ -1,4 +1,4 @@
-/* The threads of each block, grouped by where they wait. doc/hangs.md gives the rules. */
+/* The threads of each block, grouped by where they wait. doc/internals/waits.md gives the rules. */
 #pragma once
 
 #include "analysis/stack/stack.h"
@@ -46,6 +46,7 @@ struct block_waits {
     VECTOR(struct wait) waits; /* in the order of their first threads */
     uint32_t size;             /* in threads; 0 if unknown */
     struct thread_set exited;  /* empty unless the dump has all its threads */
+    bool is_dependent; /* some wait is a WAIT_GRID_DEPENDENCY, and the others follow from it */
 };
 
 /* `block` lasts only for the call. The strings belong to the program. */

@@ -1,5 +1,7 @@
 #include "analysis/stack/barrier.h"
 
+#include "state/launch.h"
+
 #define NUMBER_MASK 0xf
 #define COUNT_MASK 0xfff
 
@@ -21,6 +23,16 @@ static struct error *guard_holds(const struct place *place, const struct sass_op
     return NULL;
 }
 
+struct error *grid_dependency_blocks(const struct place *place,
+                                     const struct sass_instruction *instruction, bool *blocks)
+{
+    *blocks = false;
+    if (instruction->operation != OP_NOP || strcmp(instruction->name, "ACQBULK") != 0)
+        return NULL;
+    TRY(grid_has_company(place, blocks));
+    return *blocks ? guard_holds(place, &instruction->guard, blocks) : NULL;
+}
+
 struct error *barrier_blocks(const struct place *place, const struct sass_instruction *previous,
                              bool *blocks)
 {
@@ -28,7 +40,8 @@ struct error *barrier_blocks(const struct place *place, const struct sass_instru
                           row_get(&place->warp, WARP_BARRIER_SCOPE) == SCOPE_NONE;
     *blocks = !released && (previous->operation == OP_CLUSTER_WAIT ||
                             (previous->operation == OP_BAR && !sass_has(previous, MOD_ARV)));
-    return *blocks ? guard_holds(place, &previous->guard, blocks) : NULL;
+    return *blocks ? guard_holds(place, &previous->guard, blocks)
+                   : grid_dependency_blocks(place, previous, blocks);
 }
 
 static bool operand_value(const struct sass_operand *operand, const struct words *registers,

@@ -17,6 +17,13 @@ enum barrier_scope {
 struct error *barrier_blocks(const struct place *place, const struct sass_instruction *previous,
                              bool *blocks);
 
+/*
+ * Whether the instruction is griddepcontrol.wait, and the GPU of `place->grid` runs another kernel
+ * that it may wait for. No real dump has shown whether a lane then stands at it or after it.
+ */
+struct error *grid_dependency_blocks(const struct place *place,
+                                     const struct sass_instruction *instruction, bool *blocks);
+
 /* The number and the count that the lane gave a BAR. */
 struct error *barrier_read(const struct place *place, const struct sass_instruction *bar,
                            struct barrier_state *state);

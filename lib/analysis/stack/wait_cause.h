@@ -1,4 +1,4 @@
-/* What a thread waits for. doc/hangs.md gives the rules. */
+/* What a thread waits for. doc/internals/waits.md gives the rules. */
 #pragma once
 
 #include "base/text.h"
@@ -12,6 +12,7 @@ enum wait_kind {
     WAIT_CLUSTER_BARRIER,
     WAIT_BARRIER,
     WAIT_WARP_SYNC,
+    WAIT_GRID_DEPENDENCY, /* the kernel was launched early, and waits for the one before it */
 };
 
 /* The name that JSON uses. */
@@ -31,11 +32,16 @@ struct mbarrier_state {
     int32_t pending_bytes; /* negative if more have come than were announced */
 };
 
+#define MOST_FLAG_WORDS 8
+
 /* Numbers are decimal, with a sign if the loop compares them with one. */
 struct flag_state {
     struct label value; /* empty if unknown */
+    uint64_t bits;      /* the same value, with its sign extended */
     struct label awaited;
     const char *until; /* "==", "!=", ">=" or "<=" `awaited`; NULL if the code does not show it */
+    uint32_t words[MOST_FLAG_WORDS]; /* of a flag that is read as a vector */
+    unsigned word_count;             /* 0 for any other, and if a word is unknown */
 };
 
 struct wait_cause {

@@ -1,0 +1,277 @@
+/*
+ * The lane is put back before the branch that sent it to its trap, and made to take the other side.
+ * It had timed out if it then polls, and that branch goes by the clock or by a count of passes.
+ */
+#include "analysis/hang/timeout.h"
+
+#include "analysis/hang/flag_words.h"
+#include "analysis/hang/lookahead_operands.h"
+#include "analysis/hang/polling.h"
+#include "analysis/hang/trap_gates.h"
+#include "replay/replay.h"
+
+/* In instructions: how far after the end of a loop its outcome may be checked. */
+#define FURTHEST_CHECK 16
+
+struct inquiry {
+    struct lane_context context;
+    uint64_t stop; /* the address of the trap, or of the call that reports the assert */
+    struct listing *listing;
+    struct trap_gates gates;
+    bool in_kernel; /* the stop is in the kernel itself, and not in a function that it calls */
+    struct lookahead
+        stopped; /* the lane at the stop, with stand-ins for the registers it has lost */
+};
+
+static void inquiry_release(struct inquiry *inquiry)
+{
+    lane_context_release(&inquiry->context);
+}
+
+/* A slot of a lookahead, as `struct effects` and the replay number it. */
+struct register_name {
+    bool uniform;
+    size_t number;
+};
+
+static struct register_name name_of_slot(size_t slot)
+{
+    if (slot < SLOT_PREDICATE)
+        return (struct register_name){slot >= SLOT_UNIFORM, slot % SLOT_UNIFORM};
+    return (struct register_name){slot >= SLOT_UNIFORM_PREDICATE, FIRST_PREDICATE + slot % 8};
+}
+
+static bool effects_keep(const struct effects *effects, struct register_name name)
+{
+    return name.uniform ? effects_keep_uniform(effects, name.number)
+                        : effects_keep_register(effects, name.number);
+}
+
+static void forget_registers(struct lookahead *lane, const struct effects *lost)
+{
+    for (uint32_t slot = 0; slot < LANE_SLOTS; slot++)
+        if (!lane->slots[slot].known || !effects_keep(lost, name_of_slot(slot)))
+            lane->slots[slot] = lane_stand_in(slot);
+}
+
+/*
+ * A replay from the kernel's entry gives the registers of the lane's first arrival at its PC. Those
+ * that no way round to the same PC writes are the same at every arrival.
+ */
+static struct error *restore_registers(struct inquiry *inquiry, struct lookahead *lane)
+{
+    const struct place *place = &inquiry->context.view.place;
+    const unsigned own = row_get(&place->lane, LANE_ID) % WARP_LANES;
+    OWNED(replay_close) struct replay *replay = NULL;
+    const struct sass_instruction *first;
+    struct paths round;
+    bool arrived;
+    TRY(replay_open(inquiry->context.program, place, inquiry->context.code.module, lane->pc,
+                    TARGET_ASSERT, &replay));
+    TRY(replay_run_until(replay, own, &arrived));
+    TRY(flow_paths(inquiry->listing, lane->pc, lane->pc, inquiry->stop, &round));
+    TRY(listing_instruction(inquiry->listing, lane->pc, &first));
+    effects_include(&round.effects, first);
+    for (size_t slot = 0; arrived && slot < LANE_SLOTS; slot++) {
+        const struct register_name name = name_of_slot(slot);
+        const struct value value = replay->warp.slots[name.uniform ? WHOLE_WARP : own][name.number];
+        if (lane->slots[slot].sources && !(value.flags & (VALUE_UNKNOWN | VALUE_UNCHECKED)) &&
+            effects_keep(&round.effects, name))
+            lane->slots[slot] = (struct lane_value){value.bits, .known = true};
+    }
+    return NULL;
+}
+
+/* What the gate's condition depends on, in a lane that has been polling. */
+static struct error *read_condition(struct inquiry *inquiry, const struct gate *gate,
+                                    struct lookahead *lane, uint32_t *sources)
+{
+    const uint64_t address = gate->instruction->address;
+    TRY(flow_straight_run(inquiry->listing, address, &lane->pc));
+    while (lane->pc < address && !lane->stopped)
+        TRY(lookahead_step(lane));
+    *sources = lane->stopped ? 0 : lookahead_takes(lane, gate->instruction).sources;
+    return NULL;
+}
+
+static bool reads_flag(const struct lookahead *lane, uint32_t sources, const struct lane_read *flag)
+{
+    for (size_t i = 0; i < lane->read_count; i++)
+        if (sources >> i & 1 && lane->reads[i].address == flag->address)
+            return true;
+    return false;
+}
+
+/* One way in which a gate may belong to a loop. */
+struct theory {
+    const struct gate *gate;
+    struct held_branch way_back; /* the gate itself, or the end of a loop that it follows */
+};
+
+/* A check after a loop that has a limit may look at the flag again, and not at the clock. */
+static struct error *try_resuming(struct inquiry *inquiry, const struct theory *theory,
+                                  const struct lookahead *start, struct polling *polling)
+{
+    struct lookahead end;
+    uint32_t sources = 0;
+    TRY(polling_find_resumed(start, polling, &end));
+    if (polling->goes_round && end.timed)
+        TRY(read_condition(inquiry, theory->gate, &end, &sources));
+    const bool follows_loop = theory->way_back.address != theory->gate->instruction->address;
+    if (!(sources & SOURCE_CLOCK) && !(follows_loop && reads_flag(&end, sources, &polling->read)))
+        polling->cause.kind = WAIT_RUNNING;
+    return NULL;
+}
+
+/* The flag may have come after the lane gave up, and memory would then let it leave the loop. */
+static struct error *find_wait(struct inquiry *inquiry, const struct theory *theory,
+                               struct lookahead *start, struct polling *polling)
+{
+    start->blind = false;
+    TRY(try_resuming(inquiry, theory, start, polling));
+    if (polling->cause.kind != WAIT_RUNNING)
+        return NULL;
+    start->blind = true;
+    return try_resuming(inquiry, theory, start, polling);
+}
+
+static struct error *put_back(const struct inquiry *inquiry, const struct theory *theory,
+                              struct lookahead *lane)
+{
+    struct effects after_loop = {0};
+    *lane = inquiry->stopped;
+    lane->pc = theory->way_back.next;
+    VECTOR_EACH (gate, &inquiry->gates)
+        lane->held[lane->held_count++] =
+            (struct held_branch){gate->instruction->address, gate->other_side};
+    lane->held[lane->held_count++] = theory->way_back;
+    for (uint64_t address = theory->way_back.address; address < theory->gate->instruction->address;
+         address += SASS_SIZE) {
+        const struct sass_instruction *between;
+        TRY(listing_instruction(inquiry->listing, address, &between));
+        effects_include(&after_loop, between);
+    }
+    forget_registers(lane, &after_loop);
+    return NULL;
+}
+
+static struct error *test_theory(struct inquiry *inquiry, const struct theory *theory,
+                                 struct timeout *timeout)
+{
+    struct lookahead start;
+    struct polling polling;
+    TRY(put_back(inquiry, theory, &start) ?: find_wait(inquiry, theory, &start, &polling));
+    if (polling.cause.kind != WAIT_RUNNING && inquiry->in_kernel)
+        TRY(restore_registers(inquiry, &start) ?: find_wait(inquiry, theory, &start, &polling));
+    if (polling.cause.kind == WAIT_RUNNING)
+        return NULL;
+    TRY(polling_explain(&start, &polling));
+    const struct lane_read *read = &polling.read;
+    *timeout = (struct timeout){
+        .cause = polling.cause,
+        .location = flag_location(&inquiry->context.view, &polling.cause),
+        .size = (unsigned)min_u64(read->instruction->access.size,
+                                  read->test_count ? 4U * read->test.words : UINT8_MAX),
+        .came_late = start.blind && polling.cause.space,
+    };
+    return flag_variable(inquiry->context.program, &polling.cause, &timeout->variable);
+}
+
+/* The branch back that a lane falls out of just before the gate; zeros if there is none. */
+static struct error *find_loop_before(struct listing *listing, const struct gate *gate,
+                                      struct held_branch *way_back)
+{
+    *way_back = (struct held_branch){0};
+    for (uint64_t back = 1; back <= FURTHEST_CHECK; back++) {
+        const uint64_t address = gate->instruction->address - back * SASS_SIZE;
+        const struct sass_instruction *before = NULL;
+        if (listing_holds(listing, address))
+            TRY(listing_instruction(listing, address, &before));
+        if (before && before->flow == SASS_NEXT)
+            continue;
+        if (before && before->flow == SASS_BRANCH && before->conditional &&
+            before->target <= address && listing_holds(listing, before->target))
+            *way_back = (struct held_branch){address, before->target};
+        break;
+    }
+    return NULL;
+}
+
+static struct error *examine_gate(struct inquiry *inquiry, const struct gate *gate,
+                                  struct timeout *timeout)
+{
+    struct theory theory = {gate, {gate->instruction->address, gate->other_side}};
+    *timeout = (struct timeout){0};
+    if (listing_holds(inquiry->listing, gate->other_side))
+        TRY(test_theory(inquiry, &theory, timeout));
+    if (timeout_is_found(timeout))
+        return NULL;
+    TRY(find_loop_before(inquiry->listing, gate, &theory.way_back));
+    return theory.way_back.address ? test_theory(inquiry, &theory, timeout) : NULL;
+}
+
+/* Each gate that the lane's predicates allow must end a wait. If the flags differ, none is named.
+ */
+static struct error *examine_gates(struct inquiry *inquiry, struct timeout *timeout)
+{
+    VECTOR_EACH (gate, &inquiry->gates) {
+        const struct lane_operand taken = lookahead_takes(&inquiry->stopped, gate->instruction);
+        struct timeout found;
+        if (taken.known && (taken.bits != 0) != gate->stops_if_taken)
+            continue;
+        TRY(examine_gate(inquiry, gate, &found));
+        if (!timeout_is_found(timeout) || !timeout_is_found(&found))
+            *timeout = found;
+        else if (found.cause.kind != timeout->cause.kind ||
+                 found.cause.address != timeout->cause.address)
+            *timeout = (struct timeout){.cause.kind = WAIT_SPIN};
+        if (!timeout_is_found(timeout))
+            break;
+    }
+    return NULL;
+}
+
+struct error *timeout_find(struct program *program, const struct place *place,
+                           const struct position *position, struct timeout *timeout)
+{
+    SCOPED(inquiry_release)
+    struct inquiry inquiry = {.context.program = program, .stop = position->pc - SASS_SIZE};
+    *timeout = (struct timeout){0};
+    TRY(lane_context_focus(&inquiry.context, place));
+    if (inquiry.context.code.module)
+        TRY(code_listing(&inquiry.context.code, inquiry.stop, &inquiry.listing));
+    if (!inquiry.listing)
+        return NULL;
+    inquiry.in_kernel = position->location->function == inquiry.context.constants.kernel;
+    TRY(trap_gates_find(inquiry.listing, inquiry.stop, &inquiry.gates));
+    TRY(lookahead_start(&inquiry.stopped, &inquiry.context));
+    forget_registers(&inquiry.stopped, &inquiry.gates.lost);
+    return examine_gates(&inquiry, timeout);
+}
+
+struct label timeout_location(const struct timeout *timeout)
+{
+    const struct wait_cause *cause = &timeout->cause;
+    if (cause->space == SPACE_SHARED)
+        return label_printf("shared:0x%" PRIx64, cause->address);
+    if (timeout->variable.text[0])
+        return timeout->variable;
+    return timeout->location.text[0] ? timeout->location
+                                     : label_printf("0x%" PRIx64, cause->address);
+}
+
+void timeout_describe(const struct timeout *timeout, struct buffer *out)
+{
+    const struct wait_cause *cause = &timeout->cause;
+    buffer_text(out, "gave up waiting on ");
+    if (cause->kind == WAIT_MBARRIER) {
+        buffer_text(out, "an mbarrier");
+        mbarrier_print_state(out, cause);
+        return;
+    }
+    flag_print_place(out, cause,
+                     timeout->variable.text[0] ? timeout->variable.text : timeout->location.text);
+    flag_print_state(out, &cause->flag);
+    if (timeout->came_late)
+        buffer_text(out, "; that came too late");
+}
