@@ -4,6 +4,9 @@
 
 #include <fnmatch.h>
 
+/* NCCL's kernel for whatever has none of its own. It runs nothing inline. */
+#define GENERIC_KERNEL "Generic"
+
 struct error *library_rules_load(json_t **rules)
 {
     return json_parse(embedded_file("libraries.json"), rules);
@@ -37,4 +40,46 @@ const char *library_of_kernel(const json_t *rules, const struct location *entry)
             return json_member_string(rule, "name");
     }
     return NULL;
+}
+
+/* What follows one of the prefixes with this key in `name`, or NULL. */
+static const char *after_prefix(const json_t *rules, const char *key, const char *name)
+{
+    const json_t *prefixes = json_object_get(rules, key);
+    const char *rest = NULL;
+    for (size_t i = 0; name && !rest && i < json_array_size(prefixes); i++)
+        rest = text_after(name, json_string_value(json_array_get(prefixes, i)));
+    return rest;
+}
+
+/* What the threads that have been looked at show. The first to show a name keeps it. */
+struct sighting {
+    bool is_running;
+    const char *by_function, *by_kernel;
+};
+
+static void look_at(struct sighting *seen, const json_t *rules, const char *kernel,
+                    const stack *frames)
+{
+    if (!kernel || !library_rules_match(rules, "collective_kernels", kernel))
+        return;
+    seen->is_running = true;
+    seen->by_kernel = seen->by_kernel ?: after_prefix(rules, "nccl_kernel_prefixes", kernel);
+    for (size_t i = 0; !seen->by_function && i < frames->count; i++)
+        seen->by_function =
+            after_prefix(rules, "nccl_function_prefixes", frames->items[i].source.function);
+}
+
+/* A kernel of NCCL runs the variant in its name inline, and calls a function for any other. */
+struct collective collective_find(const json_t *rules, const char *kernel, const stack *frames,
+                                  const struct hang *hang)
+{
+    struct sighting seen = {0};
+    VECTOR_EACH (group, &hang->groups)
+        if (!group->is_dependent)
+            look_at(&seen, rules, group->kernel, &group->frames);
+    look_at(&seen, rules, kernel, frames);
+    const bool has_variant = seen.by_kernel && !text_after(seen.by_kernel, GENERIC_KERNEL);
+    const char *name = seen.by_function ?: has_variant ? seen.by_kernel : "";
+    return (struct collective){seen.is_running, label_printf("%s", name)};
 }

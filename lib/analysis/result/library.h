@@ -1,6 +1,7 @@
 /* Which library a kernel or a source file belongs to, by the rules of schemas/libraries.json. */
 #pragma once
 
+#include "analysis/hang/hang.h"
 #include "base/jsonfile.h"
 #include "code/program.h"
 
@@ -17,3 +18,15 @@ static inline bool library_has_file(const json_t *rules, const char *path)
 {
     return path && library_rules_match(rules, "library_files", path);
 }
+
+/* Whether the kernels of a dump exchange data with other ranks, and how. */
+struct collective {
+    bool is_running;   /* some kernel is a collective of a library that the rules know */
+    struct label name; /* of NCCL's: "AllReduce_Sum_bf16_RING_LL128"; else empty */
+};
+
+/*
+ * From the kernel and the frames of a report, and the waits of a snapshot. `kernel` may be NULL.
+ */
+struct collective collective_find(const json_t *rules, const char *kernel, const stack *frames,
+                                  const struct hang *hang);
