@@ -11,10 +11,14 @@
 #include <unistd.h>
 
 /* Listing tensors takes seconds at most, but never starts in a job that hangs holding the GIL. */
-#define BUFFERS_MILLISECONDS 20000
+#define PROMPT_MILLISECONDS 2000
+#define LATE_MILLISECONDS 20000
 
 /* Both stay open until the process ends: that is how the other sides learn of the end. */
 static int run_channel = -1, torch_channel = -1;
+
+/* The process that the driver started, and waits for, ends when this pipe is closed. */
+static int holds_driver = -1;
 
 static void send_to_run(enum channel_tag tag, const char *text)
 {
@@ -63,6 +67,7 @@ static void leave_the_job(void)
     if (middle > 0)
         wait_for_successor(middle, alive);
     fd_close(&alive[0]);
+    holds_driver = alive[1];
     setsid();
     if (middle == 0 && fork() > 0)
         _exit(0);
@@ -91,26 +96,47 @@ void packer_report_saved(const char *path)
     send_to_run(CHANNEL_SAVED, absolute ?: path);
 }
 
-int packer_receive_buffers(void)
+/* Takes each file that comes in place of the one before. False if it gets silent before the end. */
+static bool receive_files(int milliseconds, int *file)
 {
-    struct pollfd ready = {torch_channel, POLLIN};
-    if (torch_channel < 0 || poll(&ready, 1, BUFFERS_MILLISECONDS) <= 0)
-        return -1;
-    char byte;
-    int file = -1;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof file)];
-    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    const struct cmsghdr *header =
-        recvmsg(torch_channel, &message, MSG_CMSG_CLOEXEC) > 0 ? CMSG_FIRSTHDR(&message) : NULL;
-    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof file))
-        memcpy(&file, CMSG_DATA(header), sizeof file);
-    return file;
+    while (poll(&(struct pollfd){torch_channel, POLLIN}, 1, milliseconds) > 0) {
+        char byte;
+        _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof *file)];
+        struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
+                                 .msg_iovlen = 1,
+                                 .msg_control = control,
+                                 .msg_controllen = sizeof control};
+        if (recvmsg(torch_channel, &message, MSG_CMSG_CLOEXEC) <= 0)
+            return true;
+        const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+        if (header && header->cmsg_type == SCM_RIGHTS &&
+            header->cmsg_len == CMSG_LEN(sizeof *file)) {
+            fd_close(file);
+            memcpy(file, CMSG_DATA(header), sizeof *file);
+        }
+    }
+    return false;
 }
 
-void packer_confirm_buffers(void)
+/*
+ * The driver waits for us, and the job may hold Python's GIL while it waits for the driver. Then no
+ * file can come before we have ended, so a child waits for one that is late.
+ */
+void packer_collect_buffers(buffers_keeper *keep, const void *context)
 {
-    send(torch_channel, "1", 1, MSG_NOSIGNAL);
+    if (torch_channel < 0)
+        return;
+    SCOPED(fd_close) int file = -1;
+    const bool late = !receive_files(PROMPT_MILLISECONDS, &file);
+    const pid_t child = late ? fork() : -1;
+    if (child > 0)
+        return;
+    if (late) {
+        fd_close(&holds_driver);
+        receive_files(LATE_MILLISECONDS, &file);
+    }
+    if (file >= 0 && keep(context, label_printf("/proc/self/fd/%d", file).text))
+        send(torch_channel, "1", 1, MSG_NOSIGNAL);
+    if (child == 0)
+        _exit(0);
 }

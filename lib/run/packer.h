@@ -1,6 +1,7 @@
 /* The packer's part in a job that runs under cudcore-run, or with cudcore_torch. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /*
@@ -13,9 +14,11 @@ void packer_announce(pid_t crashed);
 /* Tells cudcore-run where the dump is. "" says that it went to a pipe or a device. */
 void packer_report_saved(const char *path);
 
-/* Waits for the buffers file that cudcore_torch is writing. Gives its descriptor, or -1. */
-int packer_receive_buffers(void);
+/* Puts the buffers file at `path` beside the dump, and says whether that worked. */
+typedef bool buffers_keeper(const void *context, const char *path);
 
-/* Tells cudcore_torch that the buffers file is beside the dump, so that it need not keep its own.
+/*
+ * Waits for the buffers file that cudcore_torch is writing, and passes it to `keep`. If it is late,
+ * this returns, and a child process does the rest. No other thread may be running.
  */
-void packer_confirm_buffers(void);
+void packer_collect_buffers(buffers_keeper *keep, const void *context);

@@ -40,9 +40,10 @@ def labels_of(path):
     return line["labels"]
 
 
-def crash(folder, pack="{} --archive out -", *, driver=True, python=("-u", "train.py"), **more):
+def crash(folder, pack="{} --archive out -", *, driver=True, python=("-u", "train.py"),
+          dump=DUMP, **more):
     """Gives the process's pid, and the one file that its dump became."""
-    write(folder / "dump", DUMP)
+    write(folder / "dump", dump)
     write(folder / "train.py", CRASH.encode())
     env = {"PATH": os.environ["PATH"], "PACK": pack.format(PACK), "TOKEN": "secret", **more}
     if driver:
@@ -50,7 +51,7 @@ def crash(folder, pack="{} --archive out -", *, driver=True, python=("-u", "trai
     pid = subprocess.check_output([sys.executable, "-B", *python, "--key", "secret"], env=env,
                                   cwd=folder)
     (path,) = (folder / "out").glob("*.cud*")
-    assert unpacked(path) == DUMP and "secret" not in str(labels_of(path))
+    assert unpacked(path) == dump and "secret" not in str(labels_of(path))
     return int(pid), path
 
 
@@ -69,6 +70,19 @@ def test_a_stream_is_named_and_labelled_after_the_crashing_process(tmp_path, pac
         "rank": "3", "world_size": "8", "job": "run7",
         "test": "tests/test_model.py::test_step[bf16]",
     }
+
+
+@pytest.mark.parametrize("pack", ["exec {} --archive out -", "nice {} --archive out -; true"])
+def test_a_stream_that_fits_the_pipes_buffer_has_its_labels(tmp_path, pack):
+    pid, path = crash(tmp_path, "sleep 0.2; " + pack, dump=dump_of(noise(PAGE)), RANK="3",
+                      SLURM_JOB_ID="9")
+    assert labels_of(path).items() >= {"pid": str(pid), "rank": "3", "job": "9"}.items()
+
+
+def test_the_attempts_of_a_job_have_labels(tmp_path):
+    labels = labels_of(crash(tmp_path, SLURM_STEP_ID="2", SLURM_RESTART_COUNT="1",
+                             TORCHELASTIC_RESTART_COUNT="0")[1])
+    assert [labels[f"job_{key}"] for key in ("step", "requeue", "restart")] == ["2", "1", "0"]
 
 
 SLURM = {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2", "SLURM_JOB_ID": "99"}
@@ -112,10 +126,12 @@ def test_a_script_that_sends_an_old_dump_is_no_crashing_process(tmp_path):
     assert labels_of(crash(tmp_path, driver=False, RANK="3")[1]) == {"host": HOST}
 
 
-def test_cat_is_no_crashing_process(tmp_path):
-    write(tmp_path / "dump", DUMP)
+@pytest.mark.parametrize("dump", [DUMP, dump_of(noise(PAGE))], ids=["large", "small"])
+def test_cat_is_no_crashing_process(tmp_path, dump):
+    write(tmp_path / "dump", dump)
     env = {**os.environ, "RANK": "3", "CUDA_COREDUMP_FILE": f"|{PACK} - -o pack"}
-    subprocess.run(f"cat dump | {PACK} - -o pack", shell=True, check=True, cwd=tmp_path, env=env)
+    subprocess.run(f"cat dump | (sleep 0.1; {PACK} - -o pack)", shell=True, check=True,
+                   cwd=tmp_path, env=env)
     assert labels_of(tmp_path / "pack") == {"host": HOST}
 
 

@@ -214,20 +214,26 @@ struct error *crashed_process_describe(pid_t process, label_list *labels)
     return describe_test(initial, labels);
 }
 
+struct saved_dump {
+    const char *path;
+    const struct save_request *request;
+};
+
+static bool keep_buffers(const void *context, const char *path)
+{
+    const struct saved_dump *dump = context;
+    OWNED(error_free) struct error *error = buffers_adopt(path, dump->path, dump->request);
+    if (error)
+        dump->request->warn("-", "warning: %s", error->message);
+    return !error;
+}
+
 void crashed_process_finish(const char *path, const struct save_request *request)
 {
     struct stat status;
     const bool in_file =
         outfile_descriptor(path) < 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
     packer_report_saved(in_file ? path : "");
-    SCOPED(fd_close) int buffers = in_file ? packer_receive_buffers() : -1;
-    if (buffers < 0)
-        return;
-    OWNED(error_free)
-    struct error *error =
-        buffers_copy(label_printf("/proc/self/fd/%d", buffers).text, path, request);
-    if (error)
-        request->warn("-", "warning: %s", error->message);
-    else
-        packer_confirm_buffers();
+    if (in_file)
+        packer_collect_buffers(keep_buffers, &(struct saved_dump){path, request});
 }
