@@ -3,18 +3,20 @@
 import json
 import os
 import shutil
+import signal
+import time
 
 import pytest
 
 from support.fake_driver import ERROR
 from support.python_jobs import awkward_tmp_path  # noqa: F401
-from support.python_jobs import by_name, run_job, run_python
-from support.tools import run, sweep
+from support.python_jobs import by_name, read_buffers, run_job, run_python
+from support.tools import run, sweep, table
 
 INSTALL = """
     import os, sys, time
     import cudcore_torch
-    from support.fake_driver import fault
+    from support.fake_driver import fault, sample
     cudcore_torch.install(device="cpu")
 """
 STEP = """
@@ -72,17 +74,12 @@ def test_a_failure_to_write_buffers_does_not_hide_the_fault(tmp_path):
     assert (tmp_path / "dump").read_bytes() == b"a dump"
 
 
-def test_a_pipe_whose_target_is_not_known(tmp_path):
-    result = run_job(tmp_path, INSTALL, "fault()", status=1, CUDA_COREDUMP_FILE="|dd of=dump")
+def test_a_pipe_to_another_program_is_waited_for_and_leaves_the_buffers(tmp_path):
+    result = run_job(tmp_path, INSTALL, "fault(blocks=False)", status=1,
+                     CUDA_COREDUMP_FILE="|cat >dump 2>log")
     (left,) = tmp_path.glob("*.buffers.jsonl")
-    assert f"its buffers are in {left}" in result.stderr
-
-
-def test_a_pipe_that_overwrites_a_dump_beside_a_log(tmp_path):
-    for name in "dump", "dump.buffers.jsonl", "dump.log":
-        (tmp_path / name).write_text("older")
-    run_job(tmp_path, INSTALL, "fault()", status=1, CUDA_COREDUMP_FILE="|cat >dump")
-    assert buffers_beside(tmp_path / "dump") == {} and len(os.listdir(tmp_path)) == 4
+    assert left.name.startswith("cudcore-pipe.") and f"they are in {left}" in result.stderr
+    assert (tmp_path / "dump").read_bytes() == b"a dump"
 
 
 @pytest.mark.parametrize("target", ["dump", "dump.%p", "|cat >dump"])
@@ -98,12 +95,13 @@ def test_the_dump_of_another_process_is_left_alone(tmp_path, target):
     ("cudcore-pack --archive \"$DUMPS\" -", "all dumps/*.*.*.buffers.jsonl"),
     ("nice cudcore-pack --archive=\"$DUMPS\" --name a/ - 2>log", "all dumps/a/*.buffers.jsonl"),
     ("cudcore-pack --archive dumps --name night -", "dumps/night.buffers.jsonl"),
-    ("cudcore-pack - -o night.cudpack", "night.buffers.jsonl"),
-    (" gzip > night.gz", "night.gz.buffers.jsonl"),
+    ("cudcore-pack - -o night.cudpack 2>pack.log", "night.buffers.jsonl"),
+    ("cudcore-pack --archive dumps --name $(echo night) -", "dumps/night.buffers.jsonl"),
+    ("cudcore-pack --fallback spare --archive /dev/null/x -", "spare/*.buffers.jsonl"),
 ])
 def test_pipes(tmp_path, sample, command, buffers):
-    dump = sample("scatter-run1")
-    run_job(tmp_path, INSTALL, f"fault(open({str(dump)!r}, 'rb').read(), blocks=False)", status=1,
+    dump = sample("scatter-light")
+    run_job(tmp_path, INSTALL, "fault(sample('scatter-light'), False, duration=0)", status=1,
             CUDA_COREDUMP_FILE="|" + command, DUMPS="all dumps")
     (found,) = tmp_path.rglob("*.buffers.jsonl")
     assert found.match(buffers)
@@ -195,6 +193,75 @@ def test_crashes(model):
 def test_installing_too_late(tmp_path):
     result = run_job(tmp_path, "import torch; torch.cuda._initialized = True", INSTALL)
     assert "RuntimeWarning: CUDA is already initialized" in result.stderr
+
+
+ABORT = """
+    import ctypes, faulthandler, resource, threading
+    from support.fake_driver import write_dump
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    faulthandler.enable()
+    listing = threading.Event()
+    def slow_listing(torch, device):
+        listing.set()
+        time.sleep(0.3)
+        return [{"name": "late", "address": 16, "size": 1}]
+    sys.modules["torch"], cudcore_torch.live_buffers = os, slow_listing
+    threading.Thread(target=write_dump, args=(b"a dump", 0, 0.5), daemon=True).start()
+    listing.wait()
+"""
+
+
+@pytest.mark.parametrize("case", sweep([
+    ("ctypes.CDLL(None).abort()", "dump"), ("os.abort()", "dump"),
+    ("ctypes.CDLL(None).abort()", "|cudcore-pack - -o dump"),
+], quick=1))
+def test_a_watchdogs_abort_waits_for_the_dump_and_its_buffers(tmp_path, case):
+    abort, target = case
+    result = run_job(tmp_path, INSTALL, ABORT, abort, status=-signal.SIGABRT,
+                     CUDA_COREDUMP_FILE=target)
+    dump = (run("pack", "-d", tmp_path / "dump", "-o", "-").stdout if "|" in target
+            else (tmp_path / "dump").read_bytes())
+    assert dump == b"a dump" and list(by_name(tmp_path / "dump.buffers.jsonl")) == ["late"]
+    assert "Fatal Python error: Aborted" in result.stderr  # The job's own handler still ran.
+
+
+def test_aborts_are_left_alone_before_and_after_a_dump(tmp_path):
+    result = run_job(tmp_path, INSTALL, """
+        from support.fake_driver import write_dump
+        for step in (lambda: None), (lambda: write_dump(b"a dump")):
+            step()
+            cudcore_torch.wait()
+            print(*[line for line in open("/proc/self/status") if line.startswith("SigCgt")])
+    """)
+    assert [int(mask, 16) >> signal.SIGABRT - 1 & 1
+            for mask in result.stdout.split()[1::2]] == [0, 0]
+
+
+@pytest.mark.parametrize("text", [
+    "operation not supported on global/shared address space", "tensor memory not completely freed",
+    "Invalid access of peer GPU memory over nvlink or a hardware error",
+])
+def test_errors_717_721_and_226_are_faults(tmp_path, text):
+    run_job(tmp_path, INSTALL, f"""
+        sys.modules["support.fake_driver"].ERROR = "CUDA error: {text}"
+        fault(blocks=False, delay=0.2, duration=0)
+    """, status=1, CUDA_COREDUMP_FILE="dump")
+    assert buffers_beside(tmp_path / "dump") == {}
+
+
+@pytest.mark.parametrize("target", ["dump", "|cudcore-pack - -o dump"])
+def test_the_file_is_tied_to_its_dump(tmp_path, target):
+    run_job(tmp_path, INSTALL, """
+        sys.modules["torch"] = os
+        cudcore_torch.live_buffers = lambda *_: [{"address": 16 * n, "size": 1} for n in (1, 2)]
+        fault(sample("scatter-light"), duration=0)
+    """, status=1, CUDA_COREDUMP_FILE=target)
+    first, second = read_buffers(tmp_path / "dump.buffers.jsonl")
+    (context,) = table("contexts", tmp_path / "dump")
+    tie = first["cudcore_dump"]
+    assert tie["thread"] == context["host_thread"]
+    assert int(tie["context"], 16) == int(context["context"], 16)
+    assert time.gmtime(tie["time"])[:3] == (2026, 12, 25) and "cudcore_dump" not in second
 
 
 def test_nothing_runs_while_the_job_does(tmp_path):

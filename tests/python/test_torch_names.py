@@ -1,6 +1,7 @@
 """What cudcore_torch.write_buffers says of real PyTorch's tensors."""
 
 import json
+import re
 
 import pytest
 
@@ -103,6 +104,8 @@ KINDS = """
         return recurse(depth + 1) if depth < 2 else write("recursion")
     recurse(1)
 
+    torch.library_model = nn.ParameterDict({"in_library": nn.Parameter(torch.ones(13))})
+    write("thawed")
     gc.freeze()
     gc.disable()
     write("frozen")
@@ -187,8 +190,80 @@ def test_tensors_that_are_not_plain(job):
 
 
 def test_a_frozen_heap(job):
-    assert by_name(job[0] / "frozen") == by_name(job[0] / "kinds")
+    frozen, thawed = (sorted(map(str, read_buffers(job[0] / name)))
+                      for name in ("frozen", "thawed"))
+    assert frozen == thawed and "in_library" in by_name(job[0] / "frozen")
+    assert [b["name"] for b in read_buffers(job[0] / "frozen") if b.get("shape") == [11]] == [None]
 
 
 def test_no_operator_or_code_of_the_job_runs_and_no_tensor_is_kept(job):
     assert job[1][1:] == ["freed"]
+
+
+SHARDED = """
+    import torch.distributed as dist
+    from torch.distributed.algorithms._checkpoint.checkpoint_wrapper import checkpoint_wrapper
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.fsdp import fully_shard
+
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.up, self.table = nn.Linear(4, 4), [torch.ones(3)]
+
+        def forward(self, x):
+            if stop:
+                write(stop)
+            return self.up(x)
+
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    model, stop = nn.Sequential(checkpoint_wrapper(Block())), None
+    for module in model[0], model:
+        fully_shard(module, mesh=init_device_mesh("cpu", (1,)))
+    optimizer = torch.optim.Adam(model.parameters())
+    model(torch.ones(2, 4)).sum().backward()
+    optimizer.step()
+    write("between")
+    print(json.dumps({name: t._local_tensor.data_ptr() for name, t in model.state_dict().items()}))
+    stop = "within"
+    model(torch.ones(2, 4))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.needs("pytorch2")
+def test_a_sharded_and_checkpointed_model(tmp_path):
+    addresses = json.loads(run_job(tmp_path, START, SHARDED).stdout.splitlines()[-1])
+    between, within = by_name(tmp_path / "between"), by_name(tmp_path / "within")
+    assert list(addresses) == ["0.up.weight", "0.up.bias"]
+    for name, address in addresses.items():
+        assert int(between[f"{name}._local_tensor"]["address"], 16) == address
+    assert between.keys() >= {"0.up.weight.exp_avg._local_tensor", "model.0.table.0"}
+    assert {name: within.get(name) for name in between} == between
+    assert within["0.up.weight.unsharded"]["shape"] == [4, 4]
+    assert not [name for name in within if re.search(r"[0-9a-f]{8}-|_wrapped_module", name)]
+
+
+@pytest.mark.slow
+def test_recorded_memory_history_is_merged(tmp_path):
+    run_job(tmp_path, START, """
+        table = torch.ones(8)
+        row, start = table[4:], table.data_ptr()
+        def event(action, address, line):
+            return {"action": action, "addr": address, "size": 32,
+                    "frames": [{"filename": "/job/train.py", "line": line}]}
+        blocks = [{"state": "active_allocated", "size": 32}]
+        torch.cuda.memory._snapshot = lambda: {
+            "segments": [{"address": start, "blocks": blocks}],
+            "device_traces": [[event("alloc", 64, 3), event("alloc", start, 4),
+                               event("free_requested", 64, 5)]]}
+        torch._C._cuda_isHistoryEnabled = lambda: True
+        write("before-cuda")
+        torch.cuda._initialized = True
+        write("merged")
+    """)
+    assert "allocated_at" not in (tmp_path / "before-cuda").read_text()
+    assert [(b.get("name"), b["size"], b["allocated_at"], b.get("freed_at"), b["allocation"])
+            for b in read_buffers(tmp_path / "merged")] == [
+        ("table", 32, "train.py:4", None, 2), ("row", 16, "train.py:4", None, 2),
+        (None, 32, "train.py:3", "train.py:5", 1)]

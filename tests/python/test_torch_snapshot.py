@@ -7,6 +7,7 @@ import pickle
 import pytest
 
 from support.python_jobs import SCRIPT, run_python
+from support.tools import ROOT
 
 TORCH = "/venv/lib/python3.12/site-packages/torch/nn/functional.py:9"
 
@@ -45,7 +46,7 @@ def test_blocks_in_use_and_freed(tmp_path):
     assert convert(tmp_path, snapshot) == [
         {"address": "0x0000000000001000", "size": 100,
          "allocated_at": "train.py:3", "allocated_stack": ["train.py:3"],
-         "freed_at": "train.py:4", "freed_stack": ["train.py:4"]},
+         "freed_at": "train.py:4", "freed_stack": ["train.py:4"], "allocation": 1},
         {"address": "0x0000000000001200", "size": 12,
          "allocated_at": "train.py:18", "allocated_stack": ["model.py:5", "train.py:18"]}]
 
@@ -69,6 +70,38 @@ def test_the_last_owner_of_an_address_counts(tmp_path):
     assert sites(tmp_path, *trace, blocks=[{"state": "active_allocated", "size": 512}]) == [
         (0x1000, 512, None, None), (0x2020, 64, "a.py:20", "a.py:21"),
         (0x2060, 8, "a.py:30", "a.py:31")]
+
+
+def pooled(folder, *events):
+    segment = {"address": 0x1000, "total_size": 0x1000, "segment_pool_id": (1, 0), "blocks": []}
+    return [(line["allocated_at"], line.get("freed_at"), line.get("graph_pool"),
+             line.get("allocation"))
+            for line in convert(folder, {"segments": [segment], "device_traces": [list(events)]})]
+
+
+def life(address, line):
+    return (event("alloc", address, 64, f"a.py:{line}"),
+            event("free_requested", address, 64, f"a.py:{line + 1}"))
+
+
+def test_a_block_in_a_graphs_pool_is_not_freed(tmp_path):
+    assert pooled(tmp_path, *life(0x1000, 10), *life(0x2000, 20)) == [
+        ("a.py:10", None, True, 1), ("a.py:20", "a.py:21", None, 3)]
+
+
+def test_a_block_that_a_graph_uses_twice_has_no_one_owner(tmp_path):
+    assert pooled(tmp_path, *life(0x1000, 10), *life(0x1000, 20)) == [(None, None, True, None)]
+
+
+def test_a_block_that_went_back_to_the_driver_before_the_pool_came_is_freed(tmp_path):
+    assert pooled(tmp_path, *life(0x1000, 10), event("segment_free", 0x1000, 0x1000),
+                  event("segment_alloc", 0x1000, 0x1000)) == [("a.py:10", "a.py:11", None, 1)]
+
+
+def test_the_source_tree_runs_as_the_installed_file_does(tmp_path):
+    lines = convert(tmp_path, {"segments": [], "device_traces": [list(life(16, 1))]})
+    source = run_python(tmp_path, str(ROOT / "python/cudcore_torch.py"), "snapshot.pickle")
+    assert [json.loads(source.stdout)] == lines
 
 
 def test_lines_that_were_not_recorded(tmp_path):

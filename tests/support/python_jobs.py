@@ -12,7 +12,7 @@ import pytest
 from support.needs import TORCH_PYTHON
 from support.tools import BUILD, ROOT
 
-SCRIPT = ROOT / "python/cudcore_torch.py"
+SCRIPT = BUILD / "share/cudcore/cudcore_torch.py"
 
 
 @pytest.fixture(name="tmp_path")
@@ -25,7 +25,7 @@ def awkward_tmp_path(tmp_path: Path) -> Path:
 
 def job_environment(**variables: str) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items()
-                 if not name.startswith(("CUDA_", "PYTEST_"))}
+                 if not name.startswith(("CUDA_", "PYTEST_", "CUDCORE_RUN"))}
     return {**inherited, "PYTHONPATH": f"{SCRIPT.parent}:{ROOT / 'tests'}",
             "PYTHONDONTWRITEBYTECODE": "1", "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
             **variables}

@@ -1,0 +1,60 @@
+"""Loads cudcore_torch into a process when it imports PyTorch.
+
+cudcore-run puts this folder first on PYTHONPATH, so every Python process below it runs this file at
+its start. It must therefore import nothing that Python has not loaded anyway.
+"""
+
+import os
+import sys
+
+FOLDER = os.path.dirname(__file__)
+
+
+def load_cudcore_torch() -> None:
+    import importlib.util
+    path = os.path.join(os.path.dirname(os.path.realpath(FOLDER)), "cudcore_torch.py")
+    spec = importlib.util.spec_from_file_location("cudcore_torch", path)
+    if "cudcore_torch" not in sys.modules and spec and spec.loader:
+        module = sys.modules["cudcore_torch"] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules["cudcore_torch"]
+            raise
+    # The job may have imported a copy of its own, which it then installs itself.
+    getattr(sys.modules["cudcore_torch"], "attach", lambda: None)()
+
+
+class TorchImportHook:
+    """Finds no module, but is asked about each one that is imported."""
+
+    done = False
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "torch" and not self.done:
+            self.done = True
+            try:
+                load_cudcore_torch()
+            except Exception as error:
+                print("cudcore-run: tensors will have no names: %r" % error, file=sys.stderr)
+
+
+def run_hidden_sitecustomize() -> None:
+    """Runs the sitecustomize that Python would find without us, and leaves it in our place."""
+    sys.path[:] = [folder for folder in sys.path if folder != FOLDER]
+    ours = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ImportError as error:
+        if error.name != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", ours)
+
+
+if sys.version_info >= (3, 9):
+    if "torch" in sys.modules:  # A .pth file has imported it.
+        TorchImportHook().find_spec("torch")
+    else:
+        sys.meta_path.insert(0, TorchImportHook())
+run_hidden_sitecustomize()
