@@ -8,13 +8,16 @@ ARFLAGS = cr
 LIBRARY = libcudcore.a $(LIBDWARF_LIBS) $(LIBELF_LIBS) $(ZSTD_LIBS) $(ZLIB_LIBS) \
 	$(LIBARCHIVE_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) $(IBERTY_LIBS) $(UNISTRING_LIBS) -lm
 
+# The files of the source tree that match some patterns.
+source_files = $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/,$(1))))
+
 noinst_LIBRARIES =
 CLEANFILES =
 EXTRA_DIST = README.md quickstart debian doc/html-picture.sh \
 	build-aux/dist-static build-aux/dist-static-sources build-aux/embed build-aux/help-to-man \
 	build-aux/install-packages build-aux/private-apt build-aux/static-notice.txt \
 	build-aux/unpack-packages
-EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/bench/*.py $(srcdir)/bench/*/*.py))
+EXTRA_DIST += $(call source_files,bench/*.py bench/*/*.py)
 
 include lib/local.am
 include bin/local.am
@@ -23,45 +26,9 @@ include schemas/local.am
 include templates/local.am
 include tests/local.am
 
-dist_doc_DATA = \
-	doc/causes.md \
-	doc/buffers.md \
-	doc/compatibility.md \
-	doc/diff.md \
-	doc/fleet.md \
-	doc/hangs.md \
-	doc/html.md doc/html.png \
-	doc/install.md \
-	doc/json.md \
-	doc/layout.md \
-	doc/limits.md \
-	doc/mem.md \
-	doc/pack.md \
-	doc/performance.md \
-	doc/pytorch.md \
-	doc/ranks.md \
-	doc/recipe-analytics.md \
-	doc/recipe-cluster.md \
-	doc/recipe-diff.md \
-	doc/recipe-hang.md \
-	doc/recipe-nightly.md \
-	doc/salvage.md \
-	doc/split.md \
-	doc/strip.md \
-	doc/summary.md \
-	doc/tools.md \
-	doc/triage.md
-
+dist_doc_DATA = $(call source_files,doc/*.md doc/*.png)
 internalsdir = $(docdir)/internals
-dist_internals_DATA = \
-	doc/internals/architecture.md \
-	doc/internals/buffers-fit.md \
-	doc/internals/code-codecs.md \
-	doc/internals/dump-format.md \
-	doc/internals/instructions.md \
-	doc/internals/pack-format.md \
-	doc/internals/replay.md \
-	doc/internals/testing.md
+dist_internals_DATA = $(call source_files,doc/internals/*.md)
 
 .PHONY: bench dist-static dist-static-sources tidy
 
