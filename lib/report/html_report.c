@@ -20,7 +20,7 @@ struct fact_list view_facts(struct view *view, bool full)
 void view_title(struct view *view, const struct report *report)
 {
     const char *unnamed = report->kind == CRASH_IDLE ? "no kernel" : "unknown kernel";
-    view_printf(view, "kernel", "%s%s", report->kernel_short ?: unnamed,
+    view_printf(view, "kernel", "%s%s", report_title_kernel(report) ?: unnamed,
                 report->running.count > 1
                     ? label_printf(" and %zu more", report->running.count - 1).text
                     : "");

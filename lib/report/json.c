@@ -2,6 +2,7 @@
 
 #include "base/emit.h"
 #include "dump/metadata.h"
+#include "report/hang.h"
 #include "report/json_cause.h"
 
 #define SUMMARY_SCHEMA 1
@@ -54,6 +55,7 @@ static void emit_what(struct buffer *out, const struct report *report)
     emit_string(out, "kernel_symbol", report->kernel_symbol);
     emit_string(out, "kernel_short", report->kernel_short);
     emit_string(out, "library", report->library);
+    emit_label(out, "collective", &report->collective.name);
     EMIT_OPTIONAL(emit_address, out, "module", report->module);
     EMIT_IF(launch->has_grid, emit_triple, out, "grid_dim", launch->grid);
     EMIT_IF(launch->has_block, emit_triple, out, "block_dim", launch->block);
@@ -158,6 +160,7 @@ void summary_emit_members(struct buffer *out, const char *operand, const struct 
     VECTOR_EACH (kernel, &report->running)
         emit_string(out, NULL, *kernel);
     emit_array_end(out);
+    hang_emit(out, "hang", report);
     emit_origin(out, &report->origin);
 }
 

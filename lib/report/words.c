@@ -19,6 +19,16 @@ void report_print_kind(struct buffer *out, const struct report *report)
     print_spaced(out, text_after(name, "warp_") ?: name);
 }
 
+/* A kernel of NCCL runs other collectives than the one in its name. */
+const char *report_title_kernel(const struct report *report)
+{
+    const char *collective = report->collective.name.text;
+    const bool is_nccl = report->library && strcmp(report->library, "nccl") == 0;
+    if (is_nccl && *collective && !text_ends_with(report->kernel, collective))
+        return collective;
+    return report->kernel_short;
+}
+
 void report_print_title(struct buffer *out, const struct report *report)
 {
     report_print_kind(out, report);
@@ -28,7 +38,7 @@ void report_print_title(struct buffer *out, const struct report *report)
         buffer_text(out, ": no fault in what could be read");
     else
         buffer_printf(out, " %s %s", report->kind == CRASH_SNAPSHOT ? "of" : "in",
-                      report->kernel_short ?: "an unknown kernel");
+                      report_title_kernel(report) ?: "an unknown kernel");
     if (report->library && report->kind >= CRASH_SNAPSHOT)
         buffer_printf(out, " [%s]", report->library);
     if (report->running.count > 1)
@@ -74,6 +84,8 @@ void report_print_reason(struct buffer *out, const struct report *report)
     const struct cause *cause = &report->diagnosis.cause;
     if (report->hang.groups.count) {
         wait_group_print(out, &report->hang, report->hang.groups.items);
+    } else if (cause->verdict == VERDICT_TIMEOUT) {
+        cause_describe(cause, out);
     } else if (report->assertion.expression) {
         if (cause->blames_input && cause->inputs[0].known && cause->inputs[0].value)
             buffer_printf(out, "value %" PRId64 ": ", cause->inputs[0].value);

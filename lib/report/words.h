@@ -24,3 +24,7 @@ void frame_print(struct buffer *out, const struct stack_frame *frame, bool full)
 
 /* The frame of a fold of one, or else such as "10 frames in library code". */
 void fold_print(struct buffer *out, const stack *frames, const struct fold *fold);
+
+/* The kernel's short name or, where that would mislead, the collective that NCCL runs. May be NULL.
+ */
+const char *report_title_kernel(const struct report *report);

@@ -87,6 +87,7 @@ struct error *report_add_names(struct report *report, const struct location *ent
         report->module = (struct optional_number){true, entry->module->handle};
     report->library = library_of_kernel(rules, entry);
     TRY(string_pool_adopt(&report->strings, &report->library));
+    report->collective = collective_find(rules, report->kernel, &report->frames, &report->hang);
     TRY(shorten(report, rules, report->kernel, &report->kernel_short));
     TRY(name_frames(report, rules, &report->frames));
     VECTOR_EACH (group, &report->hang.groups)

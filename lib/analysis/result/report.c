@@ -132,8 +132,10 @@ struct error *report_from_fault(struct dump *dump, struct program *program,
     TRY(add_stack(report, program, fault));
     if (crash_kind_is_a_stop(fault->kind))
         TRY(add_stop(report, program, fault));
-    else if (fault->kind != CRASH_IDLE && parts & REPORT_GROUPS)
+    else if (fault->kind == CRASH_SNAPSHOT ||
+             (fault->kind == CRASH_UNKNOWN && parts & REPORT_GROUPS))
         TRY(hang_read(program, &report->hang));
+    hang_keep_locations_of(&report->hang, &fault->place.grid);
     if (fault->kind == CRASH_SNAPSHOT)
         TRY(running_kernels_list(program, &report->running));
     if (parts & (REPORT_ARGUMENTS | REPORT_LOCALS))

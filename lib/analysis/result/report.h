@@ -8,6 +8,7 @@
 #include "analysis/hang/hang.h"
 #include "analysis/locals/locals.h"
 #include "analysis/result/arguments.h"
+#include "analysis/result/library.h"
 #include "analysis/result/origin.h"
 #include "base/string_pool.h"
 #include "state/launch.h"
@@ -49,6 +50,7 @@ struct report {
     uint64_t faulting_warps, faulting_devices;
 
     const char *kernel, *kernel_symbol, *kernel_short, *library;
+    struct collective collective;
     struct optional_number module; /* the handle of the kernel's */
     struct launch_size launch;
     struct params params;
@@ -67,7 +69,7 @@ struct report {
     struct diagnosis diagnosis;
 
     string_list running; /* the kernels of a snapshot, sorted */
-    struct hang hang;    /* where its threads wait; only with REPORT_GROUPS */
+    struct hang hang;    /* where its threads wait; of a cut dump, only with REPORT_GROUPS */
 
     struct string_pool strings;
     unsigned sharers; /* owners besides the first */
