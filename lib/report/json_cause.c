@@ -1,6 +1,7 @@
 #include "report/json_cause.h"
 
 #include "base/emit.h"
+#include "report/hang.h"
 
 /* A string, because many readers of JSON round numbers past 2^53. */
 static void emit_decimal(struct buffer *out, const char *key, int64_t value)
@@ -69,6 +70,7 @@ static void emit_cause(struct buffer *out, const char *key, const struct cause *
             emit_input(out, &cause->inputs[i]);
     emit_array_end(out);
     EMIT_IF(cause->tensor_map.rank, emit_tensor_map, out, "tensor_map", &cause->tensor_map);
+    EMIT_IF(cause->verdict == VERDICT_TIMEOUT, timeout_emit, out, "wait", &cause->timeout);
     buffer_mention_emit(out, "buffer", &cause->accessed);
     cause_describe(cause, &text);
     emit_string(out, "text", buffer_string(&text));

@@ -149,21 +149,10 @@ static void describe_jump(const struct cause *cause, struct buffer *out)
     }
 }
 
-static void describe_timeout(const struct cause *cause, struct buffer *out)
-{
-    const struct cause_input *flag = &cause->inputs[0];
-    buffer_printf(out, "gave up waiting for %s",
-                  cause->input_count ? flag->buffer.location ?: flag->location.text : "a flag");
-    if (cause->awaited.known)
-        buffer_printf(out, " to be %s %" PRId64, cause->awaited.relation, cause->awaited.value);
-    if (cause->input_count && flag->known)
-        buffer_printf(out, "; it is %" PRId64, flag->value);
-}
-
 void cause_describe(const struct cause *cause, struct buffer *out)
 {
     if (cause->verdict == VERDICT_TIMEOUT) {
-        describe_timeout(cause, out);
+        timeout_describe(&cause->timeout, out);
     } else if (cause->action == ACTION_JUMP) {
         describe_jump(cause, out);
     } else if (cause->action != ACTION_CHECK) {

@@ -1,6 +1,7 @@
 /* Why an access, an assert or a jump went wrong. doc/causes.md says what each part means. */
 #pragma once
 
+#include "analysis/hang/timeout.h"
 #include "base/text.h"
 #include "buffers/mention.h"
 #include "state/address.h"
@@ -62,13 +63,6 @@ struct cause_input {
     struct buffer_mention buffer;
 };
 
-/* What a wait needed its flag to be: "==" and 42, for example. */
-struct awaited_value {
-    bool known;
-    const char *relation;
-    int64_t value;
-};
-
 struct tensor_map {
     unsigned rank; /* 0 if there is no map */
     struct label location;
@@ -95,8 +89,8 @@ struct cause {
     bool blames_input; /* the first input accounts for the offset, or fails the check */
     int64_t scale;     /* it then counts this many times; 0 if it is not a plain factor */
 
-    int64_t unwrapped_offset;     /* with VERDICT_OVERFLOW: what wider arithmetic gives */
-    struct awaited_value awaited; /* with VERDICT_TIMEOUT */
+    int64_t unwrapped_offset; /* with VERDICT_OVERFLOW: what wider arithmetic gives */
+    struct timeout timeout;   /* with VERDICT_TIMEOUT */
     struct tensor_map tensor_map;
     struct buffer_mention accessed; /* at the bad address */
 };

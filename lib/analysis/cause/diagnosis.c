@@ -125,6 +125,28 @@ static struct error *follow_trail(struct fault *fault, const struct trail *trail
     return visitor.visit ? visitor.visit(visitor.context, trail) : NULL;
 }
 
+/* The flag is the cause's only input, if the dump shows the value that the lane gave up on. */
+static struct error *explain_timeout(struct program *program, struct fault *fault)
+{
+    struct cause *cause = &fault->diagnosis.cause;
+    struct timeout timeout;
+    TRY(timeout_find(program, &fault->place, &fault->position, &timeout));
+    if (!timeout_is_found(&timeout))
+        return NULL;
+    const struct wait_cause *wait = &timeout.cause;
+    *cause = (struct cause){ACTION_CHECK, VERDICT_TIMEOUT, .timeout = timeout};
+    if (wait->kind == WAIT_SPIN && wait->space && wait->flag.value.text[0] && !timeout.came_late)
+        cause->inputs[cause->input_count++] = (struct cause_input){
+            .location = timeout_location(&timeout),
+            .space = wait->space,
+            .address = wait->address,
+            .size = timeout.size,
+            .known = true,
+            .value = (int64_t)wait->flag.bits,
+        };
+    return NULL;
+}
+
 struct error *fault_diagnose(struct program *program, struct trail_visitor visitor,
                              struct fault *fault)
 {
@@ -141,6 +163,10 @@ struct error *fault_diagnose(struct program *program, struct trail_visitor visit
                                                   : "the driver recorded no error PC";
         return NULL;
     }
+    if (checked)
+        TRY(error_ignore_malformed(explain_timeout(program, fault)));
+    if (fault->diagnosis.cause.verdict == VERDICT_TIMEOUT)
+        return NULL;
     OWNED(replay_close) struct replay *replay = NULL;
     TRY(replay_open(program, &fault->place, at->location->module,
                     at->pc - (checked ? SASS_SIZE : 0), checked ? TARGET_ASSERT : TARGET_ACCESS,

@@ -16,6 +16,7 @@ enum evidence {
 struct rank {
     enum evidence evidence;
     bool exact;
+    bool dependent; /* its kernel only waits for the one before it */
     const char *kernel, *function;
     uint64_t exception, offset, device;
     uint32_t block[3], thread[3];
@@ -25,6 +26,7 @@ struct search {
     const struct dump *dump;
     struct program *program;
     struct grid_index grids;
+    struct map dependents; /* see running_dependents_find */
     struct fault *fault;
     struct rank best;
     bool raised_here; /* a warp of the current SM has an exception */
@@ -37,6 +39,7 @@ struct search {
 static void search_release(struct search *search)
 {
     grid_index_release(&search->grids);
+    map_release(&search->dependents);
 }
 
 /* Negative if `a` is to be chosen. */
@@ -44,7 +47,7 @@ static int rank_compare(const struct rank *a, const struct rank *b)
 {
     const bool stopped = a->evidence != EVIDENCE_RUNNING;
     int order = compare_u64(b->evidence, a->evidence) ?: compare_u64(b->exact, a->exact);
-    order = order ?: name_compare(a->kernel, b->kernel);
+    order = order ?: compare_u64(a->dependent, b->dependent) ?: name_compare(a->kernel, b->kernel);
     order = order ?: stopped ? name_compare(a->function, b->function) : 0;
     order = order ?: compare_u64(a->exception, b->exception);
     order = order
@@ -91,6 +94,7 @@ static struct error *offer(struct search *search, const struct place *place, enu
     struct rank rank = {
         .evidence = evidence,
         .exact = at.exact,
+        .dependent = map_has(&search->dependents, grid_key(place)),
         .kernel = location_real_frame(kernel)->function,
         .function = at.location ? location_real_frame(at.location)->function : NULL,
         .exception = exception,
@@ -215,6 +219,16 @@ static struct error *classify_without_stop(const struct dump *dump, struct progr
     return program_locate_kernel(program, &fault->place, &fault->kernel);
 }
 
+/* A snapshot is not named after a kernel that only waits for another. */
+static struct error *pass_over_dependents(struct search *search)
+{
+    const struct place *chosen = &search->fault->place;
+    TRY(running_dependents_find(search->program, chosen, &search->dependents));
+    search->best.dependent = map_has(&search->dependents, grid_key(chosen));
+    return search->best.dependent ? dump_walk(search->dump, KIND_DEVICES, examine_device, search)
+                                  : NULL;
+}
+
 struct error *fault_locate(const struct dump *dump, struct program *program, struct fault *fault)
 {
     *fault = (struct fault){0};
@@ -224,6 +238,8 @@ struct error *fault_locate(const struct dump *dump, struct program *program, str
     TRY(grid_index_build(dump, &search.grids));
     TRY(dump_walk(dump, KIND_DEVICES, examine_device, &search));
     fault->warps = search.stops;
+    if (fault->kind == CRASH_SNAPSHOT)
+        TRY(pass_over_dependents(&search));
     if (!search.stops)
         return classify_without_stop(dump, program, fault);
     if (search.best.evidence == EVIDENCE_SM && fault->kernel->function)

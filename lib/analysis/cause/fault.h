@@ -25,7 +25,8 @@ struct fault {
     uint64_t exception; /* the driver's number; 0 for none */
     /*
      * Device, SM, grid, block, warp and lane, of which any may be none. In a snapshot this is the
-     * first thread of the kernel whose name sorts first, and `basis` is BASIS_NONE.
+     * first thread of the kernel whose name sorts first, among those that do not just wait for the
+     * kernel before them, and `basis` is BASIS_NONE.
      */
     struct place place;
     enum thread_basis basis;
