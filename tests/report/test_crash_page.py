@@ -19,11 +19,11 @@ def test_a_crash_shows_its_cause_stack_and_lanes(show, morning, scripts, width):
     assert_unharmed(browser)
     assert bool(browser.each("input, button")) == scripts
     assert browser.each("tbody a", "!!document.querySelector(e.hash)") == [True] * 4
-    assert summary["cause"]["text"] in browser.each("#crash-1 .cause")[0]
-    assert browser.each("#crash-1 .stack li") == [
+    assert summary["cause"]["text"] in browser.each(".crash:first-of-type .cause")[0]
+    assert browser.each(".crash:first-of-type .stack li") == [
         "store scatter.cu:9 inlined", "place scatter.cu:14 inlined", "scatter scatter.cu:21"]
-    assert len(browser.each("#crash-1 .lanes li")) == 32
-    assert browser.each("#crash-1 .lanes .blamed.bad > *") == ["5", summary["address"]]
+    assert len(browser.each(".crash:first-of-type .lanes li")) == 32
+    assert browser.each(".crash:first-of-type .lanes .blamed.bad > *") == ["5", summary["address"]]
 
 
 def test_each_lane_has_its_own_address_and_verdict(show):
