@@ -174,7 +174,7 @@ def test_a_shared_label_gives_the_view_to_people_only(job):
         text = job.text("--format", form)
         headings = re.findall(r"^#* ?(job \S+|\w+): (?:rank|\d+ dumps)", text, re.M)
         assert headings == ["job 9", "idle", "waiting", "job 10", "first", "failed"]
-        assert text.index("first: ") < text.rindex("v1-")
+        assert text.index("first: ") < text.rindex("stack ")
     entries = lines("triage", "--json", job.folder)
     validate("triage", *entries)
     assert [entry["count"] for entry in entries] == [4, 2, 1, 1]
