@@ -188,7 +188,7 @@ def test_reports_show_labels_as_text(sample, tmp_path):
     assert b"test=<b>|\\x1b[2J\\x0a\\xff" in run("pack", "-l", pack, status=None).stdout
     assert b"test       <b>|\\x1b[2J\\x0a\\xff" in run("triage", pack, status=None).stdout
     markdown = run("triage", "--format", "markdown", pack, status=None).stdout
-    assert b"labels     rank=3" in markdown and b"\x1b" not in markdown
+    assert b"rank       3" in markdown and b"\x1b" not in markdown
     assert b"<b>" not in markdown
 
 
