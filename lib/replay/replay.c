@@ -155,7 +155,7 @@ struct error *replay_run_until(struct replay *replay, unsigned lane, bool *arriv
     TRY(prepare(replay, arrived));
     if (!*arrived)
         return NULL;
-    replay->check.present = 0;
+    replay->stopped_at_target = UINT32_MAX;
     replay->halting = lane_bit(lane);
     replay->warp.memory.ignores_dump = true;
     TRY(run_from(replay, replay->kernel->address, UINT32_MAX, 0));
