@@ -3,23 +3,24 @@
 import re
 import socket
 import subprocess
+import textwrap
 
 import pytest
 
 from support.needs import TORCH_PYTHON
 from support.python_jobs import awkward_tmp_path  # noqa: F401
-from support.python_jobs import job_environment
+from support.python_jobs import by_name, job_environment
 from support.recipes import JOB, follow, write_script
-from support.tools import ROOT, TESTDATA, run
+from support.tools import ROOT, TESTDATA, lines, run
 
-# Of four ranks, the third faults. torchrun ends the others.
+# Of three ranks, the last faults. torchrun ends the others.
 FAULTING_RANK = """
-import os, subprocess, time
+import os, sys, time, torch
 from support import fake_driver
 if os.environ["RANK"] == "2":
-    dump = os.environ["TESTDATA"] + "/scatter-run1.nvcudmp.zst"
-    fake_driver.fault(subprocess.check_output(["zstd", "-dc", dump]))
-time.sleep(120)
+    sys.modules["cudcore_torch"].watcher.device, tokens = "cpu", torch.ones(3)
+    fake_driver.fault(fake_driver.sample("scatter-run1"))
+time.sleep(600)
 """
 
 
@@ -40,20 +41,28 @@ def test_a_slurm_job_with_torchrun(tmp_path):
         port = unused.getsockname()[1]
     printed = follow("recipe-cluster.md", tmp_path, python=TORCH_PYTHON, status=1, PORT=str(port),
                      SLURM_JOB_ID="4711", SLURM_JOB_NODELIST="node0", SLURM_JOB_NUM_NODES="1",
-                     SLURM_GPUS_ON_NODE="4", TESTDATA=str(TESTDATA), PYTHONDONTWRITEBYTECODE="1",
+                     SLURM_GPUS_ON_NODE="3", PYTHONDONTWRITEBYTECODE="1",
                      PYTHONPATH=str(ROOT / "tests"))
-    assert "job 4711: 1 dump, world size 4" in printed
+    assert "job 4711: 1 dump, world size 3" in printed
     assert re.search(r"^first: rank 2 on .*bad index", printed, re.M | re.S)
+    assert "tokens" in by_name(*tmp_path.glob("dumps-4711/*.buffers.jsonl"))
 
 
-def test_a_workflow_posts_the_report_and_keeps_the_page(tmp_path):
+@pytest.mark.parametrize("crashes", ["scatter-run1", ""])
+def test_a_workflow_posts_the_report_and_keeps_small_dumps(tmp_path, crashes):
     workflow = (ROOT / "doc/recipe-cluster.md").read_text().split("```yaml")[1]
+    steps = [textwrap.dedent(step) for step in re.findall(r" run: \|?(.*(?:\n {10}.*)*)", workflow)]
     write_script(tmp_path / "run-tests", JOB)
-    environment = job_environment(GITHUB_WORKSPACE=str(tmp_path), GITHUB_STEP_SUMMARY="summary",
-                                  CRASHES="scatter-run1 scatter-run2", TESTDATA=str(TESTDATA),
-                                  **dict(re.findall(r"(CUDA_\w+): '(.*)'", workflow)))
+    environment = job_environment(GITHUB_STEP_SUMMARY="summary", GITHUB_SHA="c0ffee",
+                                  CRASHES=crashes, TESTDATA=str(TESTDATA))
     assert [subprocess.call(["bash", "-ec", step], cwd=tmp_path, env=environment)
-            for step in re.findall(r" run: (.*)", workflow)] == [134, 0, 0]
-    (page,) = re.findall(r"path: ([\w.]+)", workflow)
-    for report in "summary", page:
-        assert "scatter.cu:9" in (tmp_path / report).read_text()
+            for step in steps] == [134, 0]
+    artifact = tmp_path / re.findall(r"path: (\w+)", workflow)[0]
+    if not crashes:
+        assert not list(artifact.iterdir())
+        return
+    for report in tmp_path / "summary", artifact / "index.html":
+        assert "scatter.cu:9" in report.read_text() and "c0ffee" in report.read_text()
+    (dump,) = artifact.glob("*.nvcudmp")
+    assert lines("json", "--summary", dump)[0]["kernel"] == "scatter"
+    assert dump.stat().st_size < 1 << 20
