@@ -147,11 +147,12 @@ static struct error *list_runs(struct buffer_walk *walk, const struct piece *pie
     return NULL;
 }
 
-static uint64_t first_new_nan(const struct piece *piece)
+/* `class` is FP_NAN or FP_INFINITE, and the piece has a new value of it. */
+static uint64_t first_new(const struct piece *piece, int class)
 {
-    uint64_t i = piece->changes.first;
-    while (!isnan(element_value(type_of(piece), element_at(piece, B, i))) ||
-           isnan(element_value(type_of(piece), element_at(piece, A, i))))
+    uint64_t i = 0;
+    while (fpclassify(element_value(type_of(piece), element_at(piece, B, i))) != class ||
+           fpclassify(element_value(type_of(piece), element_at(piece, A, i))) == class)
         i++;
     return i;
 }
@@ -168,7 +169,9 @@ static struct error *record_changes(struct buffer_walk *walk, const struct piece
             change_map_start(&walk->map, &piece->tensors[A]);
     }
     if (piece->changes.new_nans && !result->changes.new_nans)
-        result->first_nan = piece->first + first_new_nan(piece);
+        result->first_nan = piece->first + first_new(piece, FP_NAN);
+    if (piece->changes.new_infinities && !result->changes.new_infinities)
+        result->first_infinity = piece->first + first_new(piece, FP_INFINITE);
     if (request->maps)
         change_map_add(&walk->map, type_of(piece), request->tolerance,
                        (const uint8_t *const[]){piece->data[A].data, piece->data[B].data},
@@ -210,12 +213,11 @@ static struct error *report_uncompared(struct comparison *comparison)
 {
     const uint64_t uncaptured = comparison->buffer_pairs.uncaptured;
     if (comparison->memory_skip_reason)
-        return COMPARISON_NOTIFY(comparison, skipped, ASPECT_BUFFERS,
-                                 comparison->memory_skip_reason);
-    return uncaptured ? COMPARISON_NOTIFY(comparison, skipped, ASPECT_BUFFERS,
-                                          label_printf("%" PRIu64 " buffer%s that A or B lacks",
-                                                       uncaptured, plural(uncaptured))
-                                              .text)
+        return comparison_skip(comparison, ASPECT_BUFFERS, comparison->memory_skip_reason);
+    return uncaptured ? comparison_skip(comparison, ASPECT_BUFFERS,
+                                        label_printf("%" PRIu64 " buffer%s that A or B lacks",
+                                                     uncaptured, plural(uncaptured))
+                                            .text)
                       : NULL;
 }
 
@@ -235,6 +237,9 @@ struct error *compare_buffers(struct comparison *comparison)
     }));
     TRY(buffer_pairs_report_odd(comparison) ?: report_uncompared(comparison));
     const size_t count = comparison->buffer_pairs.list.count;
-    return COMPARISON_NOTIFY(comparison, compared, ASPECT_BUFFERS,
+    if (!count && comparison->totals->skipped[ASPECT_BUFFERS] &&
+        !comparison->totals->differences[ASPECT_BUFFERS])
+        return NULL;
+    return comparison_finish(comparison, ASPECT_BUFFERS,
                              label_printf("%zu buffer%s", count, plural(count)).text);
 }

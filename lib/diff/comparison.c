@@ -1,5 +1,18 @@
 #include "diff/comparison.h"
 
+struct error *comparison_skip(struct comparison *comparison, enum aspect aspect, const char *reason)
+{
+    comparison->totals->skipped[aspect] = true;
+    return COMPARISON_NOTIFY(comparison, skipped, aspect, reason);
+}
+
+struct error *comparison_finish(struct comparison *comparison, enum aspect aspect,
+                                const char *about)
+{
+    comparison->totals->compared[aspect] = true;
+    return COMPARISON_NOTIFY(comparison, compared, aspect, about);
+}
+
 struct error *compare_strings(struct comparison *comparison, enum aspect aspect, enum noise noise,
                               const char *item, const char *a, const char *b)
 {

@@ -51,6 +51,14 @@ struct comparison {
                ->request->listener.event((comparison)->request->listener.context, __VA_ARGS__) \
          : NULL)
 
+/* Reports that an aspect, or a part of it, could not be compared. */
+struct error *comparison_skip(struct comparison *comparison, enum aspect aspect,
+                              const char *reason);
+
+/* Ends an aspect of which at least a part was compared. `about` says what; it may be empty. */
+struct error *comparison_finish(struct comparison *comparison, enum aspect aspect,
+                                const char *about);
+
 /* Reports a fact, unless `a` and `b` are equal. */
 struct error *compare_strings(struct comparison *comparison, enum aspect aspect, enum noise noise,
                               const char *item, const char *a, const char *b);
@@ -86,6 +94,9 @@ struct error *compare_modules(struct comparison *comparison);
 struct error *compare_regions(struct comparison *comparison);
 struct error *compare_memory(struct comparison *comparison);
 struct error *compare_threads(struct comparison *comparison);
+
+/* Says so if the kernel's pointers lead to memory that a dump lacks. */
+struct error *report_absent_memory(struct comparison *comparison);
 
 /* Whether the kernels differ, and neither run had loaded the other's. */
 struct error *programs_differ(struct comparison *comparison, bool *differ);

@@ -1,6 +1,8 @@
 /* Compares what went wrong. */
 #include "diff/relocation.h"
 
+#include "report/words.h"
+
 #define FRAMES_SHOWN 32
 
 /* Appends one thing about a crash, or nothing if the dump does not tell. */
@@ -89,6 +91,16 @@ static bool thread_is_fixed(const struct fault *fault)
     return fault->basis >= BASIS_INFERRED && fault->warps <= 1;
 }
 
+/*
+ * If an address follows from the parameters alone, equal launches give each thread the same one. A
+ * GPU stops at the first warp whose address is bad, and which warp that is varies from run to run.
+ */
+static bool any_thread_may_be_first(const struct cause *a, const struct cause *b)
+{
+    return a->base.location.text[0] && strcmp(a->base.location.text, b->base.location.text) == 0 &&
+           !a->input_count && !b->input_count && !a->base.loaded && !b->base.loaded;
+}
+
 /* A wild address is in no region, but has moved with the pointer that it was computed from. */
 static struct error *address_relocated(struct comparison *comparison, bool *relocated)
 {
@@ -112,8 +124,10 @@ static struct error *compare_details(struct comparison *comparison)
     const struct fault *a = &comparison->sides[A].fault;
     const struct fault *b = &comparison->sides[B].fault;
     const enum noise of_pc = pc_is_fixed(a) && pc_is_fixed(b) ? NOISE_NONE : NOISE_SCHEDULING;
-    const enum noise of_thread =
-        thread_is_fixed(a) && thread_is_fixed(b) ? NOISE_NONE : NOISE_SCHEDULING;
+    const bool same_thread_again =
+        thread_is_fixed(a) && thread_is_fixed(b) &&
+        !any_thread_may_be_first(&a->diagnosis.cause, &b->diagnosis.cause);
+    const enum noise of_thread = same_thread_again ? NOISE_NONE : NOISE_SCHEDULING;
     bool relocated;
     TRY(address_relocated(comparison, &relocated));
     TRY(compare_by(comparison, "instruction", describe_instruction, of_pc));
@@ -129,6 +143,11 @@ static struct error *compare_details(struct comparison *comparison)
 struct error *compare_crashes(struct comparison *comparison)
 {
     const uint64_t *found = &comparison->totals->differences[ASPECT_CRASH];
+    for (const struct side *side = comparison->sides; side < comparison->sides + SIDES; side++)
+        if (side->fault.kind == CRASH_UNKNOWN)
+            return comparison_skip(
+                comparison, ASPECT_CRASH,
+                label_printf("what is left of %s does not show one", side->name).text);
     TRY(compare_by(comparison, "kind", describe_kind, NOISE_NONE));
     TRY(compare_by(comparison, "exception", describe_exception, NOISE_NONE));
     TRY(compare_by(comparison, "kernel", describe_kernel, NOISE_NONE));
@@ -138,11 +157,8 @@ struct error *compare_crashes(struct comparison *comparison)
     if (!*found)
         TRY(compare_by(comparison, "signature", describe_signature, NOISE_NONE));
 
-    const struct side *side = &comparison->sides[A];
     SCOPED(buffer_release) struct buffer about = {0};
-    (side->fault.exception ? describe_exception : describe_kind)(&about, side);
-    if (side->report->kernel)
-        buffer_printf(&about, " in %s", side->report->kernel);
+    report_print_title(&about, comparison->sides[A].report);
     const char *text = buffer_string(&about);
-    return buffer_check(&about) ?: COMPARISON_NOTIFY(comparison, compared, ASPECT_CRASH, text);
+    return buffer_check(&about) ?: comparison_finish(comparison, ASPECT_CRASH, text);
 }

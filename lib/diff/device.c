@@ -7,6 +7,11 @@ struct error *compare_devices(struct comparison *comparison)
 {
     const struct side *sides = comparison->sides;
     struct row metadata[SIDES];
+    for (size_t i = A; i < SIDES; i++)
+        if (!row_exists(&sides[i].place.device) && sides[i].dump->status != DUMP_OK)
+            return comparison_skip(
+                comparison, ASPECT_DEVICE,
+                label_printf("%s has lost its table of devices", sides[i].name).text);
     for (size_t i = A; i < SIDES; i++) {
         struct table devices;
         TRY(table_open(sides[i].dump, NULL, KIND_DEVICES, &devices));
@@ -20,5 +25,5 @@ struct error *compare_devices(struct comparison *comparison)
 
     OWNED(free) char *name = NULL;
     TRY(row_copy_string(&sides[A].place.device, DEVICE_NAME, &name));
-    return COMPARISON_NOTIFY(comparison, compared, ASPECT_DEVICE, name ?: "");
+    return comparison_finish(comparison, ASPECT_DEVICE, name ?: "");
 }

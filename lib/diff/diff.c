@@ -12,7 +12,7 @@ const char *aspect_name(enum aspect aspect)
 const char *noise_name(enum noise noise)
 {
     static const char *const names[] = {NULL,   "relocation", "scheduling", "handle",
-                                        "time", "driver",     "scratch"};
+                                        "time", "driver",     "scratch",    "unread"};
     return names[noise];
 }
 
@@ -22,6 +22,21 @@ bool diff_found_any(const struct diff_totals *totals)
         if (totals->differences[aspect])
             return true;
     return false;
+}
+
+const char *diff_verdict(const struct diff_totals *totals)
+{
+    const bool partial = memchr(totals->skipped, true, sizeof totals->skipped);
+    return diff_found_any(totals) ? "different" : partial ? "same, as far as compared" : "same";
+}
+
+void diff_list_skipped(const struct diff_totals *totals, struct buffer *out)
+{
+    size_t listed = 0;
+    for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
+        if (totals->skipped[aspect])
+            buffer_printf(out, "%s%s%s", listed++ ? ", " : "",
+                          totals->compared[aspect] ? "part of " : "", aspect_name(aspect));
 }
 
 static struct error *side_open(struct side *side)

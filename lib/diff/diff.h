@@ -31,6 +31,7 @@ enum noise {
     NOISE_TIME,
     NOISE_DRIVER,
     NOISE_SCRATCH,
+    NOISE_UNREAD,
     NOISE_COUNT
 };
 
@@ -75,8 +76,8 @@ struct diff_buffer {
     const struct gpu_buffer *a, *b;
     const struct element_type *type; /* that they were compared as */
     struct changes changes;
-    uint64_t first_a, first_b; /* the first changed element */
-    uint64_t first_nan;        /* the place of the first new NaN, if there is one */
+    uint64_t first_a, first_b;          /* the first changed element */
+    uint64_t first_nan, first_infinity; /* the places of the first new ones, if there are any */
 };
 
 /* Whether several buffers have the name, and were paired by their order. */
@@ -88,6 +89,7 @@ static inline bool diff_buffer_pairing_guessed(const struct diff_buffer *changed
 struct diff_totals {
     uint64_t differences[ASPECT_COUNT]; /* of memory: elements */
     uint64_t noise[NOISE_COUNT];
+    bool compared[ASPECT_COUNT], skipped[ASPECT_COUNT]; /* both, if only a part was compared */
 };
 
 /* Told of everything as it is found. Any of the functions may be NULL. */
@@ -95,6 +97,8 @@ struct diff_listener {
     void *context;
     struct error *(*fact)(void *context, const struct diff_fact *fact);
     struct error *(*run)(void *context, const struct diff_run *run);
+    /* Of each new NaN or infinity that a region's figures count, before the run that holds it. */
+    struct error *(*not_finite)(void *context, const struct diff_run *element);
     struct error *(*region)(void *context, const struct diff_region *region); /* after its runs */
     /* After its runs. `map` is NULL unless maps were asked for, and lasts only for the call. */
     struct error *(*buffer)(void *context, const struct diff_buffer *changed,
@@ -122,3 +126,9 @@ struct error *diff_dumps(struct dump *a, struct dump *b, const struct diff_reque
                          struct diff_totals *totals);
 
 bool diff_found_any(const struct diff_totals *totals);
+
+/* "different", "same" or "same, as far as compared". */
+const char *diff_verdict(const struct diff_totals *totals);
+
+/* Appends what was not compared, such as "memory, part of modules"; that may be nothing. */
+void diff_list_skipped(const struct diff_totals *totals, struct buffer *out);

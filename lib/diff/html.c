@@ -60,6 +60,12 @@ static struct error *add_run(void *context, const struct diff_run *run)
     return run->noise ? NULL : shown_changes_add_run(&page->region, run);
 }
 
+static struct error *add_not_finite(void *context, const struct diff_run *element)
+{
+    struct diff_page *page = context;
+    return shown_changes_add_not_finite(&page->region, element);
+}
+
 static struct error *add_region(void *context, const struct diff_region *region)
 {
     struct diff_page *page = context;
@@ -92,7 +98,6 @@ static struct error *add_driver_region(void *context, const struct region *a,
 static struct error *add_skipped(void *context, enum aspect aspect, const char *reason)
 {
     struct diff_page *page = context;
-    page->skipped[aspect] = true;
     view_open(&page->view, "aspect");
     view_text(&page->view, "name", aspect_name(aspect));
     view_text(&page->view, "reason", reason);
@@ -105,13 +110,12 @@ static struct error *add_compared(void *context, enum aspect aspect, const char 
     struct diff_page *page = context;
     struct view *view = &page->view;
     const uint64_t differences = page->totals->differences[aspect];
-    if (!differences && page->skipped[aspect])
-        return NULL;
     view_open(view, "aspect");
     view_text(view, "name", aspect_name(aspect));
     if (differences)
         view_amount(view, "differences", differences, "difference");
-    view_flag(view, "same", !differences);
+    if (!differences)
+        view_text(view, "same", page->totals->skipped[aspect] ? "the rest is the same" : "same");
     if (!differences || aspect == ASPECT_BUFFERS || aspect == ASPECT_MEMORY)
         view_printf(view, "about", "%s%s", differences ? "in " : "", about);
     view_close(view);
@@ -124,6 +128,7 @@ struct diff_listener diff_page_listener(struct diff_page *page)
         .context = page,
         .fact = add_fact,
         .run = add_run,
+        .not_finite = add_not_finite,
         .region = add_region,
         .buffer = add_buffer,
         .driver_region = add_driver_region,
@@ -136,13 +141,10 @@ static void add_heading(struct diff_page *page)
 {
     struct view *view = &page->view;
     const struct tolerance *tolerance = &page->request->tolerance;
-    const bool different = diff_found_any(page->totals);
-    const bool partial = memchr(page->skipped, true, sizeof page->skipped);
-    view_flag(view, "different", different);
-    view_text(view, "result",
-              different ? "different"
-              : partial ? "same, as far as compared"
-                        : "same");
+    view_flag(view, "is_diff", true);
+    view_flag(view, "different", diff_found_any(page->totals));
+    view_text(view, "result", diff_verdict(page->totals));
+    diff_list_skipped(page->totals, view_add(view, "skipped"));
     if (tolerance->given)
         view_printf(view, "tolerance", "rtol %g, atol %g", tolerance->relative,
                     tolerance->absolute);

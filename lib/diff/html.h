@@ -14,7 +14,6 @@ struct diff_page {
     struct leading_changes tensors, regions;
     struct shown_changes *region; /* whose runs are coming in */
     uint64_t facts[ASPECT_COUNT], noise_facts, facts_left_out, driver_regions;
-    bool skipped[ASPECT_COUNT];
 };
 
 struct diff_listener diff_page_listener(struct diff_page *page);

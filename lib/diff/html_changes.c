@@ -2,19 +2,30 @@
 #include "diff/html_changes.h"
 
 #include "buffers/print.h"
+#include "diff/html_map.h"
 #include "diff/print.h"
 #include "diff/print_buffers.h"
 #include "memory/element_text.h"
 
+#include <math.h>
+
 #define MOST_MAPS 24
 #define MOST_RUNS 3
+#define MOST_NANS 3
 #define REGION_MAP_ROWS 16
-#define HEAT_NOT_FINITE 5
 
-struct shown_run {
-    char *name; /* empty if nothing leads to it */
-    struct label a, b;
-    uint64_t address, count;
+/* A run or one element. What leads to it is kept as text, because its dump's program is closed. */
+struct example {
+    struct diff_run run; /* its count is 0 if there is no example */
+    char *name;          /* empty if nothing leads to it */
+};
+
+/* Where a region's first runs, new NaNs and new infinity stand among its examples. */
+enum {
+    FIRST_NAN = 0,
+    FIRST_INFINITY = FIRST_NAN + MOST_NANS,
+    FIRST_RUN,
+    EXAMPLE_COUNT = FIRST_RUN + MOST_RUNS
 };
 
 /* Of a tensor, or of a region; the map of a region counts bytes. */
@@ -23,14 +34,13 @@ struct shown_changes {
     struct diff_buffer buffer;
     struct diff_region region;
     uint64_t changed_bytes;
-    struct shown_run runs[MOST_RUNS];
-    size_t run_count;
+    struct example examples[EXAMPLE_COUNT];
 };
 
 void shown_changes_free(struct shown_changes *shown)
 {
-    for (size_t i = 0; shown && i < shown->run_count; i++)
-        free(shown->runs[i].name);
+    for (size_t i = 0; shown && i < EXAMPLE_COUNT; i++)
+        free(shown->examples[i].name);
     free(shown);
 }
 
@@ -47,35 +57,75 @@ static void start_region_map(struct change_map *map, uint64_t size)
     map->rows = (cells + map->columns - 1) / map->columns;
 }
 
+static struct map_cell *cell_at(struct change_map *map, uint64_t offset)
+{
+    return &map->cells[offset / map->width][offset % map->width / map->cell_width];
+}
+
 static void mark_bytes(struct change_map *map, uint64_t offset, uint64_t end)
 {
-    while (offset < end) {
-        const uint64_t cell = offset / map->cell_width;
-        const uint64_t next = min_u64((cell + 1) * map->cell_width, end);
-        map->cells[cell / map->columns][cell % map->columns].changed += next - offset;
-        offset = next;
+    for (uint64_t next; offset < end; offset = next) {
+        next = min_u64((offset / map->cell_width + 1) * map->cell_width, end);
+        cell_at(map, offset)->changed += next - offset;
     }
+}
+
+static struct error *start_region(struct shown_changes **shown, const struct region *region)
+{
+    if (*shown)
+        return NULL;
+    TRY(ALLOC(shown, 1));
+    start_region_map(&(*shown)->map, region->bytes.size);
+    return NULL;
+}
+
+static void keep_if_room(struct example *examples, size_t most, const struct diff_run *run)
+{
+    size_t used = 0;
+    while (used < most && examples[used].run.count)
+        used++;
+    if (used < most)
+        examples[used].run = *run;
+}
+
+struct error *shown_changes_add_not_finite(struct shown_changes **region,
+                                           const struct diff_run *element)
+{
+    TRY(start_region(region, element->region));
+    struct shown_changes *shown = *region;
+    cell_at(&shown->map, element->address_a - element->region->address)->not_finite++;
+    if (isnan(element_value(element->type, element->b[0])))
+        keep_if_room(&shown->examples[FIRST_NAN], MOST_NANS, element);
+    else
+        keep_if_room(&shown->examples[FIRST_INFINITY], 1, element);
+    return NULL;
+}
+
+/* Names the example by what leads to the run that holds it. */
+static struct error *name_example(struct example *example, struct diff_run run)
+{
+    SCOPED(buffer_release) struct buffer name = {0};
+    run.offset += example->run.address_a - run.address_a;
+    if (run.variable && run.offset >= run.variable->size)
+        run.variable = NULL;
+    diff_run_name(&name, &run);
+    return buffer_take_string(&name, &example->name);
 }
 
 struct error *shown_changes_add_run(struct shown_changes **region, const struct diff_run *run)
 {
-    if (!*region) {
-        TRY(ALLOC(region, 1));
-        start_region_map(&(*region)->map, run->region->bytes.size);
-    }
+    TRY(start_region(region, run->region));
     struct shown_changes *shown = *region;
-    const uint64_t offset = run->address_a - run->region->address;
-    mark_bytes(&shown->map, offset, offset + run->count * run->type->size);
-    shown->changed_bytes += run->count * run->type->size;
-    if (shown->run_count == MOST_RUNS)
-        return NULL;
-    struct shown_run *kept = &shown->runs[shown->run_count++];
-    *kept =
-        (struct shown_run){NULL, element_short_label(run->type, run->a[0]),
-                           element_short_label(run->type, run->b[0]), run->address_a, run->count};
-    SCOPED(buffer_release) struct buffer name = {0};
-    diff_run_name(&name, run);
-    return buffer_take_string(&name, &kept->name);
+    const uint64_t offset = run->address_a - run->region->address,
+                   size = run->count * run->type->size;
+    mark_bytes(&shown->map, offset, offset + size);
+    shown->changed_bytes += size;
+    keep_if_room(&shown->examples[FIRST_RUN], MOST_RUNS, run);
+    for (struct example *example = shown->examples; example < shown->examples + EXAMPLE_COUNT;
+         example++)
+        if (example->run.count && !example->name && example->run.address_a - run->address_a < size)
+            TRY(name_example(example, *run));
+    return NULL;
 }
 
 static bool buffer_leads(const struct shown_changes *a, const struct shown_changes *b)
@@ -133,39 +183,6 @@ void leading_changes_release(struct leading_changes *list)
         shown_changes_free(list->items[i]);
 }
 
-/* How many of the `total` elements, laid out in rows, fall into this cell. */
-static uint64_t cell_size(const struct change_map *map, uint64_t total, size_t row, size_t column)
-{
-    const uint64_t left = column * map->cell_width, top = row * map->cell_height;
-    const uint64_t from_corner = total - min_u64(total, top * map->width + left);
-    const uint64_t rows_left = (from_corner + map->width - 1) / map->width;
-    return min_u64(from_corner, min_u64(map->cell_width, map->width - left)) *
-           min_u64(map->cell_height, rows_left);
-}
-
-static int heat_of(const struct map_cell *cell, uint64_t size)
-{
-    if (cell->not_finite)
-        return HEAT_NOT_FINITE;
-    return !cell->changed ? 0
-                          : 1 + (cell->changed * 100 >= size) + (cell->changed * 10 >= size) +
-                                (cell->changed * 2 >= size);
-}
-
-/* Leaves the map open, for its scale. */
-static void open_map(struct view *view, const struct change_map *map, uint64_t total)
-{
-    view_open(view, "map");
-    view_printf(view, "rows", "%zu", map->rows);
-    view_printf(view, "columns", "%zu", map->columns);
-    for (size_t row = 0; row < map->rows; row++)
-        for (size_t column = 0; column < map->columns; column++) {
-            const uint64_t size = cell_size(map, total, row, column);
-            if (size)
-                view_printf(view, "cell", "%d", heat_of(&map->cells[row][column], size));
-        }
-}
-
 static void add_share(struct view *view, uint64_t part, uint64_t whole)
 {
     const double percent = 100 * (double)part / (double)whole;
@@ -176,45 +193,82 @@ static void add_share(struct view *view, uint64_t part, uint64_t whole)
         view_printf(view, "share", "%.3g%%", percent);
 }
 
-static void add_figures(struct view *view, const struct changes *changes)
+/* With `partial`, some changed values are of no known type, and may be NaNs that nobody counted. */
+static void open_count(struct view *view, const char *key, uint64_t count, bool partial)
 {
-    if (changes->finite)
-        view_printf(view, "largest", "%.4g", changes->largest);
-    view_count(view, "nans", changes->new_nans);
-    view_count(view, "infinities", changes->new_infinities);
+    view_open(view, "figure");
+    view_text(view, "label", key);
+    view_printf(view, "sort", "%" PRIu64, count);
+    view_flag(view, "alarm", count);
+    view_flag(view, "at_least", count && partial);
+    if (count)
+        view_count(view, "text", count);
+    else
+        view_text(view, "text", partial ? "unknown" : "0");
 }
 
-static void add_element(struct view *view, const struct diff_buffer *changed, uint64_t number)
+static void add_largest(struct view *view, const struct changes *changes, bool partial)
+{
+    view_open(view, "figure");
+    view_text(view, "label", "largest");
+    view_printf(view, "sort", "%.17g", changes->largest);
+    view_flag(view, "at_least", changes->finite && partial);
+    if (changes->finite)
+        view_printf(view, "text", "%.4g", changes->largest);
+    else
+        view_text(view, "text", partial ? "unknown" : "none finite");
+    view_close(view);
+}
+
+static void add_element(struct view *view, const char *key, const struct diff_buffer *changed,
+                        uint64_t number)
 {
     const struct tensor tensor = gpu_buffer_tensor(changed->a, changed->type);
     const struct tensor_index index = tensor_index_of(&tensor, number);
-    index_to_text(view_add(view, "place"), &index);
+    index_to_text(view_add(view, key), &index);
 }
 
-static void add_tensor_map(struct view *view, const struct shown_changes *shown)
+static void add_tensor_figures(struct view *view, const struct diff_buffer *changed)
+{
+    const bool untyped = changed->type->class == ELEMENT_HEX;
+    const struct changes *changes = untyped ? &(struct changes){0} : &changed->changes;
+    add_element(view, "first", changed, changed->changes.first);
+    add_largest(view, changes, untyped);
+    open_count(view, "new NaNs", changes->new_nans, untyped);
+    if (changes->new_nans)
+        add_element(view, "first", changed, changed->first_nan);
+    view_close(view);
+    open_count(view, "new infinities", changes->new_infinities, untyped);
+    if (changes->new_infinities)
+        add_element(view, "first", changed, changed->first_infinity);
+    view_close(view);
+}
+
+static void add_landmark(struct view *view, const struct diff_buffer *changed, uint64_t number,
+                         const char *remark)
+{
+    view_open(view, "example");
+    add_element(view, "place", changed, number);
+    view_flag(view, "alarm", true);
+    view_text(view, "remark", remark);
+    view_close(view);
+}
+
+static void add_tensor_card(struct view *view, const struct shown_changes *shown)
 {
     const struct diff_buffer *changed = &shown->buffer;
-    const struct change_map *map = &shown->map;
-    const uint64_t total = changed->changes.compared;
-    open_map(view, map, total);
-    view_count(view, "height", total / map->width);
-    view_count(view, "width", map->width);
-    view_count(view, "cell_height", map->cell_height);
-    view_count(view, "cell_width", map->cell_width);
-    view_close(view);
-
+    const struct tensor tensor = gpu_buffer_tensor(changed->a, changed->type);
+    view_tensor_map(view, &shown->map, &tensor);
+    if (changed->changes.new_nans)
+        add_landmark(view, changed, changed->first_nan, "first new NaN");
+    if (changed->changes.new_infinities)
+        add_landmark(view, changed, changed->first_infinity, "first new infinity");
     view_open(view, "example");
-    add_element(view, changed, changed->changes.first);
+    add_element(view, "place", changed, changed->changes.first);
     view_text(view, "a", element_short_label(changed->type, changed->first_a).text);
     view_text(view, "b", element_short_label(changed->type, changed->first_b).text);
     view_text(view, "remark", "first change");
     view_close(view);
-    if (changed->changes.new_nans && changed->first_nan != changed->changes.first) {
-        view_open(view, "example");
-        add_element(view, changed, changed->first_nan);
-        view_text(view, "remark", "first new NaN");
-        view_close(view);
-    }
 }
 
 void view_tensors(struct view *view, const struct leading_changes *list)
@@ -231,31 +285,56 @@ void view_tensors(struct view *view, const struct leading_changes *list)
         view_text(view, "pairing", diff_buffer_pairing_guessed(changed) ? "paired by order" : NULL);
         view_count(view, "changed", changed->changes.changed);
         add_share(view, changed->changes.changed, changed->changes.compared);
-        if (changed->type->class != ELEMENT_HEX)
-            add_figures(view, &changed->changes);
+        add_tensor_figures(view, changed);
         if (i < MOST_MAPS)
-            add_tensor_map(view, list->items[i]);
+            add_tensor_card(view, list->items[i]);
         view_close(view);
     }
-    view_flag(view, "marks_nans", true);
     view_count(view, "more", list->left_out);
     view_close(view);
 }
 
-static void add_region_map(struct view *view, const struct shown_changes *shown)
+static void add_place(struct view *view, const char *key, const struct example *example)
 {
-    open_map(view, &shown->map, shown->region.a->bytes.size);
-    view_printf(view, "row_size", "0x%" PRIx64, shown->map.width);
-    view_printf(view, "cell_size", "0x%" PRIx64, shown->map.cell_width);
+    if (example->name && *example->name)
+        view_text(view, key, example->name);
+    else if (example->run.count)
+        view_printf(view, key, "0x%016" PRIx64, example->run.address_a);
+}
+
+static void add_region_figures(struct view *view, const struct shown_changes *shown)
+{
+    const struct tally *tally = &shown->region.tally;
+    const bool partial = tally_doubtful(tally) || tally->types->type->class == ELEMENT_HEX;
+    const struct changes *sure = tally->types->type->class == ELEMENT_HEX && !tally_doubtful(tally)
+                                     ? &(struct changes){0}
+                                     : &tally->sure;
+    add_place(view, "first", &shown->examples[FIRST_RUN]);
+    add_largest(view, sure, partial);
+    open_count(view, "new NaNs", sure->new_nans, partial);
+    add_place(view, "first", &shown->examples[FIRST_NAN]);
     view_close(view);
-    for (const struct shown_run *run = shown->runs; run < shown->runs + shown->run_count; run++) {
+    open_count(view, "new infinities", sure->new_infinities, partial);
+    add_place(view, "first", &shown->examples[FIRST_INFINITY]);
+    view_close(view);
+}
+
+static void add_region_card(struct view *view, const struct shown_changes *shown)
+{
+    view_region_map(view, &shown->map, shown->region.a->bytes.size);
+    for (size_t i = 0; i < EXAMPLE_COUNT; i++) {
+        const struct diff_run *run = &shown->examples[i].run;
+        if (!run->count)
+            continue;
         view_open(view, "example");
-        view_text(view, "place",
-                  *run->name ? run->name : label_printf("0x%016" PRIx64, run->address).text);
-        view_text(view, "a", run->a.text);
-        view_text(view, "b", run->b.text);
-        if (run->count > 1)
-            view_printf(view, "remark", "run of %" PRIu64, run->count);
+        add_place(view, "place", &shown->examples[i]);
+        diff_run_values(view_add(view, "a"), run, run->a);
+        diff_run_values(view_add(view, "b"), run, run->b);
+        view_flag(view, "alarm", i < FIRST_RUN);
+        if (i < FIRST_RUN)
+            view_text(view, "remark", i < FIRST_INFINITY ? "new NaN" : "new infinity");
+        else if (run->count > 1)
+            view_printf(view, "remark", "%" PRIu64 " values in a row", run->count);
         view_close(view);
     }
 }
@@ -283,9 +362,9 @@ void view_regions(struct view *view, const struct leading_changes *list, bool ty
         view_count(view, "changed", region->tally.changed);
         view_count(view, "doubtful", tally_doubtful(&region->tally));
         add_share(view, list->items[i]->changed_bytes, region->a->bytes.size);
-        add_figures(view, &region->tally.sure);
+        add_region_figures(view, list->items[i]);
         if (i < MOST_MAPS)
-            add_region_map(view, list->items[i]);
+            add_region_card(view, list->items[i]);
         view_close(view);
     }
     view_flag(view, "guessed", types_guessed);

@@ -17,6 +17,8 @@ struct leading_changes {
 
 /* Adds a run to what is known of its region. `*region` starts as NULL. */
 struct error *shown_changes_add_run(struct shown_changes **region, const struct diff_run *run);
+struct error *shown_changes_add_not_finite(struct shown_changes **region,
+                                           const struct diff_run *element);
 void shown_changes_free(struct shown_changes *shown);
 
 /* Takes over `runs`. */

@@ -74,8 +74,12 @@ struct error *compare_paired_launches(struct comparison *comparison, enum aspect
         i += order <= 0;
         j += order >= 0;
     }
-    return pairs ? COMPARISON_NOTIFY(comparison, compared, aspect, "")
-                 : COMPARISON_NOTIFY(comparison, skipped, aspect, "no kernel is running in both");
+    const bool cut = comparison->sides[A].fault.kind == CRASH_UNKNOWN ||
+                     comparison->sides[B].fault.kind == CRASH_UNKNOWN;
+    return pairs ? comparison_finish(comparison, aspect, "")
+                 : comparison_skip(comparison, aspect,
+                                   cut ? "a dump has lost its launches"
+                                       : "no kernel is running in both");
 }
 
 static struct error *compare_grids(struct comparison *comparison, const char *prefix,

@@ -117,8 +117,7 @@ static uint64_t paired_size(const struct comparison *comparison)
 struct error *compare_memory(struct comparison *comparison)
 {
     if (comparison->memory_skip_reason)
-        return COMPARISON_NOTIFY(comparison, skipped, ASPECT_MEMORY,
-                                 comparison->memory_skip_reason);
+        return comparison_skip(comparison, ASPECT_MEMORY, comparison->memory_skip_reason);
     struct memory_walk walk = {.comparison = comparison};
     comparison->progress.total += differing_size(comparison);
     TRY(pipeline_run(&(struct pipeline){
@@ -130,9 +129,9 @@ struct error *compare_memory(struct comparison *comparison)
         .stages =
             {{false, read_pair}, {true, find_noise}, {false, tally_pair}, {true, report_pair}},
     }));
-    TRY(close_region(&walk));
+    TRY(close_region(&walk) ?: report_absent_memory(comparison));
     const struct label about =
         label_printf("%s%s", label_size(paired_size(comparison)).text,
                      comparison->buffer_pairs.list.count ? ", apart from the buffers" : "");
-    return COMPARISON_NOTIFY(comparison, compared, ASPECT_MEMORY, about.text);
+    return comparison_finish(comparison, ASPECT_MEMORY, about.text);
 }

@@ -11,8 +11,7 @@ struct diff_printer {
     const struct diff_totals *totals;
     bool summary; /* a line for each buffer and region that changed, in place of its runs */
 
-    uint64_t facts[ASPECT_COUNT], regions, runs, driver_regions, buffers; /* how many were seen */
-    bool skipped[ASPECT_COUNT];
+    uint64_t facts[ASPECT_COUNT], regions, runs, buffers; /* how many were seen */
     VECTOR(struct diff_buffer) held_buffers;
     struct buffer held_runs, held_driver_regions;
 };
@@ -20,10 +19,14 @@ struct diff_printer {
 struct diff_listener diff_json_listener(struct diff_printer *printer);
 struct diff_listener diff_text_listener(struct diff_printer *printer);
 
-/* Ends the text with the driver's regions, the count of noise, and the verdict. */
+/* Ends the text with the driver's regions if all was asked for, the count of noise, and the
+ * verdict. */
 struct error *diff_text_finish(struct diff_printer *printer);
 
 void diff_printer_release(struct diff_printer *printer);
+
+/* Appends "50, 50.5": the first few of `values`, which are the run's in A or in B. */
+void diff_run_values(struct buffer *out, const struct diff_run *run, const uint64_t *values);
 
 /* Appends "table[5,3]", "param:1+400" or "solver::marker+0": where cudcore-mem finds the run in A.
  */

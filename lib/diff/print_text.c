@@ -10,7 +10,6 @@
 #define REGIONS_SHOWN 10
 #define RUNS_SHOWN 8
 #define VALUES_SHOWN 3
-#define DRIVER_REGIONS_SHOWN 6
 #define CHARACTERS_SHOWN 120
 #define INDENT "         "
 
@@ -108,7 +107,7 @@ static struct error *write_fact(void *context, const struct diff_fact *fact)
     return end_line(printer, fact->noise);
 }
 
-static void add_values(struct buffer *out, const struct diff_run *run, const uint64_t *values)
+void diff_run_values(struct buffer *out, const struct diff_run *run, const uint64_t *values)
 {
     for (size_t i = 0; i < run->count && i < VALUES_SHOWN; i++)
         buffer_printf(out, "%s%s", i ? ", " : "", element_short_label(run->type, values[i]).text);
@@ -123,9 +122,9 @@ static void add_run(struct buffer *out, const struct diff_run *run)
     text_escape(out, buffer_string(&name));
     out->failed |= name.failed;
     buffer_printf(out, "%s(%" PRIu64 " %s): ", name.size ? " " : "", run->count, run->type->name);
-    add_values(out, run, run->a);
+    diff_run_values(out, run, run->a);
     buffer_text(out, " -> ");
-    add_values(out, run, run->b);
+    diff_run_values(out, run, run->b);
 }
 
 /* The first runs of a region wait for its sum. With --all there may be too many for that. */
@@ -208,9 +207,8 @@ static struct error *hold_driver_region(void *context, const struct region *a,
                                         const struct region *b, uint64_t size, const char *reason)
 {
     struct diff_printer *printer = context;
-    if (is_shown(printer, ++printer->driver_regions, DRIVER_REGIONS_SHOWN))
-        buffer_printf(&printer->held_driver_regions, "driver   0x%016" PRIx64 "%s (%s) %s\n",
-                      (a ?: b)->address, a ? "" : " in B", label_size(size).text, reason);
+    buffer_printf(&printer->held_driver_regions, "driver   0x%016" PRIx64 "%s (%s) %s\n",
+                  (a ?: b)->address, a ? "" : " in B", label_size(size).text, reason);
     return buffer_check(&printer->held_driver_regions);
 }
 
@@ -218,7 +216,6 @@ static struct error *write_skipped(void *context, enum aspect aspect, const char
 {
     struct diff_printer *printer = context;
     TRY(write_held_buffers(printer));
-    printer->skipped[aspect] = true;
     buffer_printf(start_line(printer, aspect_name(aspect)), "not compared: %s", reason);
     return end_line(printer, NOISE_NONE);
 }
@@ -250,9 +247,11 @@ static struct error *write_compared(void *context, enum aspect aspect, const cha
                       plural(differences), printer->regions, plural(printer->regions),
                       printer->request->type ? "" : "; ? marks a guess, which --type overrides");
     }
-    if (differences || printer->skipped[aspect])
+    if (differences)
         return NULL;
-    buffer_printf(start_line(printer, aspect_name(aspect)), "same%s", *about ? ": " : "");
+    buffer_printf(start_line(printer, aspect_name(aspect)), "%s%s",
+                  printer->totals->skipped[aspect] ? "the rest is the same" : "same",
+                  *about ? ": " : "");
     add_excerpt(printer, about, 0);
     return end_line(printer, NOISE_NONE);
 }
@@ -266,7 +265,7 @@ struct diff_listener diff_text_listener(struct diff_printer *printer)
         .region = write_region,
         .buffer = hold_buffer,
         .takes_runs_of_buffers = printer->request->all && !printer->summary,
-        .driver_region = hold_driver_region,
+        .driver_region = printer->request->all ? hold_driver_region : NULL,
         .skipped = write_skipped,
         .compared = write_compared,
     };
@@ -287,12 +286,11 @@ struct error *diff_text_finish(struct diff_printer *printer)
 {
     struct buffer *out = &printer->out->text;
     buffer_append(out, printer->held_driver_regions.data, printer->held_driver_regions.size);
-    add_remainder(printer, "driver", printer->driver_regions, DRIVER_REGIONS_SHOWN);
     add_noise(printer);
-    const bool partial = memchr(printer->skipped, true, sizeof printer->skipped);
-    buffer_text(start_line(printer, "result"), diff_found_any(printer->totals) ? "different"
-                                               : partial ? "same, as far as compared"
-                                                         : "same");
+    buffer_text(start_line(printer, "result"), diff_verdict(printer->totals));
+    if (memchr(printer->totals->skipped, true, sizeof printer->totals->skipped))
+        buffer_text(out, "; not compared: ");
+    diff_list_skipped(printer->totals, out);
     return end_line(printer, NOISE_NONE);
 }
 

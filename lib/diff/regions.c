@@ -55,6 +55,6 @@ struct error *compare_regions(struct comparison *comparison)
     for (size_t i = 0; i < comparison->sides[B].dump->regions.count; i++)
         if (partner_of(comparison, B, i) == UNPAIRED)
             TRY(report_region(comparison, B, i));
-    return COMPARISON_NOTIFY(comparison, compared, ASPECT_REGIONS,
+    return comparison_finish(comparison, ASPECT_REGIONS,
                              label_printf("%zu region%s", count, plural(count)).text);
 }

@@ -73,7 +73,7 @@ static struct error *find_code(const struct side *side, uint64_t address,
     return NULL;
 }
 
-static bool among_mappings(const struct side *side, uint64_t address)
+bool address_is_among_mappings(const struct side *side, uint64_t address)
 {
     const uint64_t window = side->windows.shared;
     return window > 2 * MAPPINGS_REACH && address + MAPPINGS_REACH - window < 2 * MAPPINGS_REACH;
@@ -85,7 +85,8 @@ struct error *words_relocated(struct comparison *comparison, uint64_t a, uint64_
     const struct side *sides = comparison->sides;
     *relocated = same_in_windows(sides, a, b) ||
                  (!comparison->memory_skip_reason && same_in_regions(&comparison->pairing, a, b));
-    if (*relocated || !among_mappings(&sides[A], a) || !among_mappings(&sides[B], b))
+    if (*relocated || !address_is_among_mappings(&sides[A], a) ||
+        !address_is_among_mappings(&sides[B], b))
         return NULL;
     const struct location *left, *right;
     TRY(find_code(&sides[A], a, &left) ?: find_code(&sides[B], b, &right));
@@ -102,7 +103,8 @@ struct error *pointers_relocated(struct comparison *comparison, uint64_t a, uint
     const bool in_a = dump_region_at(sides[A].dump, a), in_b = dump_region_at(sides[B].dump, b);
     if (*relocated || (!comparison->memory_skip_reason && (in_a || in_b)))
         return NULL;
-    *relocated = (in_a || among_mappings(&sides[A], a)) && (in_b || among_mappings(&sides[B], b)) &&
+    *relocated = (in_a || address_is_among_mappings(&sides[A], a)) &&
+                 (in_b || address_is_among_mappings(&sides[B], b)) &&
                  (a - b) % MAPPING_ALIGNMENT == 0;
     return NULL;
 }

@@ -12,5 +12,8 @@ struct error *words_relocated(struct comparison *comparison, uint64_t a, uint64_
 struct error *pointers_relocated(struct comparison *comparison, uint64_t a, uint64_t b,
                                  bool *relocated);
 
+/* Whether the driver could have mapped something at `address`, outside its pools. */
+bool address_is_among_mappings(const struct side *side, uint64_t address);
+
 /* Holds every word of A that words_relocated can accept. A must have regions. */
 struct upper_halves relocation_range(const struct comparison *comparison);

@@ -1,6 +1,8 @@
 /* Joins neighbouring elements that changed into runs. */
 #include "diff/chunk.h"
 
+#include <math.h>
+
 struct error *run_close(struct comparison *comparison, struct diff_region *region,
                         struct diff_run *run)
 {
@@ -53,6 +55,24 @@ static struct error *add_element(const struct run_list *list, enum noise noise,
     return NULL;
 }
 
+static struct error *report_if_not_finite(const struct run_list *list,
+                                          const struct element_type *type, size_t at)
+{
+    const struct chunk_pair *pair = list->pair;
+    const uint64_t a = load_uint(pair->data[A] + at, type->size),
+                   b = load_uint(pair->data[B] + at, type->size);
+    const int class = fpclassify(element_value(type, b));
+    if ((class != FP_NAN && class != FP_INFINITE) || class == fpclassify(element_value(type, a)))
+        return NULL;
+    const struct diff_run element = {.type = type,
+                                     .region = list->region->a,
+                                     .address_a = list->region->a->address + pair->offset + at,
+                                     .count = 1,
+                                     .a = {a},
+                                     .b = {b}};
+    return COMPARISON_NOTIFY(list->comparison, not_finite, &element);
+}
+
 static struct error *add_word(const struct run_list *list, const struct block_result *block,
                               size_t start)
 {
@@ -66,9 +86,12 @@ static struct error *add_word(const struct run_list *list, const struct block_re
     for (size_t at = start; at < min_u64(start + WORD_SIZE, pair->size); at += type->size) {
         if (pair->size - at < type->size)
             type = &element_x8;
-        if (element_changed(type, tolerance, load_uint(pair->data[A] + at, type->size),
-                            load_uint(pair->data[B] + at, type->size)))
-            TRY(add_element(list, NOISE_NONE, type, at));
+        if (!element_changed(type, tolerance, load_uint(pair->data[A] + at, type->size),
+                             load_uint(pair->data[B] + at, type->size)))
+            continue;
+        TRY(add_element(list, NOISE_NONE, type, at));
+        if (request->listener.not_finite && block->sure && type->class == ELEMENT_REAL)
+            TRY(report_if_not_finite(list, type, at));
     }
     return NULL;
 }

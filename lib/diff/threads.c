@@ -19,7 +19,7 @@ struct thread_walk {
     struct comparison *comparison;
     size_t side;
     enum kind table; /* blocks or lanes */
-    bool with_memory;
+    bool with_memory, with_registers;
     VECTOR(struct thread_state) of_a; /* sorted by key */
 };
 
@@ -53,8 +53,9 @@ static struct error *read_state(const struct thread_walk *walk, const struct pla
         return walk->with_memory ? hash_child(&place->block, KIND_SHARED, &state->memory) : NULL;
     if (walk->with_memory)
         TRY(hash_child(&place->lane, KIND_LOCAL, &state->memory));
-    TRY(hash_child(&place->lane, KIND_REGISTERS, &state->registers));
-    TRY(hash_child(&place->lane, KIND_PREDICATES, &state->registers));
+    if (walk->with_registers)
+        TRY(hash_child(&place->lane, KIND_REGISTERS, &state->registers)
+                ?: hash_child(&place->lane, KIND_PREDICATES, &state->registers));
     return program_locate(walk->comparison->sides[walk->side].program, place,
                           row_get(&place->lane, LANE_PC), &state->location);
 }
@@ -165,10 +166,12 @@ static struct error *walk_side(struct thread_walk *walk, size_t side, place_visi
 
 static struct error *compare_all(struct comparison *comparison, enum kind table, uint32_t memory)
 {
+    const uint32_t omitted = comparison->sides[A].omitted | comparison->sides[B].omitted;
     struct thread_walk walk = {
         .comparison = comparison,
         .table = table,
-        .with_memory = !((comparison->sides[A].omitted | comparison->sides[B].omitted) & memory),
+        .with_memory = !(omitted & memory),
+        .with_registers = !(omitted & OMIT_REGISTERS),
     };
     struct error *error = walk_side(&walk, A, record_a);
     VECTOR_SORT(&walk.of_a, compare_keys);

@@ -7,9 +7,11 @@ import struct
 import numpy as np
 import pytest
 
-from support.diff_inputs import BASE, STEP, diff, placed, text, written
+from support.cubins import cubin
+from support.diff_inputs import BASE, STEP, diff, edited, placed, poke, text, written
 from support.dump_builder import Block, Device, Grid, Lane, Module, Warp
-from support.dump_builder import assemble, build, disassemble, find
+from support.dump_builder import build, find
+from support.launch_dumps import launch
 from support.tools import SAMPLES, TESTDATA, lines, run
 
 NAN = "nan"
@@ -24,21 +26,13 @@ def files(tmp_path):
     return functools.partial(written, tmp_path)
 
 
-def edited(path, edit):
-    sections = disassemble(path.read_bytes())
-    edit(sections)
-    return assemble(sections)
-
-
-def poke(section, offset, data):
-    section.data = section.data[:offset] + data + section.data[offset + len(data):]
-
-
 def test_two_runs_of_one_crash_are_the_same(sample):
     a, b = sample("scatter-run1"), sample("scatter-run2")
     assert diff(a, b, status=0) == []
     report = text(a, b, status=0)
-    assert report.endswith("result   same\n") and "holds constant bank 0" in report
+    assert report.endswith("result   same\n") and "holds constant bank 0" not in report
+    assert report.startswith("crash    same: illegal address in scatter\n")
+    assert "holds constant bank 0" in text(a, b, "--all", status=0)
     noise = diff(a, b, "--all", status=0)
     assert sum(line["count"] for line in noise if line["aspect"] == "memory") == 13
     assert all(line["noise"] for line in noise if line["aspect"] != "driver_region")
@@ -57,7 +51,8 @@ def test_four_changed_floats(sample, files, shuffled, options):
     def shuffle(sections):
         sections[1:6] = [sections[n] for n in (4, 2, 5, 1, 3)] if shuffled else sections[1:6]
 
-    a, (b,) = sample("scatter-run1"), files(edited(sample("scatter-changed"), shuffle))
+    a = sample("scatter-run1")
+    (b,) = files(edited(sample("scatter-changed").read_bytes(), shuffle))
     assert changes(diff(a, b, *options)) == [
         ("param:1+400", [50, 50.5], [NAN, 2.5]), ("param:0+400", [100, 101], [NAN, 5])]
     report = text(a, b, *options)
@@ -180,7 +175,7 @@ def test_a_variable_is_never_hidden_in_a_region_of_the_drivers(sample, files):
             poke(sections[3], 0x100, struct.pack("<II", marker, 0))
             poke(sections[3], 0x800, struct.pack("<I", marker))
 
-        return edited(sample("calls-debug"), edit)
+        return edited(sample("calls-debug").read_bytes(), edit)
 
     found = diff(*files(give_region_to_driver(1), give_region_to_driver(2)), "--type", "u32")
     assert changes(found) == [("solver::marker+0", [1], [2])]
@@ -188,7 +183,8 @@ def test_a_variable_is_never_hidden_in_a_region_of_the_drivers(sample, files):
 
 def test_parameters(sample, files):
     def with_bytes(offset, data):
-        return edited(sample("scatter-run2"), lambda s: poke(s[find(s, "param")[0]], offset, data))
+        return edited(sample("scatter-run2").read_bytes(),
+                      lambda s: poke(s[find(s, "param")[0]], offset, data))
 
     count, pointer = files(with_bytes(24, b"\x7f"), with_bytes(8, b"\x04"))
     assert [(x["aspect"], x["item"]) for x in diff(sample("scatter-run1"), count)] == [
@@ -245,7 +241,7 @@ def test_light_against_full(sample):
     pair = sample("scatter-light"), sample("scatter-run1")
     assert diff(*pair, status=0) == [{"aspect": "not_compared", "item": "memory",
                                       "reason": "A was written without global memory"}]
-    assert text(*pair[::-1], status=0).endswith("same, as far as compared\n")
+    assert text(*pair[::-1], status=0).endswith("as far as compared; not compared: memory\n")
 
 
 def test_different_programs(sample):
@@ -283,6 +279,16 @@ def test_callers_that_a_fault_on_the_sm_alone_lacks_are_no_difference(sample, fi
         sections[warps].data = b""
         del sections[warps + 1:find(sections, "pred")[-1] + 1]
 
-    (alone,) = files(edited(sample("calls-opt"), let_the_warp_exit))
+    (alone,) = files(edited(sample("calls-opt").read_bytes(), let_the_warp_exit))
     assert lines("json", "--summary", alone)[0]["warp"] is None
     assert diff(sample("calls-opt"), alone, status=0) == []
+
+
+def test_the_first_thread_to_use_a_bad_pointer_is_noise(files):
+    def dump(warp):
+        at = cubin().matching("fetch", "LDG")[0]
+        return build([launch(cubin(), "fetch", [BASE, 0, BASE], at, threads=64, warp=warp)])
+
+    found = diff(*files(dump(0), dump(1)), "--all", status=0)
+    assert [(x["item"], x["noise"]) for x in found if x["aspect"] == "crash"] == [
+        ("thread", "scheduling"), ("address", "scheduling")]

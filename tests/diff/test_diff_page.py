@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support.buffer_files import BASE, dump_of
+from support.diff_inputs import placed, written
 from support.dump_builder import Region, build
 from support.pages import HOSTILE, assert_unharmed, page_of, samples, sort_by
 from support.tools import run
@@ -43,9 +44,11 @@ def heat(browser, figure):
 def test_tensors_come_by_how_much_they_changed_with_a_map(show, tensors, scripts):
     browser = show(tensors, scripts=scripts)
     assert browser.each("#tensors tbody tr", "[...e.cells].map(c => c.innerText)") == [
-        ["weight", "f32[64,64]", "5", "0.122%", "0.5", "1", ""],
-        ["ragged", "f32[65,65]", "4", "<0.1%", "10", "", ""],
-        ["bias", "f32[2000]", "1,200", "60%", "8", "", ""]]
+        ["weight", "f32[64,64]", "5", "0.122%", "[2,4]", "0.5", "1\nfirst at [63,63]", "0"],
+        ["ragged", "f32[65,65]", "4", "<0.1%", "[63,63]", "10", "0", "0"],
+        ["bias", "f32[2000]", "1,200", "60%", "[0]", "8", "0", "0"]]
+    assert browser.each("#tensor-1 .axis li") == ["0", "16", "32", "48"] * 2
+    assert browser.each("#tensor-3 .axis li") == ["0", "504", "1008", "1512"]
     assert heat(browser, "#tensor-1") == (32 * 32, {32 + 2: 4, 32 * 32 - 1: 5})
     assert heat(browser, "#tensor-2") == (22 * 22, {22 * 22 - 1: 4})  # a smaller cell, all changed
     assert heat(browser, "#tensor-3") == (32, {**dict.fromkeys(range(19), 4), 19: 2})
@@ -71,7 +74,49 @@ def test_regions_have_maps_where_there_are_no_buffers(show, tmp_path):
         (tmp_path / name).write_bytes(build(regions=[Region(BASE, memory.tobytes())]))
     browser = show(page_of("diff", tmp_path / "a", tmp_path / "b", "--type", "f32", status=1))
     assert heat(browser, "#region-1") == (512, {35: 4, 36: 4, 37: 2})
-    assert browser.each("#region-1 li") == [f"{BASE + 512 * 35:#018x} 1 → 3 run of 258"]
+    assert browser.each("#region-1 .paths li") == [
+        f"{BASE + 512 * 35:#018x} 1, 1, 1, ... → 3, 3, 3, ... 258 values in a row"]
+    assert browser.each("#region-1 .down li") == ["0x0", "0x10000", "0x20000", "0x30000"]
+
+
+def regions_page(folder, a, b, *options):
+    return page_of("diff", *written(folder, placed([a]), placed([b])), *options, status=1)
+
+
+def test_a_nan_shows_after_other_changes_and_within_a_run(show, tmp_path):
+    a, b = np.ones((2, 1 << 16), "<f4")
+    b[[0, 2, 4, 6, 1000]] = 2
+    b[[1001, 60000]] = np.nan, np.inf
+    browser = show(regions_page(tmp_path, a, b, "--type", "f32"))
+    assert heat(browser, "#region-1")[1] == {0: 2, 1001 // 128: 5, 60000 // 128: 5}
+    assert browser.each("#region-1 .paths .alarm") == [
+        f"{BASE + 4004:#018x} 1 → nan new NaN", f"{BASE + 240000:#018x} 1 → inf new infinity"]
+
+
+def test_a_run_shows_each_of_its_first_values(show):
+    browser = show(page_of("diff", *samples("scatter-run1", "scatter-changed"), status=1))
+    assert browser.each("#region-1 .paths li")[::2] == [
+        "param:1+400 50 → nan new NaN", "param:1+400 50, 50.5 → nan, 2.5 2 values in a row"]
+
+
+def test_counts_that_are_unknown_or_lower_bounds_say_so(show, tmp_path):
+    a = np.append(np.random.default_rng(1).normal(size=128), np.zeros(128)).astype("<f4")
+    b = a.copy()
+    b[[5, 200]] = np.nan, 1e-44
+    assert show(regions_page(tmp_path, a, b)).each("#regions td", "e.firstChild?.data")[-3:] == [
+        "unknown", "at least 1", "unknown"]
+    browser = show(regions_page(tmp_path, a, b, "--type", "x32"))
+    assert browser.each("#regions td")[-3:] == ["unknown"] * 3
+
+
+def test_tensors_without_a_map_have_indexes_and_names_sort_by_number(show, tmp_path):
+    a, b = np.zeros((2, 30, 8), "<f4")
+    b[:, 3], b[:, 6] = 1, np.nan
+    browser = show(diff_of(tmp_path, a.ravel(), b.ravel(), lambda memory: {
+        f"layer.{n}": memory[8 * n:8 * n + 8] for n in reversed(range(30))}))
+    assert browser.each("#tensors tr:last-child td")[-4:] == ["[3]", "1", "1\nfirst at [6]", "0"]
+    sort_by(browser, "Name")
+    assert browser.each("#tensors td.lead") == [f"layer.{n}" for n in range(30)]
 
 
 def test_other_differences_are_those_of_json(show):

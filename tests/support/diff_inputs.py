@@ -1,10 +1,10 @@
 """What the tests of cudcore-diff share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from support.dump_builder import Region, build
+from support.dump_builder import Region, Section, assemble, build, disassemble
 from support.tools import lines, run, validate
 
 BASE, STEP = 0x7F5000000000, 1 << 24
@@ -25,6 +25,16 @@ def placed(contents: list[Any], slots: Iterable[int] | None = None, **options: A
     slots = range(len(contents)) if slots is None else slots
     regions = [Region(BASE + int(n) * STEP, bytes(data)) for n, data in zip(slots, contents)]
     return build(regions=regions, **options)
+
+
+def edited(dump: bytes, edit: Callable[[list[Section]], None]) -> bytes:
+    sections = disassemble(dump)
+    edit(sections)
+    return assemble(sections)
+
+
+def poke(section: Section, offset: int, data: bytes) -> None:
+    section.data = section.data[:offset] + data + section.data[offset + len(data):]
 
 
 def written(folder: Path, *dumps: bytes) -> list[Path]:

@@ -1,0 +1,316 @@
+#include "diff/param_use.h"
+
+#include "diff/launch_paths.h"
+#include "state/banks.h"
+
+#define MOST_BLOCKS_FOLLOWED 1024
+#define TENSOR_MAP_SIZE 128
+#define TILED_MAP_SIZE 64 /* the driver leaves the rest of a map for plain tiles as it was */
+#define FIRST_ARGUMENT_REGISTER 4
+#define ARGUMENT_REGISTERS 12
+
+/* An array of characters, as opposed to a few flags that happen to be printable. */
+#define SHORTEST_TEXT_ARRAY 32
+#define SHORTEST_TEXT 8
+
+/* Where Linux on x86-64 puts the stack, and the heap of a position-independent program. */
+#define STACK_START UINT64_C(0x7ffc00000000)
+#define STACK_END (UINT64_C(1) << 47)
+#define LOWEST_PIE_HEAP (UINT64_C(1) << 46)
+#define HEAP_REACH GIB(16)
+
+/* A set of these is kept for each byte. */
+enum read_flag {
+    READ_MAYBE = 1,
+    READ_ALONE = 2, /* by a load of one byte */
+    READ_WIDE = 4,
+};
+
+/* A marked register may hold a pointer into the parameters, as __grid_constant__ gives. */
+struct read_finder {
+    struct replay *replay;
+    const struct params *params;
+    struct bank0_layout layout;
+    uint64_t start;        /* of the parameters in bank 0 */
+    uint64_t bank_address; /* 0 if unknown */
+    struct buffer flags;
+    bool vague; /* some read had an unknown place */
+};
+
+static void flag_bytes(struct read_finder *finder, uint64_t bank_offset, uint64_t size,
+                       enum read_flag flag)
+{
+    const uint64_t at = bank_offset - finder->start;
+    for (uint64_t i = 0; i < size; i++)
+        if (at + i < finder->flags.size)
+            finder->flags.data[at + i] |= (uint8_t)flag;
+}
+
+static void flag_read(struct read_finder *finder, uint64_t bank_offset, uint64_t size)
+{
+    flag_bytes(finder, bank_offset, size, size == 1 ? READ_ALONE : READ_WIDE);
+}
+
+static void flag_everything(struct read_finder *finder)
+{
+    finder->vague = true;
+    flag_bytes(finder, finder->start, finder->flags.size, READ_MAYBE);
+}
+
+/* An index stays within the parameter that the instruction's own offset lies in. */
+static void flag_unknown_index(struct read_finder *finder, uint64_t bank_offset)
+{
+    VECTOR_EACH (param, &finder->params->list) {
+        if (param->size > sizeof(uint64_t) &&
+            bank_offset - finder->start - param->offset < param->size) {
+            finder->vague = true;
+            flag_bytes(finder, finder->start + param->offset, param->size, READ_MAYBE);
+            return;
+        }
+    }
+    flag_everything(finder);
+}
+
+/* Returns whether the constant is the address of the parameters or of their bank. */
+static bool note_constant(struct read_finder *finder, const struct step *step,
+                          const struct sass_operand *operand)
+{
+    const struct sass_instruction *in = step->instruction;
+    const struct value offset = warp_address(step->warp, 0, operand).low;
+    if (value_is_known(offset))
+        flag_read(finder, offset.bits,
+                  in->operation == OP_LDC ? in->access.size : 4U * operand_words(operand));
+    else
+        flag_unknown_index(finder, operand->value);
+    const uint32_t pair = offset.bits & ~UINT32_C(4);
+    return pair && (pair == finder->layout.params_address || pair == finder->layout.bank_address);
+}
+
+/* The decoder leaves out the inputs of rare instructions, but all encode a constant alike. */
+static void note_undecoded(struct read_finder *finder, const struct sass_instruction *in)
+{
+    const uint64_t form = in->bits[0] >> 9 & 7, bank = in->bits[0] >> 54 & 31;
+    const uint64_t offset = (in->bits[0] >> 40 & 0x3fff) * 4;
+    if ((form != 3 && form != 5) || bank)
+        return;
+    flag_read(finder, offset, 4);
+    flag_bytes(finder, offset, offset % 8 ? 4 : 8, READ_MAYBE);
+}
+
+static bool any_marked(const bool *marks, unsigned first, unsigned words)
+{
+    return first < SASS_ZERO && memchr(marks + first, true, min_u64(words, SASS_ZERO - first));
+}
+
+static bool is_marked(const struct register_marks *marks, const struct sass_operand *operand)
+{
+    if (operand->kind == SASS_UNIFORM)
+        return any_marked(marks->uniform, operand->number, operand->words);
+    if (operand->kind != SASS_REGISTER && operand->kind != SASS_ADDRESS)
+        return false;
+    return any_marked(marks->general, operand->number, operand->words) ||
+           (operand->kind == SASS_ADDRESS &&
+            any_marked(marks->uniform, operand->uniform, operand->uniform_words));
+}
+
+static void note_access(struct read_finder *finder, const struct step *step,
+                        const struct sass_operand *operand)
+{
+    const struct sass_instruction *in = step->instruction;
+    const struct value_pair address = warp_address(step->warp, 0, operand);
+    const uint64_t offset = pair_bits(address) - finder->bank_address;
+    /* A register that is written under a guard keeps its mark, even where that makes no sense. */
+    if (in->operation == OP_TENSOR_CONTROL || in->access.kind == SASS_PREFETCH ||
+        in->access.space == SASS_SHARED || in->access.space == SASS_LOCAL ||
+        operand != &in->inputs[in->access.input])
+        return;
+    if (!pair_is_known(address) || !finder->bank_address || in->operation == OP_BULK_COPY)
+        flag_everything(finder);
+    else if (in->operation == OP_TENSOR_COPY)
+        flag_read(finder, offset, sass_has(in, MOD_IM2COL) ? TENSOR_MAP_SIZE : TILED_MAP_SIZE);
+    else
+        flag_read(finder, offset, in->access.size);
+}
+
+static void mark_outputs(const struct step *step, struct register_marks *marks, bool marked)
+{
+    const struct sass_instruction *in = step->instruction;
+    const bool may_keep_old = !value_is_known(step->warp->guards[0]);
+    for (const struct sass_operand *out = in->outputs; out < in->outputs + in->output_count;
+         out++) {
+        bool *set = out->kind == SASS_UNIFORM ? marks->uniform : marks->general;
+        if (out->kind == SASS_REGISTER || out->kind == SASS_UNIFORM)
+            for (size_t i = out->number; i < min_u64(out->number + out->words, SASS_ZERO); i++)
+                set[i] = marked || (may_keep_old && set[i]);
+    }
+}
+
+static struct error *note_instruction(void *context, const struct step *step,
+                                      struct register_marks *marks)
+{
+    struct read_finder *finder = context;
+    const struct sass_instruction *in = step->instruction;
+    bool has_pointer = false;
+    if (in->known != SASS_FULL)
+        note_undecoded(finder, in);
+    for (const struct sass_operand *input = in->inputs; input < in->inputs + in->input_count;
+         input++) {
+        if (input->kind == SASS_CONSTANT && !input->bank)
+            has_pointer |= note_constant(finder, step, input);
+        else if (input->kind == SASS_ADDRESS && is_marked(marks, input))
+            note_access(finder, step, input);
+        else
+            has_pointer |= is_marked(marks, input);
+    }
+    /* A pointer that is stored, or given to a function that we cannot enter, may lead anywhere. */
+    if ((has_pointer && (in->operation == OP_STORE || in->operation == OP_ATOMIC)) ||
+        (in->flow == SASS_CALL && !in->target &&
+         any_marked(marks->general, FIRST_ARGUMENT_REGISTER, ARGUMENT_REGISTERS)))
+        flag_everything(finder);
+    mark_outputs(step, marks, has_pointer);
+    return NULL;
+}
+
+/* Without knowing the ways through the kernel, any of its instructions may run. */
+static struct error *note_all_instructions(struct read_finder *finder)
+{
+    struct replay *replay = finder->replay;
+    struct listing *listing;
+    TRY(code_listing(&replay->code, replay->kernel->address, &listing));
+    if (!listing)
+        flag_everything(finder);
+    warp_reset(&replay->warp, lane_bit(0));
+    for (size_t i = 0; listing && i < listing->count; i++) {
+        const struct sass_instruction *in;
+        struct register_marks marks = {0};
+        struct step step;
+        TRY(listing_instruction(listing, listing->address + i * SASS_SIZE, &in));
+        step_prepare(&step, &replay->warp, in, lane_bit(0));
+        TRY(note_instruction(finder, &step, &marks));
+        if (any_marked(marks.general, 0, SASS_ZERO) || any_marked(marks.uniform, 0, SASS_ZERO))
+            flag_everything(finder);
+    }
+    return NULL;
+}
+
+/* Kernels that work on many tensors at once index their parameters by the block. */
+static struct error *follow_each_block(struct read_finder *finder)
+{
+    const struct launch_size *launch = &finder->replay->warp.constants.launch;
+    const uint32_t *grid = launch->grid;
+    const uint64_t plane = (uint64_t)grid[0] * grid[1];
+    if (!launch->has_grid || plane > MOST_BLOCKS_FOLLOWED ||
+        plane * grid[2] - 1 >= MOST_BLOCKS_FOLLOWED)
+        return NULL;
+    struct read_finder exact = *finder;
+    exact.flags = (struct buffer){0};
+    TRY(buffer_resize(&exact.flags, finder->flags.size));
+    SCOPED(buffer_release) struct buffer flags = exact.flags;
+    memset(flags.data, 0, flags.size);
+    uint32_t block[3];
+    struct path_request request = {finder->replay, block, 2 * LIMIT_REPLAY_WORK, note_instruction,
+                                   &exact};
+    bool complete = true;
+    for (uint32_t number = 0; complete && number < plane * grid[2]; number++) {
+        block[0] = number % grid[0];
+        block[1] = number / grid[0] % grid[1];
+        block[2] = (uint32_t)(number / plane);
+        TRY(launch_paths_follow(&request, &complete));
+    }
+    if (complete)
+        memcpy(finder->flags.data, flags.data, flags.size);
+    return NULL;
+}
+
+static struct error *find_reads(struct read_finder *finder)
+{
+    struct replay *replay = finder->replay;
+    const struct place *place = &replay->view.place;
+    struct row bank;
+    TRY(bank_find(replay->view.dump, place, 0, &bank));
+    finder->bank_address = row_get(&bank, BANK_ADDRESS);
+    finder->layout = bank0_layout_of(&place->device);
+    finder->start = row_get(&place->grid, GRID_PARAMS_OFFSET);
+    if (!replay->code.architecture || finder->start <= finder->layout.stack_pointer) {
+        flag_everything(finder);
+        return NULL;
+    }
+    struct path_request request = {replay, NULL, LIMIT_REPLAY_WORK, note_instruction, finder};
+    bool complete;
+    TRY(launch_paths_follow(&request, &complete));
+    if (!complete)
+        return note_all_instructions(finder);
+    return finder->vague ? follow_each_block(finder) : NULL;
+}
+
+/* A kernel that prints a message copies its whole array, but what follows the NUL has no effect. */
+static void unflag_after_text(const struct param *param, uint8_t *flags)
+{
+    for (size_t start = 0, end; start < param->bytes.size; start = end + 1) {
+        size_t nul = start;
+        for (end = start; end < param->bytes.size && flags[end] == READ_ALONE;)
+            end++;
+        while (nul < end && (param->bytes.data[nul] >= ' ' || param->bytes.data[nul] == '\n'))
+            nul++;
+        if (end - start >= SHORTEST_TEXT_ARRAY && nul - start >= SHORTEST_TEXT && nul < end &&
+            !param->bytes.data[nul])
+            memset(flags + nul + 1, 0, end - nul - 1);
+    }
+}
+
+/* `uses` comes in with the flags of each byte. */
+static void settle_uses(const struct params *params, struct buffer *uses)
+{
+    size_t end = 0;
+    VECTOR_EACH (param, &params->list) {
+        if (!range_fits(param->offset, param->size, uses->size))
+            break;
+        memset(uses->data + end, 0, param->offset - end);
+        unflag_after_text(param, uses->data + param->offset);
+        end = (size_t)param->offset + param->size;
+    }
+    for (uint8_t *use = uses->data; use < uses->data + uses->size; use++)
+        *use = *use > READ_MAYBE ? BYTE_READ : *use ? BYTE_MAYBE_READ : BYTE_UNREAD;
+}
+
+struct error *param_uses_find(struct program *program, const struct place *place,
+                              struct buffer *uses)
+{
+    SCOPED(params_release) struct params params = {0};
+    OWNED(replay_close) struct replay *replay = NULL;
+    const struct location *entry;
+    TRY(params_read(program, place, &params) ?: program_locate_kernel(program, place, &entry));
+    TRY(buffer_resize(uses, params.block.size));
+    if (!uses->size)
+        return NULL;
+    memset(uses->data, 0, uses->size);
+    struct read_finder finder = {.params = &params, .flags = *uses};
+    struct error *error = NULL;
+    if (entry->function) {
+        TRY(replay_open(program, place, entry->module, entry->address, TARGET_ACCESS, &replay));
+        finder.replay = replay;
+        error = find_reads(&finder);
+    }
+    if (!entry->function || error)
+        flag_everything(&finder);
+    settle_uses(&params, uses);
+    return error_ignore_malformed(error);
+}
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : b - a;
+}
+
+bool word_is_host_address(const struct row *context, uint64_t word)
+{
+    const uint64_t heap = row_get(context, CONTEXT_ID), window = windows_of(context).shared;
+    /* A number below 4 GiB, or a small one beside another, is more likely to be a size. */
+    if (word < GIB(4) || (uint32_t)word < MIB(1) || !window || dump_region_at(context->dump, word))
+        return false;
+    if (word >= STACK_START && word < STACK_END)
+        return word > window + GIB(4);
+    /* A context's id is an address in the heap. Without PIE, the heap lies among the sizes. */
+    return heap >= LOWEST_PIE_HEAP && distance(window, heap) > GIB(1024) &&
+           distance(word, heap) < HEAP_REACH;
+}

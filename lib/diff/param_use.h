@@ -1,0 +1,20 @@
+/*
+ * Which bytes of its parameters a launch can read. The others are padding and unused slots of
+ * arrays, which hold whatever lay on the host's stack.
+ */
+#pragma once
+
+#include "state/thread.h"
+
+enum byte_use {
+    BYTE_UNREAD,     /* by any thread, whichever way it goes */
+    BYTE_MAYBE_READ, /* an index or a pointer that we could not work out may lead to it */
+    BYTE_READ,
+};
+
+/* Fills `uses` with an enum byte_use for each byte of the parameters of `place->grid`. */
+struct error *param_uses_find(struct program *program, const struct place *place,
+                              struct buffer *uses);
+
+/* Whether a word looks like an address on the stack or in the heap of the context's process. */
+bool word_is_host_address(const struct row *context, uint64_t word);
