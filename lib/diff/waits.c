@@ -45,9 +45,9 @@ struct error *compare_waits(struct comparison *comparison)
     if (sides[A].fault.kind != CRASH_SNAPSHOT || sides[B].fault.kind != CRASH_SNAPSHOT)
         return NULL;
     if (a->too_many_groups || b->too_many_groups)
-        return COMPARISON_NOTIFY(comparison, skipped, ASPECT_WAITS, "there are too many places");
+        return comparison_skip(comparison, ASPECT_WAITS, "there are too many places");
     if (!dump_has_all_threads(sides[A].dump) || !dump_has_all_threads(sides[B].dump))
-        return COMPARISON_NOTIFY(comparison, skipped, ASPECT_WAITS, "a dump has lost threads");
+        return comparison_skip(comparison, ASPECT_WAITS, "a dump has lost threads");
     size_t places = 0;
     VECTOR_EACH (group, &a->groups) {
         places += group->cause.kind != WAIT_RUNNING;
@@ -57,5 +57,5 @@ struct error *compare_waits(struct comparison *comparison)
         if (!hang_group(a, group->key))
             TRY(compare_place(comparison, NULL, group));
     const struct label about = label_printf("%zu place%s", places, plural(places));
-    return COMPARISON_NOTIFY(comparison, compared, ASPECT_WAITS, about.text);
+    return comparison_finish(comparison, ASPECT_WAITS, about.text);
 }
