@@ -33,9 +33,9 @@ static const struct command command = {
              "lanes, backtraces, frames, locals, params, stacks, waits\n"
              "or buffers",
              .value = &table_name},
-            {"block", 0, "X,Y,Z", "show the locals of this block, not the faulting one",
+            {"block", 0, "X,Y,Z", "show the lanes, frames or locals of this block only",
              .value = &block},
-            {"thread", 0, "X,Y,Z", "show the locals of this thread, not the faulting one",
+            {"thread", 0, "X,Y,Z", "the same for one thread, by default of the faulting block",
              .value = &thread},
             {"summary", 0, NULL, "print one line for each dump: what crashed, where and why",
              .flag = &summary},
@@ -141,13 +141,13 @@ int main(int argc, char **argv)
         tool_usage_error("name a dump");
     if (!table_name && !summary && operands.count > 1)
         tool_usage_error("the tree is of one dump; use --table or --summary for several");
-    if ((block || thread) && (!table_name || strcmp(table_name, "locals") != 0))
-        tool_usage_error("--block and --thread go with --table locals");
+    table = table_name ? choose_table(table_name) : NULL;
+    if ((block || thread) && !(table && table->takes_thread))
+        tool_usage_error("--block and --thread go with --table lanes, frames or locals");
     choice.has_block = tool_index("--block", block, choice.block);
     choice.has_thread = tool_index("--thread", thread, choice.thread);
     if (schema_name)
         tool_require(schema_print(schema_name, tool.layout, &tool.out.text));
-    table = table_name ? choose_table(table_name) : NULL;
     if (table || summary)
         tool_report(NULL, print_lines(operands));
     else if (operands.count)

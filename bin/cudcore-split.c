@@ -6,14 +6,14 @@
 
 static const char *output, *swap;
 static string_list only;
-static bool list, kernel;
+static bool list, json, kernel;
 static struct split_options split;
 
 static const struct command command = {
     .name = "cudcore-split",
     .usage = "DUMP -o DIR [--only KIND,...] [--swap 2|4|8]\n"
              "DUMP --kernel -o FILE\n"
-             "--list DUMP",
+             "--list [--json] DUMP",
     .about = "Split a CUDA core dump into one file for each section.\n"
              "\n"
              "The folders mirror the dump's tree: global/0.bin, dev0/ctx0/mod3/relfimg.cubin,\n"
@@ -30,6 +30,7 @@ static const struct command command = {
             {"swap", 0, "N", "reverse each word of N bytes in the memory images", .value = &swap},
             {"kernel", 0, NULL, "write only the cubin of the faulting kernel", .flag = &kernel},
             {"list", 'l', NULL, "list the sections and write nothing", .flag = &list},
+            {"json", 0, NULL, "list them as cudcore-json --table sections does", .flag = &json},
             {"force", 'f', NULL, "replace an earlier split at DIR, or FILE",
              .flag = &split.replace},
             {0},
@@ -56,9 +57,19 @@ static kind_set parse_kinds(char *names)
     return chosen;
 }
 
+struct listed_dump {
+    const char *operand;
+    const struct dump *dump;
+};
+
 static struct error *print_section(void *context, const struct listed_section *listed)
 {
-    if (!split.only || split.only & KIND_BIT(listed->section.kind))
+    const struct listed_dump *of = context;
+    if (split.only && !(split.only & KIND_BIT(listed->section.kind)))
+        return NULL;
+    if (json)
+        listing_emit_line(&tool.out.text, of->operand, of->dump, listed);
+    else
         listing_print(&tool.out.text, listed);
     return printer_drain(&tool.out);
 }
@@ -76,8 +87,9 @@ static struct error *run(const char *operand)
     OWNED(dump_close) struct dump *dump = NULL;
     TRY(tool_open_dump(operand, &dump));
     if (list) {
-        listing_print_heading(&tool.out.text);
-        TRY(listing_walk(dump, print_section, NULL));
+        if (!json)
+            listing_print_heading(&tool.out.text);
+        TRY(listing_walk(dump, print_section, &(struct listed_dump){operand, dump}));
     } else {
         tool_catch_signals();
         TRY(kernel ? write_kernel(dump) : split_write(dump, output, &split, &tool.work));
@@ -92,6 +104,8 @@ int main(int argc, char **argv)
         tool_usage_error("name one dump");
     if (kernel && (list || only.count || swap))
         tool_usage_error("--kernel goes with none of --list, --only and --swap");
+    if (json && !list)
+        tool_usage_error("--json goes with --list");
     if (kernel && !output)
         tool_usage_error("say where to write the cubin, with -o");
     if (list == (output != NULL))

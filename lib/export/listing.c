@@ -123,6 +123,16 @@ void listing_emit(struct buffer *out, const struct listed_section *listed)
     emit_string(out, "path", listed->path);
 }
 
+void listing_emit_line(struct buffer *out, const char *operand, const struct dump *dump,
+                       const struct listed_section *listed)
+{
+    emit_object(out, NULL);
+    emit_string(out, "dump", operand);
+    emit_string(out, "status", dump_status_name(dump));
+    listing_emit(out, listed);
+    emit_line_end(out);
+}
+
 #define COLUMNS "%7s  %-9s  %12s  %-18s  %-42s  "
 
 void listing_print_heading(struct buffer *out)

@@ -18,6 +18,10 @@ struct error *listing_walk(const struct dump *dump, listing_visitor *visit, void
 /* Emits the members that describe a section. */
 void listing_emit(struct buffer *out, const struct listed_section *listed);
 
+/* The same as a line of the table `sections`. */
+void listing_emit_line(struct buffer *out, const char *operand, const struct dump *dump,
+                       const struct listed_section *listed);
+
 /* A heading, and a line under it, for people. */
 void listing_print_heading(struct buffer *out);
 void listing_print(struct buffer *out, const struct listed_section *listed);

@@ -64,11 +64,31 @@ static struct error *print_rows(struct recorder *recorder, enum kind kind)
     return dump_walk(recorder->dump, kind, print_row, &(struct flat_walk){recorder, kind});
 }
 
-static struct error *print_section(void *recorder, const struct listed_section *listed)
+/* Visits all lanes, or only those of the block or the thread that the user chose. */
+static struct error *walk_chosen_lanes(struct recorder *recorder, place_visitor *visit,
+                                       void *context)
 {
-    begin_line(recorder);
-    listing_emit(((struct recorder *)recorder)->out, listed);
-    return end_line(recorder);
+    const struct thread_choice *choice = &recorder->choice;
+    struct fault fault;
+    if (!choice->has_block && !choice->has_thread)
+        return dump_walk(recorder->dump, KIND_LANES, visit, context);
+    TRY(fault_locate(recorder->dump, recorder->program, &fault));
+    TRY(place_choose_thread(recorder->dump, choice, &fault.place));
+    return choice->has_thread
+               ? visit(context, &fault.place)
+               : place_walk(recorder->dump, &fault.place, KIND_BLOCKS, KIND_LANES, visit, context);
+}
+
+static struct error *print_lanes(struct recorder *recorder, enum kind kind)
+{
+    return walk_chosen_lanes(recorder, print_row, &(struct flat_walk){recorder, kind});
+}
+
+static struct error *print_section(void *context, const struct listed_section *listed)
+{
+    const struct recorder *recorder = context;
+    listing_emit_line(recorder->out, recorder->operand, recorder->dump, listed);
+    return printer_drain(recorder->printer);
 }
 
 static struct error *print_sections(struct recorder *recorder, enum kind kind)
@@ -104,7 +124,7 @@ static struct error *print_lane_frames(void *recorder, struct place *place)
 
 static struct error *print_frames(struct recorder *recorder, enum kind kind)
 {
-    return dump_walk(recorder->dump, KIND_LANES, print_lane_frames, recorder);
+    return walk_chosen_lanes(recorder, print_lane_frames, recorder);
 }
 
 static struct error *print_grid_params(void *context, struct place *place)
@@ -221,10 +241,10 @@ const struct flat_table flat_tables[] = {
     {"sms", print_rows, KIND_SMS},
     {"blocks", print_rows, KIND_BLOCKS},
     {"warps", print_rows, KIND_WARPS},
-    {"lanes", print_rows, KIND_LANES},
+    {"lanes", print_lanes, KIND_LANES, .takes_thread = true},
     {"backtraces", print_rows, KIND_BACKTRACE},
-    {"frames", print_frames},
-    {"locals", print_locals, .few_rows = true},
+    {"frames", print_frames, .takes_thread = true},
+    {"locals", print_locals, .few_rows = true, .takes_thread = true},
     {"params", print_params, .few_rows = true},
     {"stacks", print_stacks, .few_rows = true},
     {"buffers", print_buffers},

@@ -7,7 +7,8 @@ struct flat_table {
     const char *name;
     struct error *(*print)(struct recorder *recorder, enum kind kind);
     enum kind kind;
-    bool few_rows; /* it does not grow with the number of threads */
+    bool few_rows;     /* it does not grow with the number of threads */
+    bool takes_thread; /* it follows the recorder's choice of a block and a thread */
 };
 
 /* Ends with a NULL name. */
