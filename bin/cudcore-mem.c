@@ -53,14 +53,15 @@ static const struct command command = {
              "LOCATION is an address (global, managed or code), a symbol, param:N (what\n"
              "the kernel's parameter N points to, counted from 0), shared:OFFSET,\n"
              "local:ADDRESS or const:BANK:OFFSET, each with an optional +OFFSET in bytes.\n"
-             "param:N@BYTE follows the pointer at that byte of a struct, as does\n"
-             "param:NAME.MEMBER in a -G build.\n"
+             "param:N@BYTE follows the pointer at that byte of a struct, and param:N[19]\n"
+             "is an element. A -G build has members too: param:field.cells, param:p->next.\n"
              "With a buffers file it may be a buffer's NAME or NAME[5,3], which has the\n"
              "buffer's type and shape; buffer:NAME never means anything else.\n"
              "\n"
              "With no --count or --shape, a symbol is read whole. Elsewhere text and json\n"
              "show 16 elements, and raw, npy and --stats go on to the end of the region.\n"
-             "With no --type, text shows words in several types, and the rest take u8.",
+             "With no --type, a parameter gives the type that it points to. Where none is\n"
+             "known, text shows words in several types, and the rest take u8.",
     .options = options,
     .exit_status = "0 if the memory was read, 1 if the dump did not capture it, 2 for trouble.",
     .examples = "cudcore-mem crash.nvcudmp solver::marker\n"
@@ -181,10 +182,16 @@ static struct error *resolve(struct thread_view *view, const struct query *query
     return NULL;
 }
 
-static struct error *choose_type(struct query *query, const struct selection *selection)
+/* Raw output is bytes whatever a pointer's type is, and so --count goes on counting bytes there. */
+static struct error *choose_type(struct query *query, const struct subject *subject)
 {
     struct values_request *values = &query->values;
-    values->type = query->type ?: selection->buffer ? selection->buffer->details->type : NULL;
+    const struct gpu_buffer *buffer = subject->selection.buffer;
+    const bool is_bytes = values->format == VALUES_RAW && !values->big_endian;
+    values->type = query->type
+                       ?: buffer ? buffer->details->type
+                      : is_bytes ? NULL
+                                 : subject->target.type;
     if (!values->type && (given.stats || values->big_endian))
         return error_new(ERROR_USAGE, "%s needs --type",
                          given.stats ? "--stats" : "--byte-order big");
@@ -258,7 +265,7 @@ static struct error *write_contents(struct thread_view *view, const struct subje
                                     struct query *query, struct outfile *out)
 {
     SCOPED(range_release) struct range range = {0};
-    TRY(choose_type(query, &subject->selection));
+    TRY(choose_type(query, subject));
     TRY(subject->selection.buffer ? find_in_buffer(view, subject, query, &range)
                                   : find_at_target(view, &subject->target, query, &range));
     TRY(given.stats

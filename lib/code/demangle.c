@@ -21,6 +21,7 @@
 struct demangling {
     const char *symbol;
     struct buffer *text;
+    int options;
     bool succeeded;
     jmp_buf too_long;
 };
@@ -40,8 +41,8 @@ static void *call_libiberty(void *context)
     struct demangling *job = context;
     if (setjmp(job->too_long))
         return NULL;
-    job->succeeded =
-        cplus_demangle_v3_callback(job->symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, collect, job);
+    job->succeeded = cplus_demangle_v3_callback(
+        job->symbol, job->options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, collect, job);
     return NULL;
 }
 
@@ -131,15 +132,25 @@ static void append_without_build_marks(struct buffer *out, const char *text)
     }
 }
 
-struct error *demangle(const char *symbol, char **name)
+static struct error *demangle_by(const char *symbol, int options, char **name)
 {
     SCOPED(buffer_release) struct buffer bare = {0}, full = {0}, clean = {0};
     symbol = without_static_prefix(symbol);
     buffer_append(&bare, symbol, length_without_copy_number(symbol));
-    struct demangling job = {.symbol = buffer_string(&bare), .text = &full};
+    struct demangling job = {.symbol = buffer_string(&bare), .text = &full, .options = options};
     TRY(run_demangler(&job));
     append_without_build_marks(&clean, buffer_string(job.succeeded ? &full : &bare));
     TRY(buffer_check(&bare));
     TRY(buffer_check(&full));
     return buffer_take_string(&clean, name);
+}
+
+struct error *demangle(const char *symbol, char **name)
+{
+    return demangle_by(symbol, 0, name);
+}
+
+struct error *demangle_with_params(const char *symbol, char **declaration)
+{
+    return demangle_by(symbol, DMGL_PARAMS, declaration);
 }

@@ -35,6 +35,9 @@ void module_release(struct module *module)
     debug_info_free(TAKE(module->debug_info));
     line_table_free(TAKE(module->lines));
     error_free(TAKE(module->unread));
+    string_list_release(&module->declared_types);
+    module->declared_types = (string_list){0};
+    module->declared_kernel = NULL;
     symbols_release(&module->symbols);
     cubin_release(&module->cubin);
     module->opened = module->debug_read = false;

@@ -14,6 +14,8 @@ struct module {
     struct symbols symbols;
     struct line_table *lines;
     struct debug_info *debug_info;
+    const struct symbol *declared_kernel; /* the last that declaration_read was asked about */
+    string_list declared_types;
     struct error *unread; /* why a part was left empty, for the first such part */
 };
 

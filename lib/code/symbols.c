@@ -54,6 +54,7 @@ static struct error *add_symbol(const struct reader *reader, const Elf64_Sym *en
     if (!function && (type != STT_OBJECT || (!symbol.address && symbol.space != SYMBOL_SHARED)))
         return NULL;
     symbol.entry = reader->table + number * ELF_SYMBOL_SIZE;
+    symbol.index = (uint32_t)number;
     symbol.name = cubin_string(reader->names, entry->st_name);
     if (!symbol.name || !symbol.name[0])
         return NULL;

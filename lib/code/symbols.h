@@ -15,6 +15,7 @@ struct symbol {
     const char *name; /* mangled; of an optimised callee, without its "$kernel$" */
     const struct cubin_section *section;
     uint64_t entry; /* where the source has its entry of the symbol table */
+    uint32_t index; /* in that table */
     enum symbol_space space;
     bool is_kernel;
 };

@@ -63,9 +63,9 @@ static uint64_t cut_offset(char *text)
 /* Cuts "@POSITION" or a path of members off a parameter's name or number. */
 static struct error *cut_place_in_param(char *text, struct locator *locator)
 {
-    char *place = text + strcspn(text, "@.[");
+    char *place = text + strcspn(text, "@.[-");
     locator->inside = *place == '@' && text_to_number(place + 1, &locator->position);
-    if (*place && *place != '@')
+    if (*place && *place != '@' && (*place != '-' || place[1] == '>'))
         TRY(string_copy(&locator->path, place));
     if (locator->inside || locator->path)
         *place = '\0';

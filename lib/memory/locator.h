@@ -15,7 +15,7 @@ enum locator_kind {
 struct locator {
     enum locator_kind kind;
     char *name;      /* of a symbol, or of a parameter that is not given by number */
-    char *path;      /* of a pointer within a parameter, such as ".rows[2].cells" */
+    char *path;      /* from a parameter, such as ".rows[2].cells", "[19]" or "->next" */
     uint64_t number; /* of a parameter or a bank */
     bool inside;     /* the pointer is not the parameter, but lies `position` bytes into it */
     uint64_t position;

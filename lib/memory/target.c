@@ -72,21 +72,9 @@ static struct error *require_grid(const struct thread_view *view, const char *wa
                            wanted);
 }
 
-static const struct param *find_param(const struct params *params, const struct locator *locator)
+static struct error *resolve_inside(const struct param *param, uint64_t position,
+                                    struct target *target)
 {
-    VECTOR_EACH (param, &params->list)
-        if (locator->name ? param->name && strcmp(param->name, locator->name) == 0
-                          : param->ordinal == locator->number)
-            return param;
-    return NULL;
-}
-
-static struct error *resolve_inside(const struct thread_view *view, const struct param *param,
-                                    const struct locator *locator, struct target *target)
-{
-    uint64_t position = locator->position;
-    if (locator->path)
-        TRY(param_path_follow(view, param, locator->path, &position));
     if (!range_fits(position, sizeof target->address, param->bytes.size))
         return error_new(ERROR_USAGE,
                          "parameter %" PRIu32 " has %" PRIu32
@@ -103,20 +91,25 @@ static struct error *resolve_param(const struct thread_view *view, const struct 
 {
     const struct params *params = &view->params;
     TRY(require_grid(view, "parameters"));
-    const struct param *param = find_param(params, locator);
+    const struct param *param = params_find(params, locator->name, locator->number);
     if (!params->known || (param && !param->bytes.size))
         return error_new(ERROR_ABSENT, "the kernel's parameters were not captured");
     if (!param)
         return error_new(ERROR_USAGE, "no such parameter: the kernel has %zu, counted from 0%s",
                          params->list.count, locator->name ? "; names need a -G build" : "");
-    if (locator->inside || locator->path || (param->removed && param->size == sizeof(uint64_t)))
-        return resolve_inside(view, param, locator, target);
-    if (!param_pointer(param, &target->address))
+    if (locator->inside)
+        return resolve_inside(param, locator->position, target);
+    if (!locator->path && param->size != sizeof target->address)
         return error_new(
             ERROR_USAGE,
             "parameter %" PRIu32 " is no pointer: it has %" PRIu32 " byte%s, and the value %s%s",
             param->ordinal, param->size, plural(param->size), param->value,
             param->size > sizeof(uint64_t) ? "; param:N@BYTE follows a pointer within it" : "");
+    struct param_place place;
+    TRY(param_path_follow(view, param, locator->path ?: "", &place));
+    target->address = place.address;
+    if (place.scalar.name && locator->offset % place.scalar.size == 0)
+        target->type = element_type_named(place.scalar.name);
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* From a locator to an address in one of the GPU's address spaces. */
 #pragma once
 
+#include "buffers/element.h"
 #include "memory/locator.h"
 #include "state/thread.h"
 
@@ -9,6 +10,7 @@ struct target {
     uint64_t address;
     uint64_t size; /* from here to the end of the symbol or bank that was named, else 0 */
     bool in_bank;  /* reads end with the bank */
+    const struct element_type *type; /* of what a parameter leads to; NULL if unknown */
 };
 
 /* Fails with ERROR_ABSENT if the dump lacks what the locator starts from. */

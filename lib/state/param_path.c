@@ -4,7 +4,7 @@
 
 #include <dwarf.h>
 
-/* It leaves room for an offset. A pointer with a longer path goes by its number. */
+/* It leaves room for an offset. A value with a longer path goes by its number. */
 #define LONGEST_NAMED_LOCATION 44
 
 /* The type is NULL without DWARF. */
@@ -13,7 +13,7 @@ static struct error *find_type(const struct thread_view *view, const struct para
 {
     const struct location *entry;
     *type = NULL;
-    if (!param->type)
+    if (!param->has_dwarf)
         return NULL;
     TRY(program_locate_kernel(view->program, &view->place, &entry));
     *info = entry->module->debug_info;
@@ -33,14 +33,24 @@ static bool has_own_name(const struct params *params, const struct param *param)
     return param->name && param->name[0];
 }
 
-static struct error *name_pointer(const struct thread_view *view, const struct param *param,
-                                  uint64_t offset, struct label *location)
+/* Of a 64-bit number that fits 32 bits, the code may read only the low word. */
+static bool stands_for_whole(const struct param *param, uint64_t offset, unsigned size)
+{
+    uint64_t whole;
+    if (offset || param->size <= size)
+        return !offset;
+    return param->type && c_type_scalar(param->type).name && param_pointer(param, &whole) &&
+           (int64_t)whole == sign_extend(whole, 32);
+}
+
+static struct error *name_within(const struct thread_view *view, const struct param *param,
+                                 uint64_t offset, unsigned size, struct label *name)
 {
     const struct debug_info *info = NULL;
     const struct debug_entry *type;
-    *location = param->size == sizeof(uint64_t)
-                    ? label_printf("param:%" PRIu32, param->ordinal)
-                    : label_printf("param:%" PRIu32 "@%" PRIu64, param->ordinal, offset);
+    const bool is_whole = stands_for_whole(param, offset, size);
+    *name = is_whole ? label_printf("param:%" PRIu32, param->ordinal)
+                     : label_printf("param:%" PRIu32 "@%" PRIu64, param->ordinal, offset);
     TRY(find_type(view, param, &info, &type));
     if (!type || !has_own_name(&view->params, param))
         return NULL;
@@ -48,40 +58,206 @@ static struct error *name_pointer(const struct thread_view *view, const struct p
     const struct type_place place = type_path_at(info, type, offset, &path);
     const struct label named = label_printf("param:%s%s", param->name, buffer_string(&path));
     struct type_place again;
-    if (type_is_pointer(info, place.type) && strlen(named.text) <= LONGEST_NAMED_LOCATION &&
+    if ((type_size(info, place.type) == size || is_whole) &&
+        strlen(named.text) <= LONGEST_NAMED_LOCATION &&
         type_find_path(info, type, buffer_string(&path), &again) && again.offset == offset)
-        *location = named;
+        *name = named;
     return buffer_check(&path);
 }
 
-struct error *param_path_of(const struct thread_view *view, uint64_t offset, struct label *location)
+struct error *param_name_at(const struct thread_view *view, uint64_t offset, unsigned size,
+                            struct label *name)
 {
-    *location = (struct label){0};
+    *name = (struct label){0};
     VECTOR_EACH (param, &view->params.list)
-        if (offset >= param->offset &&
-            range_fits(offset - param->offset, sizeof(uint64_t), param->size))
-            return name_pointer(view, param, offset - param->offset, location);
+        if (offset >= param->offset && range_fits(offset - param->offset, size, param->size))
+            return name_within(view, param, offset - param->offset, size, name);
+    return NULL;
+}
+
+/* A path that is being followed. Until a pointer is followed, addresses count within `param`. */
+struct path_walk {
+    const struct thread_view *view;
+    const struct param *param;
+    bool in_memory;
+    struct param_place place;
+};
+
+static struct error *find_scalar(struct param_place *place)
+{
+    SCOPED(buffer_release) struct buffer name = {0};
+    type_spell(place->info, type_underlying(place->info, place->type), &name);
+    place->scalar = c_type_scalar(buffer_string(&name));
+    if (place->scalar.size != type_size(place->info, place->type))
+        place->scalar = (struct scalar){0};
+    return buffer_check(&name);
+}
+
+static struct error *read_pointer(const struct path_walk *walk, uint64_t *pointer)
+{
+    const struct thread_view *view = walk->view;
+    uint64_t address = walk->place.address;
+    uint8_t word[sizeof *pointer];
+    struct extent held;
+    if (!walk->in_memory) {
+        if (!range_fits(address, sizeof word, walk->param->bytes.size))
+            return error_new(ERROR_USAGE, "parameter %" PRIu32 " holds no pointer there",
+                             walk->param->ordinal);
+        if (!param_holds(walk->param, address, sizeof word))
+            return error_new(ERROR_ABSENT,
+                             "that pointer was not captured: cudcore-strip removed it");
+        *pointer = load_u64(walk->param->bytes.data + address);
+        return NULL;
+    }
+    const enum address_space space = windows_resolve(view->windows, &address);
+    TRY(thread_view_find(view, space, address, &held));
+    if (held.size < sizeof word)
+        return error_new(ERROR_ABSENT, "the pointer at 0x%" PRIx64 " was not captured",
+                         walk->place.address);
+    TRY(dump_read(view->dump, held, 0, word, sizeof word));
+    *pointer = load_u64(word);
+    return NULL;
+}
+
+/* Moves to where the pointer at the place points. Only a parameter itself may lack a DWARF type. */
+static struct error *follow_pointer(struct path_walk *walk)
+{
+    struct param_place *place = &walk->place;
+    const bool is_typed = place->info && type_is_pointer(place->info, place->type);
+    if (place->info ? !is_typed && (walk->in_memory || type_size(place->info, place->type) != 8)
+                    : walk->in_memory)
+        return error_new(ERROR_USAGE, "that part of parameter %" PRIu32 " is no %s",
+                         walk->param->ordinal, place->info ? "pointer" : "pointer of known type");
+    TRY(read_pointer(walk, &place->address));
+    walk->in_memory = true;
+    if (!place->info) {
+        place->scalar = c_type_pointee(walk->param->type ?: "");
+        return NULL;
+    }
+    place->type =
+        is_typed ? type_target(place->info, type_underlying(place->info, place->type)) : NULL;
+    return find_scalar(place);
+}
+
+static uint64_t size_of_place(const struct param_place *place)
+{
+    return place->info ? type_size(place->info, place->type) : place->scalar.size;
+}
+
+/* Takes "[N]" after a pointer. */
+static struct error *enter_pointed_element(struct path_walk *walk, const char **path)
+{
+    char *end;
+    const uint64_t index = (uint64_t)strtoll(*path + 1, &end, 10);
+    if (end == *path + 1 || *end != ']')
+        return error_new(ERROR_USAGE, "'%s' starts with no index", *path);
+    TRY(follow_pointer(walk));
+    if (!size_of_place(&walk->place))
+        return error_new(ERROR_USAGE,
+                         "the size of an element is unknown; give the offset in "
+                         "bytes, as in param:%" PRIu32 "+64",
+                         walk->param->ordinal);
+    walk->place.address += index * size_of_place(&walk->place);
+    *path = end + 1;
+    return NULL;
+}
+
+/* Takes one member, after "." or "->", or the indexes of all dimensions of an array. */
+static struct error *enter_part(struct path_walk *walk, const char **path)
+{
+    struct param_place *place = &walk->place;
+    if (!place->info)
+        return error_new(ERROR_USAGE,
+                         "members need a -G build; give the pointer's byte offset, "
+                         "as in param:%" PRIu32 "@8",
+                         walk->param->ordinal);
+    if (text_after(*path, "->")) {
+        TRY(follow_pointer(walk));
+        ++*path;
+    }
+    const char *end = *path + 1 + strcspn(*path + 1, ".[-");
+    const struct debug_entry *whole = type_underlying(place->info, place->type);
+    for (uint32_t i = 1; **path == '[' && *end == '[' && whole && i < type_dimensions(whole); i++)
+        end += 1 + strcspn(end + 1, ".[-");
+    SCOPED(buffer_release) struct buffer text = {0};
+    buffer_printf(&text, "%c%.*s", **path == '>' ? '.' : **path, (int)(end - *path - 1), *path + 1);
+    const char *part = buffer_string(&text);
+    struct type_place inner;
+    TRY(buffer_check(&text));
+    if (!type_find_path(place->info, place->type, part, &inner))
+        return error_new(ERROR_USAGE, "parameter %" PRIu32 " is a %s, which has no '%s' there",
+                         walk->param->ordinal, walk->param->type, part);
+    place->address += inner.offset;
+    place->type = inner.type;
+    *path = end;
+    return find_scalar(place);
+}
+
+static struct error *walk_path(struct path_walk *walk, const char *path)
+{
+    struct param_place *place = &walk->place;
+    TRY(find_type(walk->view, walk->param, &place->info, &place->type));
+    while (*path) {
+        const bool at_pointer = !place->info || type_is_pointer(place->info, place->type);
+        TRY(*path == '[' && at_pointer ? enter_pointed_element(walk, &path)
+                                       : enter_part(walk, &path));
+    }
     return NULL;
 }
 
 struct error *param_path_follow(const struct thread_view *view, const struct param *param,
-                                const char *path, uint64_t *offset)
+                                const char *path, struct param_place *place)
 {
-    const struct debug_info *info = NULL;
-    const struct debug_entry *type;
-    struct type_place place;
-    TRY(find_type(view, param, &info, &type));
-    if (!type)
-        return error_new(ERROR_USAGE,
-                         "members need a -G build; give the pointer's byte offset, "
-                         "as in param:%" PRIu32 "@8",
-                         param->ordinal);
-    if (!type_find_path(info, type, path, &place))
-        return error_new(ERROR_USAGE, "parameter %" PRIu32 " is a %s, which has no '%s'",
-                         param->ordinal, param->type, path);
-    if (type_size(info, place.type) != sizeof(uint64_t))
-        return error_new(ERROR_USAGE, "'%s' of parameter %" PRIu32 " is no pointer", path,
-                         param->ordinal);
-    *offset = place.offset;
+    struct path_walk walk = {view, param};
+    TRY(walk_path(&walk, path));
+    if (!walk.in_memory)
+        TRY(follow_pointer(&walk));
+    *place = walk.place;
     return NULL;
+}
+
+/* Moves to where the pointer at this location points. */
+static struct error *follow_location(const struct thread_view *view, const char *location,
+                                     struct path_walk *walk)
+{
+    const char *start = text_after(location, "param:") ?: "";
+    const size_t length = strcspn(start, ".[-");
+    const struct label name = label_printf("%.*s", (int)length, start);
+    uint64_t ordinal = 0;
+    const bool is_number = text_to_number(name.text, &ordinal);
+    *walk =
+        (struct path_walk){view, params_find(&view->params, is_number ? NULL : name.text, ordinal)};
+    if (!walk->param)
+        return error_new(ERROR_USAGE, "no such parameter");
+    return walk_path(walk, start + length) ?: follow_pointer(walk);
+}
+
+struct error *param_element_at(const struct thread_view *view, const char *pointer,
+                               uint64_t address, unsigned size, struct label *element)
+{
+    struct path_walk walk;
+    SCOPED(buffer_release) struct buffer members = {0};
+    *element = (struct label){0};
+    struct error *error = follow_location(view, pointer, &walk);
+    if (error)
+        return error_ignore(error_ignore(error, ERROR_USAGE), ERROR_ABSENT);
+    struct param_place *place = &walk.place;
+    const uint64_t stride = size_of_place(place), distance = address - place->address;
+    if (!stride || address < place->address)
+        return NULL;
+    struct type_place inner = {0};
+    if (place->info && !place->scalar.name) {
+        inner = type_path_at(place->info, place->type, distance % stride, &members);
+        place->type = inner.type;
+        TRY(find_scalar(place));
+    }
+    const char *path = buffer_string(&members);
+    const struct label name =
+        distance < stride && *path == '.'
+            ? label_printf("%s->%s", pointer, path + 1)
+            : label_printf("%s[%" PRIu64 "]%s", pointer, distance / stride, path);
+    if (place->scalar.size == size && inner.offset == distance % stride &&
+        strlen(name.text) + 1 < sizeof name.text)
+        *element = name;
+    return buffer_check(&members);
 }

@@ -1,6 +1,8 @@
 #include "state/params.h"
 
 #include "base/cursor.h"
+#include "code/c_type.h"
+#include "code/declaration.h"
 #include "code/dwarf/types.h"
 #include "dump/excerpt.h"
 
@@ -79,6 +81,7 @@ static struct error *spell_typed(const struct debug_info *info, const struct deb
 {
     const struct debug_entry *type = debug_info_entry(info, formal->type);
     SCOPED(buffer_release) struct buffer text = {0};
+    param->has_dwarf = true;
     if (formal->name)
         TRY(string_copy(&param->name, formal->name));
     type_spell(info, type, &text);
@@ -89,7 +92,7 @@ static struct error *spell_typed(const struct debug_info *info, const struct deb
     return buffer_take_string(&text, &param->value);
 }
 
-static struct error *add_types(const struct location *entry, struct params *params)
+static struct error *add_dwarf_types(const struct location *entry, struct params *params)
 {
     const struct debug_info *info = entry->module->debug_info;
     const struct debug_entry *kernel = debug_info_function(info, entry->function->address);
@@ -115,6 +118,32 @@ static void spell_remains(const struct param *param, struct buffer *out)
                         param->removed[i] ? "??" : label_printf("%02x", param->bytes.data[i]).text);
     }
     buffer_text(out, param->size > width ? "}" : "");
+}
+
+static bool declaration_agrees(const string_list *types, const struct params *params)
+{
+    if (types->count != params->list.count)
+        return false;
+    VECTOR_EACH (param, &params->list) {
+        const struct scalar scalar = c_type_scalar(types->items[param->ordinal]);
+        if (scalar.name && scalar.size != param->size)
+            return false;
+    }
+    return true;
+}
+
+static struct error *add_declared_types(const struct location *entry, struct params *params)
+{
+    const string_list *types;
+    if (!params->list.count || params->list.items[0].has_dwarf)
+        return NULL;
+    TRY(declaration_read(entry->module, entry->function, &types));
+    if (!declaration_agrees(types, params))
+        return NULL;
+    VECTOR_EACH (param, &params->list)
+        if (types->items[param->ordinal][0])
+            TRY(string_copy(&param->type, types->items[param->ordinal]));
+    return NULL;
 }
 
 static struct error *spell_untyped(struct param *param)
@@ -163,7 +192,7 @@ struct error *params_read(struct program *program, const struct place *place, st
     TRY(error_ignore_malformed(read_layout(entry->module, entry->function->name, params)));
     VECTOR_EACH (param, &params->list)
         find_bytes(params, param);
-    TRY(add_types(entry, params));
+    TRY(add_dwarf_types(entry, params) ?: add_declared_types(entry, params));
     VECTOR_EACH (param, &params->list)
         if (param->bytes.size && !param->value)
             TRY(spell_untyped(param));
@@ -176,6 +205,14 @@ bool params_are_whole(const struct params *params)
         if (!param->value && !param->removed)
             return false;
     return params->known;
+}
+
+const struct param *params_find(const struct params *params, const char *name, uint64_t ordinal)
+{
+    VECTOR_EACH (param, &params->list)
+        if (name ? param->name && strcmp(param->name, name) == 0 : param->ordinal == ordinal)
+            return param;
+    return NULL;
 }
 
 void params_release(struct params *params)

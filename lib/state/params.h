@@ -5,7 +5,9 @@
 
 struct param {
     uint32_t ordinal, offset, size;
-    char *name, *type;      /* NULL without DWARF */
+    char *name;             /* NULL without DWARF */
+    char *type;             /* from DWARF, the kernel's symbol or its PTX; NULL if none states it */
+    bool has_dwarf;         /* so `value` is spelled by its type, and not as hexadecimal words */
     struct bytes bytes;     /* empty if the dump lacks them */
     char *value;            /* as text; NULL if the dump lacks the bytes */
     const uint8_t *removed; /* a flag for each byte that cudcore-strip made zero; NULL for none */
@@ -41,6 +43,9 @@ static inline bool param_holds(const struct param *param, uint64_t offset, size_
     return range_fits(offset, size, param->bytes.size) &&
            !(param->removed && memchr(param->removed + offset, true, size));
 }
+
+/* By its name or, if `name` is NULL, by its number. NULL if there is no such parameter. */
+const struct param *params_find(const struct params *params, const char *name, uint64_t ordinal);
 
 /* A parameter's value, if it has the size of a pointer. */
 static inline bool param_pointer(const struct param *param, uint64_t *address)

@@ -118,11 +118,11 @@ def test_member_paths_that_lead_nowhere():
     assert places_in_job(*paths) == ["none"] * len(paths)
 
 
-def test_untyped_parameters():
+def test_without_dwarf_the_symbol_gives_types_and_values_stay_words():
     found = params("kernels", "typed", TYPED)
     assert found[0][2].startswith("{0x00000000000000c8, 0xffffffffffffffff, ")
-    assert found[2:] == [(None, None, "0x0000000000002000"), (None, None, "0xfb"),
-                         (None, None, "0x0000000000003000")]
+    assert found[2:] == [(None, "const int *const *", "0x0000000000002000"),
+                         (None, "signed char", "0xfb"), (None, "int *", "0x0000000000003000")]
 
 
 @pytest.mark.parametrize("name, last", zip(BUILDS, ["0x0000002a", "42"]))

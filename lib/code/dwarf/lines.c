@@ -25,6 +25,7 @@ struct line_table {
     VECTOR(struct sequence) sequences;
     VECTOR(struct unit) units;
     string_list files;
+    VECTOR(struct file_stamp) stamps; /* one for each file */
     uint16_t unsupported_version;
 };
 
@@ -71,8 +72,9 @@ static struct error *read_files(struct decoder *decoder, struct cursor *in)
     const size_t first = decoder->table->files.count;
     for (const char *name; *(name = cursor_string(in));) {
         const uint64_t folder = cursor_varint_up_to(in, folders.count - 1);
-        cursor_varint(in); /* time */
-        cursor_varint(in); /* size */
+        struct file_stamp stamp = {.time = cursor_varint(in)};
+        stamp.size = cursor_varint(in);
+        TRY(VECTOR_PUSH(&decoder->table->stamps, stamp));
         TRY(add_file(decoder, folders.items[folder], name));
     }
     TRY(cubin_charge(decoder->cubin, 2 * sizeof(struct unit)));
@@ -261,6 +263,7 @@ void line_table_free(struct line_table *table)
     free(table->sequences.items);
     free(table->units.items);
     string_list_release(&table->files);
+    free(table->stamps.items);
     free(table);
 }
 
@@ -285,4 +288,12 @@ const char *line_table_file(const struct line_table *table, uint32_t unit, uint6
 {
     const struct unit *owner = &table->units.items[unit];
     return file - 1 < owner->files ? table->files.items[owner->first_file + file - 1] : NULL;
+}
+
+struct file_stamp line_table_stamp(const struct line_table *table, const char *path)
+{
+    for (size_t i = 0; i < table->files.count; i++)
+        if (strcmp(table->files.items[i], path) == 0)
+            return table->stamps.items[i];
+    return (struct file_stamp){0};
 }

@@ -28,3 +28,10 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
 
 /* The path of a file, by its number in a unit; NULL if there is no such file. */
 const char *line_table_file(const struct line_table *table, uint32_t unit, uint64_t file);
+
+/* When a source file was last changed before the build, and its size then. Each is 0 if unknown. */
+struct file_stamp {
+    uint64_t time, size;
+};
+
+struct file_stamp line_table_stamp(const struct line_table *table, const char *path);
