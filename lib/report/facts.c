@@ -1,8 +1,7 @@
 #include "report/facts.h"
 
-#define LABEL_WIDTH 11
 #define WIDEST_FACT 400 /* unless all is asked for */
-#define ITEMS_WIDTH 100
+#define ITEMS_WIDTH 130
 
 static void write_text(const struct fact_list *list, size_t column, enum tone tone,
                        const char *text)
@@ -25,8 +24,8 @@ static void write_fact(const struct fact_list *list, const struct fact *fact)
         text_markdown_plain(list->out, fact->text);
         buffer_text(list->out, " |\n");
     } else {
-        buffer_printf(list->out, "%*s%-*s", FACT_INDENT, "", LABEL_WIDTH, fact->label);
-        write_text(list, FACT_INDENT + LABEL_WIDTH, fact->tone, fact->text);
+        buffer_printf(list->out, "%*s%-*s", FACT_INDENT, "", FACT_LABEL_WIDTH, fact->label);
+        write_text(list, FACT_INDENT + FACT_LABEL_WIDTH, fact->tone, fact->text);
     }
 }
 
@@ -64,6 +63,7 @@ void fact_items_break(struct fact_items *items, enum tone tone)
         return;
     fact_flush(items->list, items->label, tone, &items->line);
     items->label = "";
+    items->lines++;
 }
 
 void fact_items_add(struct fact_items *items, const char *format, ...)

@@ -5,6 +5,7 @@
 
 /* Of a line of MARKUP_TEXT. */
 #define FACT_INDENT 4
+#define FACT_LABEL_WIDTH 11
 
 enum markup {
     MARKUP_TEXT,     /* indented lines that are safe to show on a terminal */
@@ -57,6 +58,7 @@ struct fact_items {
     const struct fact_list *list;
     const char *label; /* "" once a line is out */
     struct buffer line;
+    size_t lines; /* that are out */
 };
 
 void fact_items_add(struct fact_items *items, const char *format, ...) PRINTF(2, 3);

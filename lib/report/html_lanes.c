@@ -30,18 +30,6 @@ static void add_address(struct view *view, const struct lane_access *lane, int c
     view_text(view, "own", digits.text + own);
 }
 
-/* A bulk copy has an access for each of its ends. The worse one stands for the lane. */
-static const struct lane_access *access_of(const struct warp_accesses *warp, unsigned number)
-{
-    static const int severity[] = {[ADDRESS_GOOD] = 0, [ADDRESS_UNDECIDED] = 1, [ADDRESS_BAD] = 2};
-    const struct lane_access *worst = NULL;
-    EACH_ACCESS (lane, warp)
-        if (lane->lane == number &&
-            (!worst || severity[lane->validity] > severity[worst->validity]))
-            worst = lane;
-    return worst;
-}
-
 void view_lanes(struct view *view, const struct report *report)
 {
     const struct warp_accesses *warp = &report->diagnosis.lanes;
@@ -52,7 +40,7 @@ void view_lanes(struct view *view, const struct report *report)
     view_open(view, "lanes");
     view_text(view, "instruction", report->diagnosis.instruction);
     for (unsigned number = 0; number < WARP_LANES; number++) {
-        const struct lane_access *lane = access_of(warp, number);
+        const struct lane_access *lane = warp_access_of_lane(warp, number);
         view_open(view, "lane");
         view_printf(view, "number", "%u", number);
         if (lane) {

@@ -73,6 +73,9 @@ void view_report(struct view *view, const struct report *report, bool full)
         view_printf(view, "assertion_place", "%s:%" PRIu32, assertion->file, assertion->line);
     if (report->diagnosis.cause.action)
         report_print_cause(view_add(view, "cause"), report);
+    view_open(view, "steps");
+    report_print_steps(&facts, report, SIZE_MAX);
+    view_close(view);
     view_hang(view, report);
     if (crash_kind_is_a_stop(report->kind))
         view_stack(view, &report->frames);

@@ -5,7 +5,10 @@
 
 #define MOST_LABELS 10
 
-void report_print_answer(const struct fact_list *list, const struct report *report)
+/* A report should fit 40 lines, of which triage takes 7 to say which dump and which bug it is. */
+#define MOST_LINES 33
+
+static void print_reason(const struct fact_list *list, const struct report *report)
 {
     SCOPED(buffer_release) struct buffer text = {0};
     const struct assertion *assertion = &report->assertion;
@@ -20,6 +23,33 @@ void report_print_answer(const struct fact_list *list, const struct report *repo
     }
     if (report->exception_message)
         fact_print(list, "driver", "%s", report->exception_message);
+}
+
+/* How many lines the other facts leave for the source and the steps. */
+static size_t room_for_steps(const struct fact_list *list, const struct report *report)
+{
+    SCOPED(buffer_release) struct buffer text = {0};
+    const struct fact_list trial = {&text, MARKUP_TEXT};
+    if (list->full)
+        return SIZE_MAX;
+    print_reason(&trial, report);
+    report_print_stack(&trial, report);
+    report_print_thread(&trial, report);
+    report_print_launch(&trial, report);
+    report_print_locals(&trial, report);
+    report_print_gpu(&trial, report);
+    list->out->failed |= text.failed;
+    size_t room = MOST_LINES;
+    for (size_t i = 0; i < text.size && room; i++)
+        room -= text.data[i] == '\n';
+    return room;
+}
+
+void report_print_answer(const struct fact_list *list, const struct report *report)
+{
+    print_reason(list, report);
+    if (crash_kind_is_a_stop(report->kind))
+        report_print_steps(list, report, room_for_steps(list, report));
     hang_print(list, report);
 }
 
@@ -88,6 +118,10 @@ void report_print_thread(const struct fact_list *list, const struct report *repo
     if (diagnosis->has_range)
         fact_print(list, "", "from 0x%016" PRIx64 " to 0x%016" PRIx64, diagnosis->low,
                    diagnosis->high);
+    /* The page has a map of the lanes instead. */
+    if (!list->take)
+        report_print_lanes(list, report);
+    report_print_tensor_map(list, report);
 }
 
 static void print_labels(const struct fact_list *list, const label_list *labels, bool test_is_told)

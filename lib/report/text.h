@@ -4,13 +4,24 @@
 #include "report/facts.h"
 #include "report/words.h"
 
-/* The assert and the cause, or what a snapshot's threads wait for. */
+/* The assert, the cause, the source and the steps, or what a snapshot's threads wait for. */
 void report_print_answer(const struct fact_list *list, const struct report *report);
+
+/* Only the source and the steps, in at most `room` lines if the essential ones fit those. */
+void report_print_steps(const struct fact_list *list, const struct report *report, size_t room);
 
 void report_print_stack(const struct fact_list *list, const struct report *report);
 
 /* The thread, its instruction and its address. */
 void report_print_thread(const struct fact_list *list, const struct report *report);
+
+void report_print_tensor_map(const struct fact_list *list, const struct report *report);
+
+/* The addresses of the faulting warp's lanes. */
+void report_print_lanes(const struct fact_list *list, const struct report *report);
+
+/* NULL if the lane has none. A bulk copy has one for each of its ends, and the worse is given. */
+const struct lane_access *warp_access_of_lane(const struct warp_accesses *warp, unsigned number);
 
 /* The launch and its parameters. */
 void report_print_launch(const struct fact_list *list, const struct report *report);

@@ -1,15 +1,18 @@
 /* The facts of a report that show values: the launch, its parameters, and local variables. */
 #include "report/text.h"
 
-#define MOST_ARGUMENTS 16
-#define MOST_LOCALS 16
+/* Once so many lines are full, the one that is begun is the last. */
+#define MOST_ARGUMENT_LINES 5
+#define MOST_LOCAL_LINES 3
 #define WIDEST_NAME 56
 #define WIDEST_VALUE 84
 
 static void print_assignment(struct buffer *out, const struct fact_list *list, const char *name,
-                             const char *value)
+                             const char *role, const char *value)
 {
     text_append_fitted(out, name, list->full ? SIZE_MAX : WIDEST_NAME);
+    if (role)
+        buffer_printf(out, " (%s)", role);
     buffer_text(out, " = ");
     text_append_cut(out, value, list->full ? SIZE_MAX : WIDEST_VALUE);
 }
@@ -21,7 +24,8 @@ static void print_argument(struct fact_items *items, const struct argument *argu
     if (argument->kind == ARGUMENT_TEXT)
         buffer_printf(&text, "%s = %s", argument->name, argument->value);
     else
-        print_assignment(&text, items->list, argument->name, argument->value ?: "not in the dump");
+        print_assignment(&text, items->list, argument->name, argument->role,
+                         argument->value ?: "not in the dump");
     if (argument->target)
         buffer_printf(&text, ", %s", argument->target);
     if (has_own_line)
@@ -36,21 +40,22 @@ static void print_arguments(const struct fact_list *list, const struct arguments
 {
     SCOPED(buffer_release) struct buffer remark = {0};
     SCOPED(fact_items_end) struct fact_items items = {list, "parameters"};
-    const size_t shown = facts_shown(list, arguments->list.count, MOST_ARGUMENTS);
     size_t left_out = 0;
     for (size_t i = 0; i < arguments->list.count; i++) {
-        if (i < shown || arguments->list.items[i].in_cause)
+        if (list->full || items.lines < MOST_ARGUMENT_LINES || arguments->list.items[i].in_cause)
             print_argument(&items, &arguments->list.items[i]);
         else
             left_out++;
     }
     fact_items_break(&items, TONE_PLAIN);
     if (arguments->guessed)
-        buffer_text(&remark, "(types are guessed");
+        buffer_text(&remark, "(values without a type are guessed");
     if (left_out)
-        buffer_printf(&remark, "%s%zu more values", remark.size ? "; " : "(", left_out);
+        buffer_printf(&remark, "%s%zu more value%s", remark.size ? "; " : "(", left_out,
+                      plural(left_out));
     if (arguments->bytes_left_out)
-        buffer_printf(&remark, "; %" PRIu64 " more bytes in structs", arguments->bytes_left_out);
+        buffer_printf(&remark, "%s%" PRIu64 " more bytes in structs", remark.size ? "; " : "(",
+                      arguments->bytes_left_out);
     if (remark.size || remark.failed) {
         buffer_u8(&remark, ')');
         fact_flush(list, "", TONE_FAINT, &remark);
@@ -61,7 +66,7 @@ static void print_raw_params(const struct fact_list *list, const struct params *
 {
     SCOPED(fact_items_end) struct fact_items items = {list, "as words"};
     VECTOR_EACH (param, &params->list)
-        if (param->value && !param->type)
+        if (param->value && !param->has_dwarf)
             fact_items_add(&items, "param:%" PRIu32 " = %s", param->ordinal, param->value);
 }
 
@@ -69,6 +74,10 @@ static void print_kernels(const struct fact_list *list, const struct report *rep
 {
     if (report->kernel && !report->running.count)
         fact_print(list, "kernel", "%s", report->kernel);
+    if (report->functions.text[0] && crash_kind_is_a_stop(report->kind))
+        fact_print(list, "code",
+                   "cudcore-split DUMP --kernel -o k.cubin && nvdisasm -c -g -fun %s k.cubin",
+                   report->functions.text);
     VECTOR_EACH (kernel, &report->running)
         fact_print(list, kernel == report->running.items ? "running" : "", "%s", *kernel);
 }
@@ -97,7 +106,7 @@ static void print_local(struct fact_items *items, const struct stack_frame *fram
         fact_items_break(items, TONE_PLAIN);
         buffer_printf(&text, "in %s: ", frame->short_name ?: "?");
     }
-    print_assignment(&text, items->list, local->name ?: "?", local->value ?: "?");
+    print_assignment(&text, items->list, local->name ?: "?", NULL, local->value ?: "?");
     fact_items_add(items, "%s", buffer_string(&text));
     items->list->out->failed |= text.failed;
 }
@@ -113,7 +122,7 @@ void report_print_locals(const struct fact_list *list, const struct report *repo
             break;
         const struct stack_frame *frame = &report->frames.items[local->frame];
         const bool tells = local->value && !(frame->in_library && has_own_frame);
-        if (!list->full && (shown == MOST_LOCALS || !tells))
+        if (!list->full && (items.lines >= MOST_LOCAL_LINES || !tells))
             continue;
         print_local(&items, local->frame == previous ? NULL : frame, local);
         previous = local->frame;

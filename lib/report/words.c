@@ -67,7 +67,10 @@ static void print_verdict(struct buffer *out, const struct cause *cause)
     if (cause->input_count && (is_index || cause->action == ACTION_JUMP)) {
         if (is_index && input->known)
             buffer_printf(out, " %" PRId64, input->value);
-        buffer_printf(out, " from %s", input->buffer.location ?: input->location.text);
+        buffer_printf(out, " from %s",
+                      input->buffer.location
+                          ?: input->element.text[0] ? input->element.text
+                                                    : input->location.text);
         return;
     }
     if (base->buffer.name || base->location.text[0])
@@ -75,6 +78,8 @@ static void print_verdict(struct buffer *out, const struct cause *cause)
                       base->buffer.name ?: base->loaded_from.location ?: base->location.text);
     else if (cause->space == SPACE_SHARED || cause->space == SPACE_LOCAL)
         buffer_printf(out, " in %s memory", address_space_name(cause->space));
+    if (base->role.text[0])
+        buffer_printf(out, " (%s)", base->role.text);
     if (base->buffer.freed)
         buffer_text(out, ", which was freed");
 }
@@ -82,15 +87,14 @@ static void print_verdict(struct buffer *out, const struct cause *cause)
 void report_print_reason(struct buffer *out, const struct report *report)
 {
     const struct cause *cause = &report->diagnosis.cause;
+    const bool is_timeout = cause->verdict == VERDICT_TIMEOUT;
     if (report->hang.groups.count) {
         wait_group_print(out, &report->hang, report->hang.groups.items);
-    } else if (cause->verdict == VERDICT_TIMEOUT) {
-        cause_describe(cause, out);
-    } else if (report->assertion.expression) {
+    } else if (report->assertion.expression && !is_timeout) {
         if (cause->blames_input && cause->inputs[0].known && cause->inputs[0].value)
             buffer_printf(out, "value %" PRId64 ": ", cause->inputs[0].value);
         buffer_text(out, report->assertion.expression);
-    } else if (cause->verdict && cause->verdict != VERDICT_FAILED_CHECK) {
+    } else if (cause->verdict && cause->verdict != VERDICT_FAILED_CHECK && !is_timeout) {
         print_verdict(out, cause);
     } else if (cause->action) {
         cause_describe(cause, out);
@@ -124,7 +128,7 @@ void frame_print(struct buffer *out, const struct stack_frame *frame, bool full)
         buffer_printf(out, "0x%016" PRIx64 ", in no known function", frame->pc);
         return;
     }
-    buffer_text(out, (full ? NULL : frame->short_name) ?: source->function ?: "?");
+    buffer_text(out, frame->short_name ?: source->function ?: "?");
     if (source->line) {
         buffer_text(out, " at ");
         (full ? buffer_text : print_path)(out, source->file ?: "?");

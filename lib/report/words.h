@@ -19,7 +19,7 @@ void report_print_reason(struct buffer *out, const struct report *report);
 /* Why, in a sentence: "bad index, inferred: loads from ...". The cause must have an action. */
 void report_print_cause(struct buffer *out, const struct report *report);
 
-/* "store at /build/scatter.cu:9 (inlined)". Unless `full`, the name is the short one. */
+/* "store at /build/scatter.cu:9 (inlined)". Unless `full`, a long path is shortened. */
 void frame_print(struct buffer *out, const struct stack_frame *frame, bool full);
 
 /* The frame of a fold of one, or else such as "10 frames in library code". */

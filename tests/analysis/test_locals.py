@@ -70,7 +70,7 @@ def test_another_thread(sample):
     assert (found[0, "p"], found[0, "i"]) == (found[3, "field"], "9")
     result = run("json", "--table", "locals", "--thread", 32, sample("calls-debug"), status=2)
     assert b"thread (32,0,0) was not captured" in result.stderr
-    assert b"go with --table lanes, frames or locals" in run("json", "--thread", 1, "-", status=2).stderr
+    assert b"go with --table lanes" in run("json", "--thread", 1, "-", status=2).stderr
 
 
 def test_without_local_and_shared_memory_only_registers_and_parameters_remain(sample):

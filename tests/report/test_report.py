@@ -99,19 +99,22 @@ def test_only_the_telling_words_of_a_large_struct_are_shown():
     device = code.device("large", [faulting_warp(code.matching("large", "STG")[0], [0])], param)
     dump = build([device], [Region(HEAP, bytes(4096))])
     *shown, remark = fact(text("-", input=dump), "parameters")
-    assert shown[:2] == ["param:0 = 0x00007f2000000000, in a region of 4.1 kB",
-                         "param:1@16 = 0x00007f2000000100, in a region of 4.1 kB"]
-    assert shown[2:] == ['param:1@32 = "the index is out of range", param:2 = 0']
-    assert re.fullmatch(r"\(types are guessed; \d+ more bytes in structs\)", remark)
+    assert ", ".join(shown) == (
+        "int *param:0 = 0x00007f2000000000, param:1@16 = 0x00007f2000000100, "
+        'param:1@32 = "the index is out of range", int param:2 = 0')
+    assert re.fullmatch(r"\(\d+ more bytes in structs\)", remark)
     assert f"{host_stack:x}" in text("-", "--full", input=dump)
 
 
 def test_parameters_are_shown_for_what_they_are(mistake):
-    assert fact(text(mistake("advect")), "parameters")[:2] == [
-        "param:0@0 = 0x00007f978fe00000, in a region of 2.1 MB",
-        "param:0@8 = {64, 48}, param:0@16 = {0.25, 0.5}, param:0@24 = {0.25, 32665}"]
-    assert fact(text(mistake("host-pointer")), "parameters")[0] == (
-        "param:0 = 0x000055f1e4bca640, in no memory that the dump holds")
+    members, numbers, rows, _, remark = fact(text(mistake("advect")), "parameters")
+    assert (members, rows) == ("param:0@0 = 0x00007f978fe00000",
+                               "const long long *param:1 = 0x00007f978fe08000")
+    assert numbers.startswith("param:0@8 = 64, param:0@12 = 48, param:0@16 = 0.25, ")
+    assert remark == "(values without a type are guessed)"
+    assert fact(text(mistake("host-pointer")), "parameters") == [
+        "const float *param:0 = 0x000055f1e4bca640, in no memory that the dump holds",
+        "float *param:1 = 0x00007f7157e04000"]
     assert fact(text(mistake("advect-debug")), "parameters")[0].startswith(
         "Field field = {cells = 0x00007f8687e00000, width = 64")
 

@@ -1,11 +1,12 @@
 #include "analysis/result/arguments.h"
 
+#include "analysis/result/number_text.h"
+#include "analysis/result/param_uses.h"
 #include "dump/excerpt.h"
 #include "state/param_path.h"
 
-#include <math.h>
-
 #define WORD sizeof(uint64_t)
+#define HALF_WORD sizeof(uint32_t)
 #define LARGEST_SMALL_STRUCT 32
 #define MOST_STRUCT_POINTERS 4 /* besides those of the cause */
 #define SHORTEST_TEXT 12
@@ -14,65 +15,22 @@
 #define LOWEST_LIKELY_POINTER (UINT64_C(1) << 44)
 #define ALLOCATION_ALIGNMENT 256
 
-/* Read as a float, a smaller integer would be below 1e-19. */
-#define LARGEST_LIKELY_INT32 (1 << 29)
-
-/* Doubles that people write have few digits. A pair of floats, read as one, has many. */
-#define LONGEST_LIKELY_DOUBLE 12
+/* Triton passes its kernels one or two pointers to scratch memory, after the author's own. */
+#define MOST_TRITON_POINTERS 2
 
 struct describer {
     const struct thread_view *view;
     const struct cause *cause;
+    const struct roles *roles;
+    struct param_uses uses;
     struct arguments *arguments;
-    bool has_memory;
+    bool has_memory, is_triton;
     uint64_t address_limit;
 };
 
-static bool has_likely_magnitude(double value)
+static void describer_release(struct describer *describer)
 {
-    return isinf(value) || (fabs(value) >= 1e-15 && fabs(value) <= 1e15);
-}
-
-/* With a point, so that it is not taken for an integer. */
-static struct label spell_real(double value, bool single)
-{
-    const struct label real = label_real(value, single);
-    return strpbrk(real.text, ".en") ? real : label_printf("%s.0", real.text);
-}
-
-static struct label guess_32_bits(uint32_t word)
-{
-    float real;
-    memcpy(&real, &word, sizeof real);
-    if (llabs((int32_t)word) <= LARGEST_LIKELY_INT32 && !isinf(real))
-        return label_printf("%" PRId32, (int32_t)word);
-    return has_likely_magnitude(real) ? spell_real(real, true) : label_printf("0x%08" PRIx32, word);
-}
-
-static struct label guess_64_bits(uint64_t word, bool may_be_pair)
-{
-    double real;
-    memcpy(&real, &word, sizeof real);
-    const uint64_t magnitude = min_u64(word, -word);
-    if (magnitude <= (may_be_pair ? LARGEST_LIKELY_INT32 : LOWEST_LIKELY_POINTER))
-        return label_printf("%" PRId64, (int64_t)word);
-    const struct label as_real = spell_real(real, false);
-    if (has_likely_magnitude(real) && strlen(as_real.text) <= LONGEST_LIKELY_DOUBLE)
-        return as_real;
-    if (!may_be_pair)
-        return label_printf("0x%016" PRIx64, word);
-    return label_printf("{%s, %s}", guess_32_bits((uint32_t)word).text,
-                        guess_32_bits((uint32_t)(word >> 32)).text);
-}
-
-static struct label guess_number(struct bytes bytes, bool in_struct)
-{
-    uint64_t word = 0;
-    for (size_t i = bytes.size; i--;)
-        word = word << 8 | bytes.data[i];
-    if (bytes.size > sizeof(uint32_t))
-        return guess_64_bits(word, in_struct);
-    return guess_32_bits((uint32_t)word);
+    param_uses_release(&describer->uses);
 }
 
 /* The length of the string that `bytes` start with; 0 if they start with none worth the name. */
@@ -87,6 +45,7 @@ static size_t text_length(struct bytes bytes)
 static struct error *add(struct arguments *arguments, struct argument argument)
 {
     TRY(string_pool_adopt(&arguments->strings, &argument.name));
+    TRY(string_pool_adopt(&arguments->strings, &argument.role));
     TRY(string_pool_adopt(&arguments->strings, &argument.value));
     TRY(string_pool_adopt(&arguments->strings, &argument.target));
     return VECTOR_PUSH(&arguments->list, argument);
@@ -97,17 +56,16 @@ static struct error *add_pointer(const struct describer *describer, struct argum
 {
     const struct region *region = dump_region_at(describer->view->dump, address);
     const struct label value = label_printf("0x%016" PRIx64, address);
-    struct label target = label_printf("in no memory that the dump holds");
+    struct label target = label_printf("%s", region ? "" : "in no memory that the dump holds");
     if (region && argument.is_base && describer->cause->verdict == VERDICT_OVERRUN)
-        target = label_printf("%s before the end of a region of %s",
-                              label_size(region_end(region) - address).text,
-                              label_size(region->bytes.size).text);
-    else if (region)
-        target = label_printf("in a region of %s", label_size(region->bytes.size).text);
+        target = label_printf("%s before the end of its memory",
+                              label_size(region_end(region) - address).text);
+    const bool starts_map = argument.is_base && describer->cause->tensor_map.rank;
+    argument.role = argument.role ?: role_at(describer->roles, argument.offset, starts_map);
     argument.kind = ARGUMENT_POINTER;
     argument.address = address;
     argument.value = address ? value.text : "null";
-    argument.target = address && describer->has_memory ? target.text : NULL;
+    argument.target = address && describer->has_memory && target.text[0] ? target.text : NULL;
     return add(describer->arguments, argument);
 }
 
@@ -151,35 +109,87 @@ static struct error *add_text(struct arguments *arguments, struct argument argum
     return add(arguments, argument);
 }
 
-/* Of a struct with a type, which is spelled whole, only the pointers of the cause are added. */
+static bool is_unread(const struct describer *describer, uint64_t offset)
+{
+    return describer->uses.complete && !param_use_at(&describer->uses, offset);
+}
+
+static struct error *add_guess(const struct describer *describer, struct argument argument,
+                               struct bytes bytes)
+{
+    const struct label number =
+        number_by_guess(bytes, param_use_at(&describer->uses, argument.offset));
+    argument.kind = ARGUMENT_NUMBER;
+    argument.value = number.text;
+    describer->arguments->guessed = true;
+    return add(describer->arguments, argument);
+}
+
+static struct label name_of_part(const struct param *param, uint32_t at)
+{
+    return label_printf("param:%" PRIu32 "@%" PRIu32, param->ordinal, at);
+}
+
+static bool is_one_number(const struct describer *describer, uint64_t offset, uint64_t word)
+{
+    const unsigned low = param_use_at(&describer->uses, offset);
+    const unsigned high = param_use_at(&describer->uses, offset + HALF_WORD);
+    if (low & USE_DOUBLE || high & USE_HIGH_WORD)
+        return true;
+    return !(low & USE_FLOAT) && !(high & (USE_INTEGER | USE_FLOAT)) &&
+           !is_unread(describer, offset) && !is_unread(describer, offset + HALF_WORD) &&
+           word_seems_one_number(word);
+}
+
+/* Adds up to eight bytes of a struct as one number or two. What the kernel never reads is padding.
+ */
+static struct error *add_numbers(const struct describer *describer, const struct param *param,
+                                 uint32_t start, uint32_t size)
+{
+    const uint8_t *data = param->bytes.data;
+    const bool is_one =
+        size == WORD && is_one_number(describer, param->offset + start, load_u64(data + start));
+    for (uint32_t at = start, step; at < start + size; at += step) {
+        const struct label name = name_of_part(param, at);
+        step = is_one ? size : (uint32_t)min_u64(start + size - at, HALF_WORD);
+        if (is_unread(describer, param->offset + at))
+            describer->arguments->bytes_left_out += step;
+        else
+            TRY(add_guess(describer, (struct argument){.offset = param->offset + at, name.text},
+                          (struct bytes){data + at, step}));
+    }
+    return NULL;
+}
+
+/* Of a struct with DWARF, which is spelled whole, only the pointers of the cause are added. */
 static struct error *add_struct(const struct describer *describer, const struct param *param)
 {
-    const bool is_small = param->size <= LARGEST_SMALL_STRUCT;
     size_t pointers = 0;
     for (uint32_t at = 0, size; at < param->size; at += size) {
         const struct bytes rest = {param->bytes.data + at, param->size - at};
-        const size_t length = param->type ? 0 : text_length(rest);
+        const size_t length = param->has_dwarf ? 0 : text_length(rest);
         const uint64_t word = rest.size >= WORD ? load_u64(rest.data) : 0;
-        const struct label name = label_printf("param:%" PRIu32 "@%" PRIu32, param->ordinal, at);
+        const struct label name = name_of_part(param, at);
         struct argument part = {ARGUMENT_NUMBER, param->offset + at, name.text};
         struct label path;
         size = (uint32_t)min_u64(rest.size, (length / WORD + 1) * WORD);
         TRY(find_in_cause(describer, &part, &path));
+        const bool has_role = word && param->size <= LARGEST_SMALL_STRUCT &&
+                              role_at(describer->roles, part.offset, false);
         if (!param_holds(param, at, size)) {
             describer->arguments->bytes_left_out += size;
         } else if (part.in_cause) {
             part.name = path.text;
             TRY(add_pointer(describer, part, word));
-        } else if (param->type) {
+        } else if (param->has_dwarf) {
             continue;
         } else if (length) {
             TRY(add_text(describer->arguments, part, (struct bytes){rest.data, length}));
-        } else if (seems_a_pointer(describer, word, true) && pointers++ < MOST_STRUCT_POINTERS) {
+        } else if ((has_role || seems_a_pointer(describer, word, true)) &&
+                   !is_unread(describer, part.offset) && pointers++ < MOST_STRUCT_POINTERS) {
             TRY(add_pointer(describer, part, word));
-        } else if (is_small) {
-            const struct label number = guess_number((struct bytes){rest.data, size}, true);
-            part.value = number.text;
-            TRY(add(describer->arguments, part));
+        } else if (param->size <= LARGEST_SMALL_STRUCT) {
+            TRY(add_numbers(describer, param, at, size));
         } else {
             describer->arguments->bytes_left_out += size;
         }
@@ -187,52 +197,87 @@ static struct error *add_struct(const struct describer *describer, const struct 
     return NULL;
 }
 
+/* The types that PTX states say no more than the value shows, and a struct's are often long. */
+static struct error *declare(const struct param *param, char **name)
+{
+    const struct label number = label_printf("param:%" PRIu32, param->ordinal);
+    const char *type = param->type ?: "";
+    const bool shows_type =
+        param->has_dwarf || (c_type_scalar(type).name && !text_ends_with(type, PTX_INTEGER) &&
+                             strcmp(type, PTX_POINTER) != 0);
+    if (!shows_type)
+        return string_copy(name, number.text);
+    return string_format(name, "%s%s%s", type, text_ends_with(type, "*") ? "" : " ",
+                         param->name ?: number.text);
+}
+
+/* An author's own pointer may be null too, but is then read. */
+static bool is_added_by_triton(const struct describer *describer, const struct param *param)
+{
+    const struct params *params = &describer->view->params;
+    if (!describer->is_triton || params->list.count - param->ordinal > MOST_TRITON_POINTERS)
+        return false;
+    for (; param < params->list.items + params->list.count; param++) {
+        uint64_t word;
+        if (!param->type || !c_type_is_pointer(param->type) || !param_pointer(param, &word) ||
+            word || param_use_at(&describer->uses, param->offset))
+            return false;
+    }
+    return true;
+}
+
 static struct error *add_param(const struct describer *describer, const struct param *param)
 {
-    const bool has_pointer_type = param->type && text_ends_with(param->type, "*");
     OWNED(free) char *name = NULL;
-    TRY(param->type ? string_format(&name, "%s%s%s", param->type, has_pointer_type ? "" : " ",
-                                    param->name ?: "")
-                    : string_format(&name, "param:%" PRIu32, param->ordinal));
-    struct argument whole = {ARGUMENT_ABSENT, param->offset, name, param->value};
+    TRY(declare(param, &name));
+    struct argument whole = {ARGUMENT_ABSENT, param->offset, name};
     if (!param->value || (param->removed && param->size <= WORD))
         return add(describer->arguments, whole);
-    describer->arguments->guessed |= !param->type;
-
+    const bool is_scalar = param->type && c_type_scalar(param->type).name;
     uint64_t word;
     if (param_pointer(param, &word)) {
         TRY(find_in_cause(describer, &whole, &(struct label){0}));
-        if (param->type ? has_pointer_type
-                        : whole.in_cause || seems_a_pointer(describer, word, false))
+        whole.role = is_added_by_triton(describer, param) ? "added by Triton" : NULL;
+        if (is_scalar || param->has_dwarf
+                ? c_type_is_pointer(param->type)
+                : whole.in_cause || seems_a_pointer(describer, word, false))
             return add_pointer(describer, whole, word);
     }
-    if (param->type) {
+    if (is_scalar || param->has_dwarf) {
+        const struct label number =
+            param->has_dwarf ? (struct label){0} : number_by_type(param->type, param->bytes);
         whole.kind = ARGUMENT_TYPED;
+        whole.value = param->has_dwarf ? param->value : number.text;
         TRY(add(describer->arguments, whole));
-    } else if (param->size <= WORD) {
-        const struct label number = guess_number(param->bytes, false);
-        whole.kind = ARGUMENT_NUMBER;
-        whole.value = number.text;
-        TRY(add(describer->arguments, whole));
+        return param->size > WORD ? add_struct(describer, param) : NULL;
     }
-    return param->size > WORD ? add_struct(describer, param) : NULL;
+    /* A functor without members is one byte of whatever lay on the host's stack. */
+    if (param->type && param->size == 1 && describer->uses.words.size &&
+        !param_use_at(&describer->uses, param->offset))
+        return NULL;
+    return param->size > WORD || (param->type && param->size == WORD)
+               ? add_struct(describer, param)
+               : add_guess(describer, whole, param->bytes);
 }
 
 struct error *arguments_describe(const struct thread_view *view, const struct cause *cause,
+                                 const struct roles *roles, const char *library,
                                  struct arguments *arguments)
 {
     const struct location *entry;
-    bool has_memory;
-    TRY(dump_knows_mappings(view->dump, &has_memory));
     TRY(program_locate_kernel(view->program, &view->place, &entry));
-    const struct describer describer = {
+    SCOPED(describer_release)
+    struct describer describer = {
         .view = view,
         .cause = cause,
+        .roles = roles,
         .arguments = arguments,
-        .has_memory = has_memory,
+        .is_triton = library && strcmp(library, "triton") == 0,
         .address_limit =
             address_limit(&view->place.context, entry->function ? entry->function->address : 0),
     };
+    TRY(dump_knows_mappings(view->dump, &describer.has_memory));
+    TRY(error_ignore_malformed(param_uses_read(view, entry, &describer.uses)));
     VECTOR_EACH (param, &view->params.list)
         TRY(add_param(&describer, param));
     return NULL;

@@ -79,10 +79,9 @@ static struct error *name_family(struct report *report, const json_t *rules)
     return NULL;
 }
 
-struct error *report_add_names(struct report *report, const struct location *entry)
+struct error *report_add_names(struct report *report, const json_t *rules,
+                               const struct location *entry)
 {
-    OWNED(json_decref) json_t *rules = NULL;
-    TRY(library_rules_load(&rules));
     if (entry->module)
         report->module = (struct optional_number){true, entry->module->handle};
     report->library = library_of_kernel(rules, entry);

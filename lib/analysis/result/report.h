@@ -10,6 +10,8 @@
 #include "analysis/result/arguments.h"
 #include "analysis/result/library.h"
 #include "analysis/result/origin.h"
+#include "analysis/result/source_lines.h"
+#include "analysis/steps/steps.h"
 #include "base/string_pool.h"
 #include "state/launch.h"
 #include "state/params.h"
@@ -52,6 +54,8 @@ struct report {
     const char *kernel, *kernel_symbol, *kernel_short, *library;
     struct collective collective;
     struct optional_number module; /* the handle of the kernel's */
+    struct label
+        functions; /* "17,20": the symbols of the kernel and of the PC, for nvdisasm -fun */
     struct launch_size launch;
     struct params params;
     VECTOR(struct param_buffer) param_buffers; /* only after report_name_buffers */
@@ -67,6 +71,8 @@ struct report {
     enum address_space address_space;
     uint64_t address;
     struct diagnosis diagnosis;
+    struct steps steps;         /* only from report_from_dump */
+    struct source_lines source; /* they have no text before source_lines_read */
 
     string_list running; /* the kernels of a snapshot, sorted */
     struct hang hang;    /* where its threads wait; of a cut dump, only with REPORT_GROUPS */

@@ -5,6 +5,9 @@
 #define MOST_WORDS 3
 #define ELLIPSIS "..."
 
+/* PyTorch's kernels that only move elements take this in place of their type. */
+#define OPAQUE_TYPE "OpaqueType"
+
 /* A piece of a name. */
 struct word {
     const char *start;
@@ -17,6 +20,7 @@ struct chosen_words {
     struct label words[MOST_WORDS];
     size_t count;
     struct label real, integer; /* the first type of each kind */
+    bool hides_type;
 };
 
 static size_t identifier_length(const char *text)
@@ -110,6 +114,7 @@ static void consider_word(struct chosen_words *chosen, struct word word)
 {
     const struct label whole = label_printf("%.*s", (int)word.length, word.start);
     const struct label stem = without_affixes(chosen->rules, word);
+    chosen->hides_type |= strcmp(whole.text, OPAQUE_TYPE) == 0;
     if (strchr("-0123456789", *word.start) ||
         library_rules_match(chosen->rules, "plain_words", whole.text))
         return;
@@ -117,8 +122,10 @@ static void consider_word(struct chosen_words *chosen, struct word word)
         library_rules_match(chosen->rules, "real_types", whole.text)      ? &chosen->real
         : library_rules_match(chosen->rules, "integer_types", whole.text) ? &chosen->integer
                                                                           : NULL;
-    if (type && !type->text[0])
+    /* Templates take the type of their elements first, and that of their indexes later. */
+    if (type && !type->text[0] && (type == &chosen->real || word.start[-1] == '<'))
         *type = whole;
+
     if (!type && chosen->count < MOST_WORDS && !is_chosen(chosen, stem.text))
         chosen->words[chosen->count++] = stem;
 }
@@ -134,10 +141,10 @@ static void cut_to_length(struct buffer *out, size_t start, size_t most)
     buffer_text(out, ELLIPSIS);
 }
 
-/* Next to a real type, an integer is only the type of an index. */
+/* Next to a real or a hidden type, an integer is only the type of an index. */
 static const char *chosen_type(const struct chosen_words *chosen)
 {
-    return chosen->real.text[0] ? chosen->real.text : chosen->integer.text;
+    return chosen->real.text[0] || chosen->hides_type ? chosen->real.text : chosen->integer.text;
 }
 
 /* The first word is cut if need be. The type has its room before further words do. */

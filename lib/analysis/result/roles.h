@@ -1,0 +1,21 @@
+/* What a library calls the pointers that it gives a kernel, by the rules of schemas/roles.json. */
+#pragma once
+
+#include "base/jsonfile.h"
+#include "state/params.h"
+
+struct roles {
+    json_t *file;
+    const json_t *rule; /* the first that holds for the kernel; NULL if none does */
+    const struct params *params;
+};
+
+/* `kernel` is the demangled name, or NULL. The roles borrow `params`. */
+struct error *roles_find(const char *kernel, const struct params *params, struct roles *roles);
+void roles_release(struct roles *roles);
+
+/*
+ * The role of the pointer that lies `offset` bytes into the parameters, or NULL. `starts_map` says
+ * that the kernel was seen to use a tensor map there.
+ */
+const char *role_at(const struct roles *roles, uint64_t offset, bool starts_map);

@@ -1,0 +1,51 @@
+/*
+ * The nodes of a replay's graph that some values were computed from, through loads too.
+ *
+ * The GPU computes a 64-bit number as two words. The low word alone shows the whole formula, so
+ * only low words are followed. The high words tell which numbers have 64 bits, and which have a
+ * sign.
+ */
+#pragma once
+
+#include "analysis/steps/term.h"
+#include "base/hash.h"
+
+struct cone_node {
+    const struct node *node;
+    bool followed;      /* otherwise it only goes into high words */
+    bool sign_extended; /* a high word is made of its sign */
+    bool shifted_wide;  /* a high word takes the bits that a shift moves out of it */
+
+    /* Set by lift.c and division.c. */
+    struct term *term;
+    const struct node *high_product; /* the last one on the way here, which may start a division */
+    unsigned distance;               /* from that product, in instructions */
+    struct value reciprocal_of;      /* the divisor, if this is on the way to its reciprocal */
+};
+
+struct cone {
+    const struct graph *graph;
+    VECTOR(struct cone_node) nodes; /* each after its operands */
+    struct map index;
+};
+
+/* Of a very long computation, only the LIMIT_REPLAY_SLICE nodes nearest to the roots are taken. */
+struct error *cone_gather(const struct graph *graph, const struct value_pair *roots, size_t count,
+                          struct cone *cone);
+void cone_release(struct cone *cone);
+
+/* NULL for a constant, or outside the cone. All reads of one word of bank 0 share an entry. */
+struct cone_node *cone_find(const struct cone *cone, struct value value);
+
+/* The upper half of the 64-bit number that this constant or load starts; NULL if it has 32 bits. */
+const struct node *cone_high_word(const struct cone *cone, const struct node *low);
+
+/* A word of an input of a computed node. Inputs count as in sass/operations.h. */
+struct value node_input(const struct graph *graph, const struct node *node, size_t input,
+                        unsigned word);
+
+/* Whether the node is the upper half of a product, as divisions compute it. */
+bool node_is_high_product(const struct node *node);
+
+/* Whether the node is read from a table of constants, at an index that the kernel computed. */
+bool node_reads_table(const struct graph *graph, const struct node *node);

@@ -1,0 +1,184 @@
+#include "analysis/steps/lift.h"
+
+void lifter_release(struct lifter *lifter)
+{
+    cone_release(&lifter->cone);
+    terms_release(&lifter->terms);
+}
+
+struct error *lift_move_to(struct lifter *lifter, uint64_t pc)
+{
+    const struct thread_view *view = &lifter->replay->view;
+    const struct location *location;
+    lifter->terms.site = (struct site){pc};
+    if (!pc)
+        return NULL;
+    TRY(program_locate(view->program, &view->place, pc, &location));
+    const struct source_frame *frame = location->frames.items;
+    VECTOR_EACH (caller, &location->frames) {
+        if (caller->line && !lifter->judge.is_library(lifter->judge.rules, caller->file)) {
+            frame = caller;
+            break;
+        }
+    }
+    lifter->terms.site = (struct site){pc, frame->file, frame->line};
+    return NULL;
+}
+
+static void take_value(struct term *term, struct value value)
+{
+    term->known = value_is_known(value);
+    term->value = sign_extend(value.bits, 32);
+}
+
+struct term *lifted(struct lifter *lifter, struct value value)
+{
+    const struct cone_node *entry = cone_find(&lifter->cone, value);
+    if (entry && entry->term)
+        return entry->term;
+    value = graph_current(lifter->cone.graph, value);
+    if (!value.origin && value_is_known(value))
+        return term_number(&lifter->terms, sign_extend(value.bits, 32));
+    struct term *term = term_new(&lifter->terms, TERM_UNTRACED);
+    take_value(term, value);
+    return term;
+}
+
+struct term *lifted_pair(struct lifter *lifter, struct value_pair pair)
+{
+    pair = graph_current_pair(lifter->cone.graph, pair);
+    struct term *low = lifted(lifter, pair.low);
+    const int64_t value = (int64_t)pair_bits(pair);
+    if (!pair_is_known(pair) || !low->known || low->value == value)
+        return low;
+    if (low->kind == TERM_NUMBER)
+        return term_number(&lifter->terms, value);
+    if (value >= INT32_MIN && value <= UINT32_MAX)
+        return term_in_32_bits(&lifter->terms, low, value < 0);
+    const bool has_formula = low->kind != TERM_UNTRACED;
+    struct term *other = term_new(&lifter->terms, has_formula ? TERM_OTHER : TERM_UNTRACED);
+    if (has_formula)
+        term_attach(other, low);
+    other->known = other->wide = true;
+    other->value = value;
+    return other;
+}
+
+/* The pointer of a sum is its largest 64-bit part that has no factor. */
+static struct term *pointer_within(const struct term *sum)
+{
+    struct term *best = NULL;
+    EACH_OPERAND(operand, sum)
+    {
+        struct term *term = operand->term;
+        if (term && term->wide && operand->factor == 1 &&
+            (term->kind <= TERM_SUM || term->kind == TERM_OTHER) &&
+            (!best || term->value > best->value))
+            best = term;
+    }
+    return best;
+}
+
+struct term *lifted_address(struct lifter *lifter, struct value_pair pair, enum address_space space)
+{
+    struct term *address = lifted_pair(lifter, pair);
+    if (space != SPACE_GLOBAL)
+        return address;
+    for (struct term *term = address; term && !term->is_address;) {
+        term->is_address = true;
+        term = term->kind == TERM_SUM ? pointer_within(term) : NULL;
+    }
+    return address;
+}
+
+static struct term *lift_load(struct lifter *lifter, const struct node *node)
+{
+    struct terms *terms = &lifter->terms;
+    const struct value_pair place = node_address_operands(lifter->cone.graph, node);
+    const bool is_table = node->kind == NODE_CONSTANT;
+    struct term *address = lifted_address(lifter, place, is_table ? SPACE_NONE : node->space);
+    address = term_add(terms, address, term_number(terms, is_table ? 0 : node->skipped));
+    const struct node *high = cone_high_word(&lifter->cone, node);
+    struct term *load = term_new(terms, TERM_LOAD);
+    term_attach(load, address);
+    take_value(load, node->value);
+    if (is_table)
+        load->name = label_printf("constant bank %u", node->bank);
+    else
+        load->space = node->space;
+    load->wide = high;
+    if (high) {
+        load->known &= value_is_known(high->value);
+        load->value = (int64_t)pair_bits((struct value_pair){node->value, high->value});
+    }
+    return load;
+}
+
+/* A run of instructions without a notation becomes one term, made from what went into the run. */
+static struct term *lift_other(struct lifter *lifter, const struct node *node)
+{
+    struct term *inputs[SASS_MOST_INPUTS];
+    size_t count = 0;
+    for (size_t i = 0; node->kind == NODE_COMPUTED && i < node->instruction->input_count; i++) {
+        const struct cone_node *input =
+            cone_find(&lifter->cone, node_input(lifter->cone.graph, node, i, 0));
+        if (input && input->term && input->term->kind != TERM_NUMBER)
+            inputs[count++] = input->term;
+    }
+    struct term *other = term_new(&lifter->terms, count ? TERM_OTHER : TERM_UNTRACED);
+    take_value(other, node->value);
+    other->thread_only = count;
+    for (size_t i = 0; i < count; i++) {
+        const bool continues =
+            inputs[i]->kind == TERM_OTHER && !sites_differ(inputs[i]->site, other->site);
+        for (size_t j = 0; j < (continues ? inputs[i]->count : 1); j++)
+            term_attach(other, continues ? inputs[i]->operands[j].term : inputs[i]);
+        other->thread_only &= inputs[i]->thread_only;
+    }
+    return other;
+}
+
+/* A formula counts only if it gives what the replay computed. That makes a wrong one harmless. */
+static struct term *lift_computed(struct lifter *lifter, struct cone_node *entry)
+{
+    const struct node *node = entry->node;
+    struct term *term = lift_division(lifter, entry) ?: lift_condition(lifter, node);
+    term = term ?: lift_arithmetic(lifter, node);
+    if (!term || !value_is_known(node->value))
+        return term ?: lift_other(lifter, node);
+    if (term->known)
+        return (uint32_t)term->value == node->value.bits ? term : lift_other(lifter, node);
+    /* A register may have kept a result whose inputs are lost. */
+    if (!term->wide && !term->node)
+        take_value(term, node->value);
+    return term;
+}
+
+static struct error *lift_node(struct lifter *lifter, struct cone_node *entry)
+{
+    const struct node *node = entry->node;
+    struct terms *terms = &lifter->terms;
+    const bool has_site = node->kind == NODE_COMPUTED || node->kind == NODE_LOADED;
+    struct term *term;
+    TRY(lift_move_to(lifter, has_site ? node->instruction->address : 0));
+    if (node->kind == NODE_LOADED || node_reads_table(lifter->cone.graph, node))
+        term = lift_load(lifter, node);
+    else if (node->kind == NODE_SPECIAL || node->kind == NODE_CONSTANT)
+        TRY(lift_name(lifter, node, &term));
+    else
+        term =
+            node->kind == NODE_COMPUTED ? lift_computed(lifter, entry) : lift_other(lifter, node);
+    term->node = term->node ?: node;
+    const bool fits = term->wide || (term->value >= INT32_MIN && term->value <= UINT32_MAX);
+    entry->term = fits && !entry->sign_extended ? term : term_in_32_bits(terms, term, true);
+    return terms->failed ? error_no_memory() : NULL;
+}
+
+struct error *lift_all(struct lifter *lifter, const struct value_pair *roots, size_t count)
+{
+    TRY(cone_gather(&lifter->replay->warp.graph, roots, count, &lifter->cone));
+    VECTOR_EACH (entry, &lifter->cone.nodes)
+        if (entry->followed)
+            TRY(lift_node(lifter, entry));
+    return NULL;
+}

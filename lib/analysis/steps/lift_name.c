@@ -1,0 +1,61 @@
+/* The values that a kernel starts with, by the names that its author knows. */
+#include "analysis/steps/lift.h"
+#include "state/banks.h"
+#include "state/param_path.h"
+
+#define TRIPLE_BYTES 12
+
+/* Empty for a register that only the compiler uses. */
+static struct label name_of_special(unsigned special)
+{
+    if (special >= SR_TID_X && special <= SR_TID_Z)
+        return label_printf("threadIdx.%c", "xyz"[special - SR_TID_X]);
+    if (special >= SR_CTAID_X && special <= SR_CTAID_Z)
+        return label_printf("blockIdx.%c", "xyz"[special - SR_CTAID_X]);
+    return label_printf("%s", special == SR_LANEID      ? "laneid"
+                              : special == SR_CGA_CTAID ? "cluster_ctarank"
+                                                        : "");
+}
+
+/* The name stays empty for the driver's other words of bank 0, such as the start of the stack. */
+static struct error *name_constant(struct replay *replay, const struct node *node,
+                                   struct term *term)
+{
+    const struct place *place = &replay->view.place;
+    const struct bank0_layout layout = bank0_layout_of(&place->device);
+    const uint64_t params = row_get(&place->grid, GRID_PARAMS_OFFSET), offset = node->offset;
+    if (node->bank && term->wide) {
+        struct cause_base base = {.value = (uint64_t)term->value};
+        TRY(source_of_constant(replay, node->bank, offset, &base));
+        term->name = base.location;
+    } else if (node->bank) {
+        term->name = label_printf("const:%u:0x%" PRIx64, node->bank, offset);
+    } else if (offset >= params) {
+        return param_name_at(&replay->view, offset - params, term->wide ? 8 : 4, &term->name);
+    } else if (offset - layout.block_dim < TRIPLE_BYTES) {
+        term->name = label_printf("blockDim.%c", "xyz"[(offset - layout.block_dim) / 4]);
+    } else if (offset - layout.grid_dim < TRIPLE_BYTES) {
+        term->name = label_printf("gridDim.%c", "xyz"[(offset - layout.grid_dim) / 4]);
+    }
+    return NULL;
+}
+
+struct error *lift_name(struct lifter *lifter, const struct node *node, struct term **made)
+{
+    struct term *term = *made = term_new(&lifter->terms, TERM_NAMED);
+    const struct node *high =
+        node->kind == NODE_CONSTANT ? cone_high_word(&lifter->cone, node) : NULL;
+    term->wide = high;
+    term->known = value_is_known(node->value) && (!high || value_is_known(high->value));
+    term->value = high ? (int64_t)pair_bits((struct value_pair){node->value, high->value})
+                       : sign_extend(node->value.bits, 32);
+    if (node->kind == NODE_CONSTANT) {
+        TRY(name_constant(lifter->replay, node, term));
+    } else {
+        term->name = name_of_special(node->special);
+        term->thread_only = node->special <= SR_TID_Z;
+    }
+    if (!term->name.text[0] || text_after(term->name.text, "0x"))
+        term->kind = term->known ? TERM_NUMBER : TERM_UNTRACED;
+    return NULL;
+}

@@ -1,0 +1,102 @@
+#include "analysis/steps/root.h"
+
+/* A bulk copy may fault this far past its start. */
+#define LONGEST_COPY MIB(1)
+
+/* The start of the box: the map's pointer, plus each coordinate times its stride. */
+static struct error *lift_box(struct lifter *lifter, const struct cause *cause,
+                              const struct trail *trail, struct term **address)
+{
+    const struct tensor_map *map = &cause->tensor_map;
+    struct terms *terms = &lifter->terms;
+    struct value_pair roots[MOST_COORDINATES] = {0};
+    for (size_t i = 0; i < map->rank; i++)
+        roots[i].low = lifter->replay->passes.items[trail->pass].extents[i];
+    TRY(lift_all(lifter, roots, map->rank) ?: lift_move_to(lifter, lifter->replay->target));
+    struct term *sum = term_new(terms, cause->base.loaded ? TERM_NUMBER : TERM_NAMED);
+    sum->name = cause->base.location;
+    sum->value = (int64_t)map->base;
+    sum->known = sum->is_address = true;
+    for (size_t i = map->rank; i--;) {
+        struct term *coordinate = term_in_32_bits(terms, lifted(lifter, roots[i].low), true);
+        sum = term_add(terms, sum, term_scale(terms, coordinate, map->strides[i]));
+    }
+    *address = sum;
+    return NULL;
+}
+
+static struct error *lift_operand(struct lifter *lifter, const struct fault *fault,
+                                  const struct trail *trail, struct term **address)
+{
+    const struct cause *cause = &fault->diagnosis.cause;
+    TRY(lift_all(lifter, &trail->root, 1) ?: lift_move_to(lifter, lifter->replay->target));
+    *address = lifted_address(lifter, trail->root,
+                              cause->action == ACTION_JUMP ? SPACE_GLOBAL : cause->space);
+    return NULL;
+}
+
+static bool is_copy(const struct sass_instruction *in)
+{
+    return in->operation == OP_TENSOR_COPY || in->operation == OP_BULK_COPY ||
+           in->operation == OP_LDGSTS;
+}
+
+/* NULL if the formula does not arrive at the address that the report gives. */
+static struct term *arrive(struct terms *terms, const struct fault *fault,
+                           const struct sass_instruction *in, struct term *address)
+{
+    if (!fault->space || !address->known)
+        return address;
+    const uint64_t rest = fault->address - (uint64_t)address->value;
+    if (rest &&
+        !(is_copy(in) && (magnitude(rest) <= LONGEST_COPY || in->operation == OP_TENSOR_COPY)))
+        return NULL;
+    return term_add(terms, address, term_number(terms, (int64_t)rest));
+}
+
+static struct error *lift_access(struct lifter *lifter, const struct fault *fault,
+                                 const struct trail *trail, struct term **root)
+{
+    const struct cause *cause = &fault->diagnosis.cause;
+    const struct sass_instruction *in;
+    struct term *address = NULL;
+    TRY(code_instruction(&lifter->replay->code, lifter->replay->target, &in));
+    if (!in)
+        return NULL;
+    if (in->operation != OP_TENSOR_COPY)
+        TRY(lift_operand(lifter, fault, trail, &address));
+    else if (cause->tensor_map.has_coordinates)
+        TRY(lift_box(lifter, cause, trail, &address));
+    if (address)
+        address = arrive(&lifter->terms, fault, in, address);
+    if (!address || address->kind == TERM_UNTRACED || address->kind == TERM_NUMBER)
+        return NULL;
+    *root = term_new(&lifter->terms, TERM_LOAD);
+    term_attach(*root, address);
+    (*root)->space = fault->space ?: cause->space;
+    (*root)->known = fault->space || address->known;
+    (*root)->value = fault->space ? (int64_t)fault->address : address->value;
+    return NULL;
+}
+
+static struct error *lift_check(struct lifter *lifter, const struct trail *trail,
+                                struct term **root)
+{
+    TRY(lift_all(lifter, &trail->root, 1) ?: lift_move_to(lifter, lifter->replay->target));
+    const struct term *condition = lifted(lifter, trail->root.low);
+    if (condition->kind != TERM_CHOICE || !condition->count)
+        return NULL;
+    *root = term_new(&lifter->terms, TERM_CHOICE);
+    EACH_OPERAND(reason, condition)
+    term_attach(*root, reason->term);
+    return NULL;
+}
+
+struct error *root_lift(struct lifter *lifter, const struct fault *fault, const struct trail *trail,
+                        struct term **root)
+{
+    *root = NULL;
+    TRY(fault->diagnosis.cause.action == ACTION_CHECK ? lift_check(lifter, trail, root)
+                                                      : lift_access(lifter, fault, trail, root));
+    return lifter->terms.failed ? error_no_memory() : NULL;
+}
