@@ -51,7 +51,7 @@ static struct lane_operand get_predicate(struct lookahead *lane, const struct sa
     if (operand->number >= SASS_TRUE)
         return operand_known(1);
     struct lane_operand value = get_register(lane, first, operand->number, 1);
-    value.known = operand_is_real(value);
+    value.bits = value.bits != 0;
     return value;
 }
 
@@ -60,7 +60,8 @@ struct lane_operand lookahead_condition(struct lookahead *lane, const struct sas
     if (!operand_is_predicate(operand))
         return operand_known(1);
     struct lane_operand value = get_predicate(lane, operand);
-    value.bits = (value.bits != 0) != operand->inverted;
+    value.bits ^= operand->inverted;
+    value.known = operand_is_real(value);
     return value;
 }
 

@@ -6,8 +6,7 @@
 
 #include "analysis/hang/reachability.h"
 
-/* For one pass. With -G, an atomic load is several calls deep. */
-#define MOST_STEPS 2048
+/* In one pass. */
 #define MOST_JUMPS_BACK 8
 
 /* How far a count of passes may move in one pass of a loop that was unrolled. */
@@ -54,7 +53,7 @@ static struct error *run_pass(struct trial *trial)
         }
         trial->least_depth = (unsigned)min_u64(trial->least_depth, lane->depth);
         jumps_back += lane->pc <= pc && lane->depth == depth;
-        lane->stopped |= steps == MOST_STEPS || jumps_back > MOST_JUMPS_BACK;
+        lane->stopped |= steps == MOST_PASS_STEPS || jumps_back > MOST_JUMPS_BACK;
     }
     return NULL;
 }

@@ -4,6 +4,9 @@
 #include "analysis/hang/lookahead.h"
 #include "analysis/stack/wait_cause.h"
 
+/* With -G, an atomic load is several calls deep, so one pass of a loop may take this many steps. */
+#define MOST_PASS_STEPS 2048
+
 struct polling {
     struct wait_cause cause; /* WAIT_RUNNING if the lane is in no such loop */
     /* The read, or the call in the loop that leads to it: the same from any PC of the loop. */

@@ -13,6 +13,9 @@
 /* In instructions: how far after the end of a loop its outcome may be checked. */
 #define FURTHEST_CHECK 16
 
+/* How many calls may lie between a loop and its trap. */
+#define MOST_HELPERS 4
+
 struct inquiry {
     struct lane_context context;
     uint64_t stop; /* the address of the trap, or of the call that reports the assert */
@@ -55,23 +58,21 @@ static void forget_registers(struct lookahead *lane, const struct effects *lost)
 }
 
 /*
- * A replay from the kernel's entry gives the registers of the lane's first arrival at its PC. Those
- * that no way round to the same PC writes are the same at every arrival.
+ * A replay from the kernel's entry gives the registers of the lane's first arrival at `branch`.
+ * Those that no way round to it writes are the same at every arrival.
  */
-static struct error *restore_registers(struct inquiry *inquiry, struct lookahead *lane)
+static struct error *restore_registers(struct inquiry *inquiry, uint64_t branch,
+                                       struct lookahead *lane)
 {
     const struct place *place = &inquiry->context.view.place;
     const unsigned own = row_get(&place->lane, LANE_ID) % WARP_LANES;
     OWNED(replay_close) struct replay *replay = NULL;
-    const struct sass_instruction *first;
     struct paths round;
     bool arrived;
-    TRY(replay_open(inquiry->context.program, place, inquiry->context.code.module, lane->pc,
+    TRY(replay_open(inquiry->context.program, place, inquiry->context.code.module, branch,
                     TARGET_ASSERT, &replay));
     TRY(replay_run_until(replay, own, &arrived));
-    TRY(flow_paths(inquiry->listing, lane->pc, lane->pc, inquiry->stop, &round));
-    TRY(listing_instruction(inquiry->listing, lane->pc, &first));
-    effects_include(&round.effects, first);
+    TRY(flow_paths(inquiry->listing, branch, branch, inquiry->stop, &round));
     for (size_t slot = 0; arrived && slot < LANE_SLOTS; slot++) {
         const struct register_name name = name_of_slot(slot);
         const struct value value = replay->warp.slots[name.uniform ? WHOLE_WARP : own][name.number];
@@ -87,7 +88,12 @@ static struct error *read_condition(struct inquiry *inquiry, const struct gate *
                                     struct lookahead *lane, uint32_t *sources)
 {
     const uint64_t address = gate->instruction->address;
-    TRY(flow_straight_run(inquiry->listing, address, &lane->pc));
+    for (unsigned steps = 0; lane->pc != address && !lane->stopped && steps < MOST_PASS_STEPS;
+         steps++)
+        TRY(lookahead_step(lane));
+    /* A gate that follows the loop, or that only some passes come to, is approached directly. */
+    if (lane->pc != address)
+        TRY(flow_straight_run(inquiry->listing, address, &lane->pc));
     while (lane->pc < address && !lane->stopped)
         TRY(lookahead_step(lane));
     *sources = lane->stopped ? 0 : lookahead_takes(lane, gate->instruction).sources;
@@ -162,7 +168,8 @@ static struct error *test_theory(struct inquiry *inquiry, const struct theory *t
     struct polling polling;
     TRY(put_back(inquiry, theory, &start) ?: find_wait(inquiry, theory, &start, &polling));
     if (polling.cause.kind != WAIT_RUNNING && inquiry->in_kernel)
-        TRY(restore_registers(inquiry, &start) ?: find_wait(inquiry, theory, &start, &polling));
+        TRY(restore_registers(inquiry, theory->way_back.address, &start)
+                ?: find_wait(inquiry, theory, &start, &polling));
     if (polling.cause.kind == WAIT_RUNNING)
         return NULL;
     TRY(polling_explain(&start, &polling));
@@ -231,19 +238,46 @@ static struct error *examine_gates(struct inquiry *inquiry, struct timeout *time
     return NULL;
 }
 
+/* Finds the gates of the instruction before `pc`. */
+static struct error *find_gates(struct inquiry *inquiry, uint64_t pc)
+{
+    struct lane_context *context = &inquiry->context;
+    const struct location *at;
+    inquiry->stop = pc - SASS_SIZE;
+    TRY(code_listing(&context->code, inquiry->stop, &inquiry->listing));
+    TRY(program_locate(context->program, &context->view.place, inquiry->stop, &at));
+    inquiry->in_kernel = at->function == context->constants.kernel;
+    return inquiry->listing ? trap_gates_find(inquiry->listing, inquiry->stop, &inquiry->gates)
+                            : NULL;
+}
+
+/* Where a function does nothing but stop, as __trap does with -G, its call is taken for the stop.
+ */
+static struct error *find_gates_in_stack(struct inquiry *inquiry, const struct position *position)
+{
+    const struct row *lane = &inquiry->context.view.place.lane;
+    struct table calls;
+    TRY(find_gates(inquiry, position->pc) ?: table_open(lane->dump, lane, KIND_BACKTRACE, &calls));
+    const uint64_t end = min_u64(calls.rows, position->first_call + MOST_HELPERS);
+    for (uint32_t level = position->first_call;
+         inquiry->listing && inquiry->gates.is_ungated && level < end; level++) {
+        struct row call;
+        TRY(table_read(&calls, level, &call));
+        TRY(find_gates(inquiry, row_get(&call, CALL_RETURN_ADDRESS)));
+    }
+    return NULL;
+}
+
 struct error *timeout_find(struct program *program, const struct place *place,
                            const struct position *position, struct timeout *timeout)
 {
-    SCOPED(inquiry_release)
-    struct inquiry inquiry = {.context.program = program, .stop = position->pc - SASS_SIZE};
+    SCOPED(inquiry_release) struct inquiry inquiry = {.context.program = program};
     *timeout = (struct timeout){0};
     TRY(lane_context_focus(&inquiry.context, place));
     if (inquiry.context.code.module)
-        TRY(code_listing(&inquiry.context.code, inquiry.stop, &inquiry.listing));
-    if (!inquiry.listing)
+        TRY(find_gates_in_stack(&inquiry, position));
+    if (!inquiry.gates.count)
         return NULL;
-    inquiry.in_kernel = position->location->function == inquiry.context.constants.kernel;
-    TRY(trap_gates_find(inquiry.listing, inquiry.stop, &inquiry.gates));
     TRY(lookahead_start(&inquiry.stopped, &inquiry.context));
     forget_registers(&inquiry.stopped, &inquiry.gates.lost);
     return examine_gates(&inquiry, timeout);

@@ -40,7 +40,7 @@ static bool find_doomed(struct vertices *vertices, uint32_t stop, struct doomed 
             doomed->items[doomed->count++] = edge / 2;
         }
     }
-    return !is_doomed(vertices, 0);
+    return true;
 }
 
 /* The driver's functions, such as printf, are called through a register, and keep the convention.
@@ -76,7 +76,8 @@ static bool collect_gates(const struct vertices *vertices, const struct doomed *
                 return false;
         }
     }
-    return true;
+    /* Lanes that come from the start of the section pass no gate. */
+    return !gates->count || !is_doomed(vertices, 0);
 }
 
 struct error *trap_gates_find(struct listing *listing, uint64_t stop, struct trap_gates *gates)
@@ -91,7 +92,9 @@ struct error *trap_gates_find(struct listing *listing, uint64_t stop, struct tra
         gates->items[gates->count++] = (struct gate){instruction, stop + SASS_SIZE, true};
     else if (!find_doomed(vertices, index, &doomed) || !collect_gates(vertices, &doomed, gates))
         gates->count = 0;
-    /* A lane that has asserted shows the registers of the driver's handler. */
+    else
+        gates->is_ungated = !gates->count;
+    /* After a call, the lane has the registers of the function or of the driver's handler. */
     if (instruction->operation != OP_BPT)
         effects_include_everything(&gates->lost);
     return NULL;

@@ -14,6 +14,7 @@ struct gate {
 struct trap_gates {
     struct gate items[MOST_HELD_BRANCHES - 1];
     size_t count;        /* 0 if there are too many, or if a lane can also come some other way */
+    bool is_ungated;     /* every lane that enters the function comes to the stop */
     struct effects lost; /* what a lane may have changed between a gate and the stop */
 };
 
