@@ -2,6 +2,7 @@
 
 #include "report/hang.h"
 #include "report/html_report.h"
+#include "triage/job_print.h"
 #include "triage/words.h"
 
 #define MOST_JOBS 8
@@ -50,8 +51,7 @@ static void add_group(struct view *view, const struct job_group *group)
     view_open(view, "group");
     view_text(view, "role", job_role_name(group->role));
     view_text(view, "reason", group->reason);
-    add_rank_set(view, "ranks", &group->ranks);
-    view_count(view, "unranked", group->unranked);
+    job_group_print_members(view_add(view, "members"), group);
     view_text(view, "host", job_group_host(group));
     view_title(view, report);
     view_text(view, "assertion", report->assertion.expression);
@@ -65,13 +65,25 @@ static void add_group(struct view *view, const struct job_group *group)
     view_close(view);
 }
 
+static void add_notes(struct view *view, const struct job_view *job)
+{
+    const char *notes[MOST_JOB_NOTES];
+    const size_t count = job_list_notes(job, notes);
+    for (size_t i = 0; i < count; i++) {
+        view_open(view, "job_note");
+        view_text(view, "text", notes[i]);
+        view_close(view);
+    }
+}
+
 static void add_job(struct view *view, const struct job_view *job, bool alone)
 {
     const size_t shown = min_u64(job->groups.count, MOST_GROUPS);
     view_open(view, "job");
     view_flag(view, "open", alone);
     view_text(view, "name", job->has_other_names ? NULL : job->name);
-    view_flag(view, "other_names", job->has_other_names);
+    view_text(view, "attempt", job->attempt_count > 1 ? job_attempt_words(job).text : NULL);
+    add_notes(view, job);
     view_amount(view, "dumps", job->dump_count, "dump");
     view_count(view, "world_size", job->world_size);
     view_flag(view, "unranked", job->unranked);

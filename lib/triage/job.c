@@ -1,5 +1,7 @@
 #include "triage/job.h"
 
+#include "triage/job_attempts.h"
+#include "triage/job_groups.h"
 #include "triage/job_roles.h"
 
 const char *job_role_name(enum job_role role)
@@ -25,37 +27,33 @@ const char *job_group_host(const struct job_group *group)
     return host;
 }
 
-static int compare_dumps(const void *left, const void *right)
+int job_dumps_compare(const void *left, const void *right)
 {
     const struct job_dump *a = left, *b = right;
     const int order = compare_u64(a->time, b->time) ?: !b->status - !a->status;
     return order ?: compare_u64(a->rank, b->rank) ?: strcmp(a->path, b->path);
 }
 
-/* Loops that merely run tell two dumps apart only if no thread waits. */
-static uint64_t waits_key(const struct hang *hang)
+bool job_dumps_differ_in_process(const struct job_dump *a, const struct job_dump *b)
 {
-    uint64_t running = 0;
-    VECTOR_EACH (group, &hang->groups)
-        running ^= group->key;
-    return hang_key(hang) ?: running;
+    return (a->pid && b->pid && a->pid != b->pid) ||
+           (a->host && b->host && strcmp(a->host, b->host) != 0);
 }
 
-/* Without an error PC, one bug has many sites. */
-static struct hash128 place_key(size_t job, const struct report *report)
+static struct error *job_for(struct job_set *set, const label_list *labels, struct job_view **job)
 {
-    const bool has_site = report->site.text[0] && (report->pc_exact || report->kind != CRASH_FAULT);
-    const uint64_t waits = report->kind == CRASH_SNAPSHOT ? waits_key(&report->hang) : 0;
-    return hash128_chain_text(map_key(job, waits),
-                              has_site ? report->site.text : report->signature.text);
-}
-
-static struct error *job_for(struct job_set *set, const char *name, struct job_view **job)
-{
-    const struct hash128 key = hash128_chain_text(map_key(0, 0), set->as_one ? NULL : name);
+    const char *name = labels_get(labels, "job");
+    const struct attempt_labels attempt = {
+        .requeue = rank_parse(labels_get(labels, "job_requeue")),
+        .step = rank_parse(labels_get(labels, "job_step")),
+        .restart = rank_parse(labels_get(labels, "job_restart")),
+    };
+    const struct hash128 key = hash128_chain_text(
+        hash128_chain(map_key(0, 0), &attempt, sizeof attempt), set->as_one ? NULL : name);
     size_t index = set->jobs.count;
     if (!map_get(&set->by_name, key, &index))
-        TRY(VECTOR_PUSH(&set->jobs, (struct job_view){0}) ?: map_put(&set->by_name, key, index));
+        TRY(VECTOR_PUSH(&set->jobs, (struct job_view){.labels = attempt})
+                ?: map_put(&set->by_name, key, index));
     struct job_view *found = *job = &set->jobs.items[index];
     if (!name)
         return NULL;
@@ -67,54 +65,17 @@ static struct error *job_for(struct job_set *set, const char *name, struct job_v
     return string_copy(&found->name, name);
 }
 
-static struct error *group_for(struct job_set *set, struct job_view *job,
-                               const struct report *report, struct job_group **group)
+static struct error *piece_for(struct job_set *set, struct job_view *job,
+                               const struct report *report, struct job_group **piece)
 {
-    const struct hash128 key = place_key((size_t)(job - set->jobs.items), report);
+    const struct hash128 key =
+        hash128_chain_number(job_piece_key(report), (size_t)(job - set->jobs.items));
     size_t index = job->groups.count;
-    if (!map_get(&set->by_place, key, &index)) {
+    if (!map_get(&set->by_piece, key, &index)) {
         TRY(VECTOR_PUSH(&job->groups, (struct job_group){0}));
-        TRY(map_put(&set->by_place, key, index));
+        TRY(map_put(&set->by_piece, key, index));
     }
-    *group = &job->groups.items[index];
-    return NULL;
-}
-
-/* The earliest second's failures may become a group of their own, so the rest need a report too. */
-static void keep_report(struct job_group *group, const struct job_dump *dump, struct report *report)
-{
-    const bool failed = crash_kind_is_a_stop(report->kind);
-    if (!group->report || compare_dumps(dump, &group->shown) < 0) {
-        if (failed && group->report && dump->time < group->shown.time) {
-            report_free(group->next_report);
-            group->next_report = TAKE(group->report);
-            group->next = group->shown;
-        }
-        report_free(group->report);
-        group->report = report_share(report);
-        group->shown = *dump;
-    } else if (failed && dump->time > group->shown.time &&
-               (!group->next_report || compare_dumps(dump, &group->next) < 0)) {
-        report_free(group->next_report);
-        group->next_report = report_share(report);
-        group->next = *dump;
-    }
-}
-
-static struct error *add_dump(struct job_group *group, const char *path, struct report *report)
-{
-    const char *host = labels_get(&report->origin.labels, "host");
-    const struct job_dump added = {
-        .time = report->origin.time ?: NO_TIME,
-        .rank = rank_parse(labels_get(&report->origin.labels, "rank")),
-        .status = report->problem ? report->status : NULL,
-    };
-    TRY(VECTOR_PUSH(&group->dumps, added));
-    struct job_dump *dump = &group->dumps.items[group->dumps.count - 1];
-    TRY(string_copy(&dump->path, path));
-    if (host)
-        TRY(string_copy(&dump->host, host));
-    keep_report(group, dump, report);
+    *piece = &job->groups.items[index];
     return NULL;
 }
 
@@ -126,102 +87,84 @@ static void drop_map(struct hang *hang)
 
 struct error *job_set_add(struct job_set *set, const char *path, struct report *report, bool is_new)
 {
-    const char *name = labels_get(&report->origin.labels, "job");
-    const uint32_t world_size = rank_parse(labels_get(&report->origin.labels, "world_size"));
+    const label_list *labels = &report->origin.labels;
+    const uint32_t world_size = rank_parse(labels_get(labels, "world_size"));
     struct job_view *job;
-    struct job_group *group;
-    if (!name && !set->as_one)
+    struct job_group *piece;
+    if (!labels_get(labels, "job") && !set->as_one)
         return NULL;
     if (!set->keeps_maps)
         drop_map(&report->hang);
-    TRY(job_for(set, name, &job));
-    TRY(group_for(set, job, report, &group));
-    job->dump_count++;
+    TRY(job_for(set, labels, &job));
+    TRY(piece_for(set, job, report, &piece));
     if (world_size != NO_RANK && world_size > job->world_size)
         job->world_size = world_size;
-    group->is_new |= is_new;
-    return add_dump(group, path, report);
+    piece->is_new |= is_new;
+    return job_piece_add(piece, path, report);
 }
 
-typedef VECTOR(uint32_t) rank_list;
-
-static int compare_ranks(const void *left, const void *right)
+/* Moves the pieces from `start` on into a job of their own, at the end of the set. */
+static struct error *split_off(struct job_set *set, size_t index, size_t start)
 {
-    return compare_u64(*(const uint32_t *)left, *(const uint32_t *)right);
+    TRY(VECTOR_PUSH(&set->jobs, (struct job_view){0}));
+    struct job_view *job = &set->jobs.items[index], *later = &set->jobs.items[set->jobs.count - 1];
+    if (job->name)
+        TRY(string_copy(&later->name, job->name));
+    later->has_other_names = job->has_other_names;
+    later->labels = job->labels;
+    later->world_size = job->world_size;
+    later->split_by_inference = job->split_by_inference = true;
+    TRY(VECTOR_RESERVE(&later->groups, job->groups.count - start));
+    for (size_t i = start; i < job->groups.count; i++)
+        later->groups.items[later->groups.count++] = job->groups.items[i];
+    job->groups.count = start;
+    return NULL;
 }
 
-/* `repeated` may be NULL. */
-static struct error *fill_set(rank_list *list, rank_set *set, rank_set *repeated)
+static struct error *split_attempts(struct job_set *set)
 {
-    VECTOR_SORT(list, compare_ranks);
-    for (size_t i = 0; i < list->count; i++) {
-        TRY(rank_set_add(set, list->items[i]));
-        if (repeated && i && list->items[i] == list->items[i - 1])
-            TRY(rank_set_add(repeated, list->items[i]));
+    const size_t gathered = set->jobs.count;
+    for (size_t i = 0; i < gathered; i++) {
+        SCOPED(vector_release) attempt_starts starts = {0};
+        TRY(job_find_attempts(&set->jobs.items[i], &starts));
+        while (starts.count)
+            TRY(split_off(set, i, starts.items[--starts.count]));
     }
     return NULL;
 }
 
-static struct error *count_ranks(struct job_view *job)
+/* The pieces of each job are still in the order of time. */
+static int compare_times(const void *left, const void *right)
 {
-    SCOPED(vector_release) rank_list all = {0}, own = {0};
-    VECTOR_EACH (group, &job->groups) {
-        own.count = 0;
-        VECTOR_EACH (dump, &group->dumps)
-            if (dump->rank != NO_RANK)
-                TRY(VECTOR_PUSH(&own, dump->rank) ?: VECTOR_PUSH(&all, dump->rank));
-        group->unranked = group->dumps.count - own.count;
-        TRY(fill_set(&own, &group->ranks, NULL));
+    const struct job_view *a = left, *b = right;
+    return job_dumps_compare(&a->groups.items[0].shown, &b->groups.items[0].shown);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    const struct job_view *a = left, *b = right;
+    return strverscmp(a->name, b->name) ?: compare_times(a, b);
+}
+
+static void number_attempts(struct job_set *set)
+{
+    struct job_view *jobs = set->jobs.items;
+    VECTOR_SORT(&set->jobs, set->as_one ? compare_times : compare_names);
+    for (size_t first = 0, end = 0; first < set->jobs.count; first = end) {
+        while (end < set->jobs.count &&
+               (set->as_one || strcmp(jobs[first].name, jobs[end].name) == 0))
+            end++;
+        for (size_t i = first; i < end; i++) {
+            jobs[i].attempt = i - first + 1;
+            jobs[i].attempt_count = end - first;
+        }
     }
-    job->unranked = job->dump_count - all.count;
-    TRY(fill_set(&all, &job->ranks, &job->repeated));
-    /* Where no dump has a rank, each would be called missing. */
-    return all.count ? rank_set_gaps(&job->ranks, job->world_size, &job->missing) : NULL;
-}
-
-/* Moves the dumps after the group's earliest second into a new group. */
-static struct error *split_off_later(struct job_view *job, size_t index)
-{
-    TRY(VECTOR_PUSH(&job->groups, (struct job_group){.role = ROLE_FAILED}));
-    struct job_group *group = &job->groups.items[index];
-    struct job_group *later = &job->groups.items[job->groups.count - 1];
-    size_t kept = 0;
-    while (group->dumps.items[kept].time == group->shown.time)
-        kept++;
-    TRY(VECTOR_RESERVE(&later->dumps, group->dumps.count - kept));
-    for (size_t i = kept; i < group->dumps.count; i++)
-        later->dumps.items[later->dumps.count++] = group->dumps.items[i];
-    group->dumps.count = kept;
-    later->is_new = group->is_new;
-    later->report = TAKE(group->next_report);
-    later->shown = group->next;
-    return NULL;
-}
-
-static struct error *finish_job(struct job_view *job)
-{
-    VECTOR_EACH (group, &job->groups)
-        VECTOR_SORT(&group->dumps, compare_dumps);
-    job_find_first(job);
-    for (size_t i = 0; i < job->groups.count; i++)
-        if (job->groups.items[i].role == ROLE_FIRST && job->groups.items[i].next_report)
-            TRY(split_off_later(job, i));
-    return count_ranks(job) ?: job_order_groups(job);
 }
 
 static void job_release(struct job_view *job)
 {
-    VECTOR_EACH (group, &job->groups) {
-        VECTOR_EACH (dump, &group->dumps) {
-            free(dump->path);
-            free(dump->host);
-        }
-        free(group->dumps.items);
-        free(group->ranks.items);
-        free(group->reason);
-        report_free(group->report);
-        report_free(group->next_report);
-    }
+    VECTOR_EACH (group, &job->groups)
+        job_group_release(group);
     free(job->groups.items);
     free(job->ranks.items);
     free(job->missing.items);
@@ -229,24 +172,19 @@ static void job_release(struct job_view *job)
     free(job->name);
 }
 
-static int compare_jobs(const void *left, const void *right)
-{
-    const struct job_view *a = left, *b = right;
-    return strverscmp(a->name, b->name);
-}
-
 struct error *job_set_finish(struct job_set *set)
 {
     size_t kept = 0;
+    TRY(split_attempts(set));
+    number_attempts(set);
     VECTOR_EACH (job, &set->jobs)
-        TRY(finish_job(job));
+        TRY(job_check_ranks(job) ?: job_join_pieces(job) ?: job_order_groups(job));
     VECTOR_EACH (job, &set->jobs)
         if (set->as_one || rank_set_count(&job->ranks) + job->unranked > 1)
             set->jobs.items[kept++] = *job;
         else
             job_release(job);
     set->jobs.count = kept;
-    VECTOR_SORT(&set->jobs, compare_jobs);
     return NULL;
 }
 
@@ -256,5 +194,5 @@ void job_set_release(struct job_set *set)
         job_release(job);
     free(set->jobs.items);
     map_release(&set->by_name);
-    map_release(&set->by_place);
+    map_release(&set->by_piece);
 }

@@ -1,4 +1,4 @@
-/* Dumps taken as the ranks of jobs, the likeliest culprit first. doc/ranks.md gives the rules. */
+/* Dumps taken as the ranks of jobs, the likeliest culprit first. See doc/internals/roles.md. */
 #pragma once
 
 #include "analysis/result/report.h"
@@ -22,8 +22,23 @@ struct job_dump {
     char *path;
     char *host;         /* NULL if unknown; untrusted, as all labels are */
     uint64_t time;      /* or NO_TIME */
-    uint32_t rank;      /* or NO_RANK */
+    uint32_t rank;      /* as labelled, or NO_RANK */
+    uint32_t pid;       /* 0 if unknown */
     const char *status; /* NULL if the dump is whole */
+};
+
+/* Earliest first. Takes two `const struct job_dump *`. */
+int job_dumps_compare(const void *left, const void *right);
+
+/* Whether the labels show that two dumps are not of one process. */
+bool job_dumps_differ_in_process(const struct job_dump *a, const struct job_dump *b);
+
+/* How a group's launch stands to those of the other ranks in the same collective. */
+struct launch_comparison {
+    bool differs; /* not all of them launched the same */
+    bool is_odd;  /* and this group is one of a few that did not launch `usual` */
+    struct launch_size usual;
+    uint64_t usual_ranks;
 };
 
 /* The dumps of one job that failed alike, or wait alike. */
@@ -35,19 +50,30 @@ struct job_group {
 
     VECTOR(struct job_dump) dumps; /* earliest first */
     rank_set ranks;
-    size_t unranked;               /* how many dumps have no rank */
+    size_t unranked;               /* how many processes have no rank */
     struct report *report;         /* of the first dump */
     const struct wait_group *wait; /* of a snapshot: what best tells it from the others, or NULL */
 
     /* Only for gathering and ordering */
-    struct job_dump shown, next; /* of `report` and `next_report`; they borrow their strings */
-    struct report *next_report;  /* of the earliest failure in a later second */
+    struct job_dump shown; /* of `report`; it borrows its strings */
+    struct launch_comparison launch;
     unsigned standing;
 };
 
+/* The labels that tell the attempts of one job apart. Each is NO_RANK if it is not set. */
+struct attempt_labels {
+    uint32_t requeue, step, restart;
+};
+
+/* One attempt of a job. */
 struct job_view {
-    char *name;                      /* the label `job`; NULL if no dump has one */
-    bool has_other_names;            /* with `as_one`: the dumps differ in that label */
+    char *name;           /* the label `job`; NULL if no dump has one */
+    bool has_other_names; /* with `as_one`: the dumps differ in that label */
+    struct attempt_labels labels;
+    size_t attempt, attempt_count;   /* from 1, in the order of time */
+    bool split_by_inference;         /* times and pids set it apart from another attempt */
+    bool ranks_are_shared;           /* processes share a label `rank`, so no rank is used */
+    bool may_span_attempts;          /* one of those may also be the restart of another */
     VECTOR(struct job_group) groups; /* the likeliest culprit first */
     size_t dump_count, unranked;
     uint32_t world_size; /* the greatest that a label gives; 0 if none does */
@@ -60,11 +86,11 @@ struct job_view {
 struct job_set {
     bool as_one;                  /* all dumps are one job, whatever their labels */
     bool keeps_maps;              /* else each report loses `hang.map`, which is most of its size */
-    VECTOR(struct job_view) jobs; /* by name */
-    struct map by_name, by_place;
+    VECTOR(struct job_view) jobs; /* by name, and then by time */
+    struct map by_name, by_piece;
 };
 
-/* Shares the report if it needs it. A snapshot's must have REPORT_GROUPS. */
+/* Shares the report if it needs it. */
 struct error *job_set_add(struct job_set *set, const char *path, struct report *report,
                           bool is_new);
 
@@ -73,7 +99,7 @@ struct error *job_set_finish(struct job_set *set);
 
 void job_set_release(struct job_set *set);
 
-/* How many ranks a group stands for. A dump without a rank counts as one. */
+/* How many ranks a group stands for. A process without a rank counts as one. */
 uint64_t job_group_size(const struct job_group *group);
 
 /* The host of all its dumps; NULL if they have several, or one has none. */

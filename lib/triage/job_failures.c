@@ -1,5 +1,8 @@
 #include "triage/job_failures.h"
 
+#include "triage/job_activity.h"
+#include "triage/job_attempts.h"
+
 /* Timestamps that differ by one may be an instant apart. */
 #define LEAST_PROVING_SECONDS 2
 
@@ -9,6 +12,7 @@ enum doubt {
     DOUBT_CUT_DUMP,
     DOUBT_UNNAMED_HOST,
     DOUBT_TWO_HOSTS,
+    DOUBT_ATTEMPT,
     DOUBT_RESOLUTION,
     DOUBT_NO_TIME,
 };
@@ -17,19 +21,16 @@ static const char *const doubts[] = {
     [DOUBT_CUT_DUMP] = "a salvaged dump may have lost its fault",
     [DOUBT_UNNAMED_HOST] = "the dumps do not say whose clock they used",
     [DOUBT_TWO_HOSTS] = "the hosts' clocks may differ",
+    [DOUBT_ATTEMPT] = "the dumps may be of different attempts",
     [DOUBT_RESOLUTION] = "timestamps count whole seconds",
     [DOUBT_NO_TIME] = "a dump has no timestamp",
 };
 
-bool report_is_in_collective(const struct report *report)
-{
-    return report->library && strcmp(report->library, "nccl") == 0;
-}
-
-/* Ranks that lose a peer die in a collective, or of the trap that ends a wait with a timeout. */
+/* Ranks that lose a peer die in a collective, or of a trap that may end a wait that was not
+ * recognised. */
 static unsigned signs_of_following(const struct report *report)
 {
-    return (unsigned)report_is_in_collective(report) + (report->kind == CRASH_TRAP);
+    return (unsigned)report->collective.is_running + (report->kind == CRASH_TRAP);
 }
 
 int failures_compare(const struct job_group *a, const struct job_group *b)
@@ -38,12 +39,15 @@ int failures_compare(const struct job_group *a, const struct job_group *b)
                ?: compare_u64(signs_of_following(a->report), signs_of_following(b->report));
 }
 
-static enum doubt doubt_between(const struct job_dump *earlier, const struct job_dump *later)
+static enum doubt doubt_between(const struct job_view *job, const struct job_dump *earlier,
+                                const struct job_dump *later)
 {
     if (earlier->time == NO_TIME || later->time == NO_TIME)
         return DOUBT_NO_TIME;
     if (later->time < earlier->time || later->time - earlier->time < LEAST_PROVING_SECONDS)
         return DOUBT_RESOLUTION;
+    if (job->may_span_attempts || later->time - earlier->time >= LONGEST_ATTEMPT_SECONDS)
+        return DOUBT_ATTEMPT;
     if (!earlier->host || !later->host)
         return DOUBT_UNNAMED_HOST;
     return strcmp(earlier->host, later->host) == 0 ? DOUBT_NONE : DOUBT_TWO_HOSTS;
@@ -51,7 +55,8 @@ static enum doubt doubt_between(const struct job_dump *earlier, const struct job
 
 static bool is_one_rank(const struct job_dump *a, const struct job_dump *b)
 {
-    return a == b || (a->rank != NO_RANK && a->rank == b->rank);
+    const bool same_label = a->rank == b->rank && (a->rank != NO_RANK || (a->pid && b->pid));
+    return a == b || (same_label && !job_dumps_differ_in_process(a, b));
 }
 
 /* How a group's dumps stand to the job's first failure. Those of the same rank do not count. */
@@ -61,16 +66,17 @@ struct followers {
     bool any;                  /* failed */
 };
 
-static void add_followers(struct followers *followers, const struct job_dump *first,
+static void add_followers(struct followers *followers, const struct job_view *job,
                           const struct job_group *group)
 {
-    const bool failed = crash_kind_is_a_stop(group->report->kind);
+    const struct job_dump *first = job->groups.items[0].dumps.items;
+    const bool failed = report_has_failed(group->report);
     if (!failed && group->report->kind != CRASH_UNKNOWN)
         return;
     VECTOR_EACH (dump, &group->dumps) {
         if (is_one_rank(first, dump))
             continue;
-        enum doubt doubt = doubt_between(first, dump);
+        enum doubt doubt = doubt_between(job, first, dump);
         if (doubt && !failed)
             doubt = DOUBT_CUT_DUMP;
         if (doubt > followers->doubt)
@@ -107,7 +113,7 @@ static void describe_later(struct buffer *out, const struct report *report, uint
                            const struct followers *own)
 {
     buffer_text(out, report->kind == CRASH_TRAP ? "trapped" : "failed");
-    if (report_is_in_collective(report))
+    if (report->collective.is_running)
         buffer_text(out, " in a collective");
     if (!own->any)
         buffer_text(out, " again");
@@ -125,15 +131,14 @@ static void describe_later(struct buffer *out, const struct report *report, uint
 struct error *failure_explain(const struct job_view *job, struct job_group *group)
 {
     SCOPED(buffer_release) struct buffer reason = {0};
-    const struct job_dump *first = job->groups.items[0].dumps.items;
     struct followers followers = {.earliest = NO_TIME};
     if (group->role == ROLE_FIRST) {
         VECTOR_EACH (other, &job->groups)
-            add_followers(&followers, first, other);
+            add_followers(&followers, job, other);
         describe_first(&reason, job, &followers);
     } else {
-        add_followers(&followers, first, group);
-        describe_later(&reason, group->report, first->time, &followers);
+        add_followers(&followers, job, group);
+        describe_later(&reason, group->report, job->groups.items[0].shown.time, &followers);
     }
     group->order_proved = !followers.doubt;
     if (followers.doubt)

@@ -3,9 +3,6 @@
 
 #include "triage/job.h"
 
-/* A collective waits for other ranks, whatever its threads are seen to do. */
-bool report_is_in_collective(const struct report *report);
-
 /* Negative if `a` is the likelier cause: the earlier or, within a second, by how it failed. */
 int failures_compare(const struct job_group *a, const struct job_group *b);
 

@@ -38,18 +38,6 @@ static void emit_dumps(struct buffer *out, const struct job_group *group)
     emit_array_end(out);
 }
 
-static void emit_wait(struct buffer *out, const char *key, const struct job_group *group)
-{
-    SCOPED(buffer_release) struct buffer text = {0};
-    wait_group_print(&text, &group->report->hang, group->wait);
-    emit_object(out, key);
-    emit_string(out, "wait", wait_kind_name(group->wait->cause.kind));
-    emit_string(out, "text", buffer_string(&text));
-    stack_emit(out, &group->wait->frames);
-    emit_object_end(out);
-    out->failed |= text.failed;
-}
-
 static void emit_group(struct buffer *out, const struct job_view *job,
                        const struct job_group *group)
 {
@@ -61,11 +49,15 @@ static void emit_group(struct buffer *out, const struct job_view *job,
     emit_ranks(out, &group->ranks);
     emit_string(out, "host", job_group_host(group));
     emit_dumps(out, group);
-    EMIT_IF(group->wait, emit_wait, out, "where", group);
+    if (group->wait)
+        wait_group_emit(out, "where", &report->hang, group->wait);
+    else
+        emit_null(out, "where");
     emit_string(out, "signature", report->signature.text);
     emit_string(out, "site", report->site.text[0] ? report->site.text : NULL);
     emit_bool(out, "new", group->is_new);
     emit_string(out, "job", job->has_other_names ? NULL : job->name);
+    emit_uint(out, "attempt", job->attempt);
     EMIT_IF(job->world_size, emit_uint, out, "world_size", job->world_size);
     emit_missing(out, &job->missing);
     emit_object(out, "summary");

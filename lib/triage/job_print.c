@@ -1,6 +1,7 @@
 #include "triage/job_print.h"
 
 #include "report/hang.h"
+#include "triage/job_activity.h"
 
 /* A CI job's summary page has a size limit. Text lists every job and group. */
 #define MOST_MARKDOWN_JOBS 8
@@ -61,17 +62,55 @@ static void end_heading(struct page *page, const char *level)
     }
 }
 
+void job_group_print_members(struct buffer *out, const struct job_group *group)
+{
+    const size_t unranked = group->unranked;
+    const uint32_t pid = group->dumps.items[0].pid;
+    if (group->ranks.count) {
+        rank_set_print(out, &group->ranks);
+        if (unranked)
+            buffer_printf(out, ", and %zu without a rank", unranked);
+    } else if (!pid) {
+        buffer_printf(out, "%zu dump%s", unranked, plural(unranked));
+    } else if (unranked == 1) {
+        buffer_printf(out, "pid %" PRIu32, pid);
+    } else {
+        buffer_printf(out, "%zu processes", unranked);
+    }
+}
+
+struct label job_attempt_words(const struct job_view *job)
+{
+    static const char *const names[] = {"requeue", "step", "restart"};
+    const uint32_t numbers[] = {job->labels.requeue, job->labels.step, job->labels.restart};
+    if (job->attempt_count < 2)
+        return (struct label){0};
+    struct label words = label_printf("attempt %zu of %zu", job->attempt, job->attempt_count);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (numbers[i] != NO_RANK)
+            words = label_printf("%s, %s %" PRIu32, words.text, names[i], numbers[i]);
+    return words;
+}
+
+size_t job_list_notes(const struct job_view *job, const char *notes[MOST_JOB_NOTES])
+{
+    size_t count = 0;
+    if (job->has_other_names)
+        notes[count++] = "taken as one job, though their labels name several";
+    if (job->split_by_inference)
+        notes[count++] = "the attempts are inferred from the dumps' times and pids";
+    if (job->ranks_are_shared)
+        notes[count++] =
+            "different processes have the same label rank, so each process counts as a rank";
+    return count;
+}
+
 static void print_group_heading(struct page *page, const struct job_group *group)
 {
     struct buffer *text = &page->text;
     const char *host = job_group_host(group);
     buffer_printf(text, "%s: ", job_role_name(group->role));
-    if (group->ranks.count)
-        rank_set_print(text, &group->ranks);
-    if (group->ranks.count && group->unranked)
-        buffer_printf(text, ", and %zu without a rank", group->unranked);
-    else if (group->unranked)
-        buffer_printf(text, "%zu dump%s", group->unranked, plural(group->unranked));
+    job_group_print_members(text, group);
     if (host) {
         buffer_text(text, " on ");
         text_append_fitted(text, host, LONGEST_LABEL);
@@ -112,6 +151,9 @@ static void print_brief_facts(struct page *page, const struct job_group *group)
     if (group->wait) {
         wait_group_print(&page->text, &group->report->hang, group->wait);
         end_fact(page, "waits");
+    } else if (report_has_timed_out(group->report)) {
+        report_print_cause(&page->text, group->report);
+        end_fact(page, "cause");
     }
     print_place(page, group->wait ? &group->wait->frames : &group->report->frames);
 }
@@ -167,6 +209,8 @@ static void print_job_heading(struct page *page, const struct job_view *job)
         buffer_u8(&page->text, ' ');
         text_append_fitted(&page->text, job->name, LONGEST_LABEL);
     }
+    if (job->attempt_count > 1)
+        buffer_printf(&page->text, ", %s", job_attempt_words(job).text);
     buffer_printf(&page->text, ": %zu dump%s", job->dump_count, plural(job->dump_count));
     if (job->world_size)
         buffer_printf(&page->text, ", world size %" PRIu32, job->world_size);
@@ -176,8 +220,10 @@ static void print_job_heading(struct page *page, const struct job_view *job)
                 job->unranked ? " may be among the dumps without a rank"
                               : " left no readable dump");
     print_ranks(page, "repeated", &job->repeated, " left several dumps");
-    if (job->has_other_names)
-        fact_print(&page->list, "note", "taken as one job, though their labels name several");
+    const char *notes[MOST_JOB_NOTES];
+    const size_t note_count = job_list_notes(job, notes);
+    for (size_t i = 0; i < note_count; i++)
+        fact_print(&page->list, "note", "%s", notes[i]);
 }
 
 static bool repeats_first(const struct job_view *job, const struct job_group *group)

@@ -12,5 +12,16 @@
 struct error *triage_print_jobs(const struct fact_list *list, const struct triage *triage,
                                 struct printer *printer);
 
+/* "attempt 2 of 3, step 0, restart 1"; empty for a job that has only one. */
+struct label job_attempt_words(const struct job_view *job);
+
+/* The ranks of a group or, without ranks, "pid 4711", "7 processes" or "7 dumps". */
+void job_group_print_members(struct buffer *out, const struct job_group *group);
+
+/* What must be known to read the job's roles, in sentences without a full stop. Returns how many.
+ */
+#define MOST_JOB_NOTES 3
+size_t job_list_notes(const struct job_view *job, const char *notes[MOST_JOB_NOTES]);
+
 /* A line for each group. */
 struct error *job_set_emit(const struct job_set *set, struct printer *printer);

@@ -1,0 +1,19 @@
+/* Where labels do not say so: which dumps are of a later attempt, and whether ranks can be used. */
+#pragma once
+
+#include "triage/job.h"
+
+/* No job fails, starts again and reaches its GPUs in less time. */
+#define SHORTEST_RESTART_SECONDS 10
+
+/* Ranks give up on a lost peer after 10 or 30 minutes. A later failure does not follow from it. */
+#define LONGEST_ATTEMPT_SECONDS (45 * 60)
+
+/* The indexes of the pieces with which a new attempt starts, rising. */
+typedef VECTOR(size_t) attempt_starts;
+
+/* Sorts the job's pieces by time, and finds where attempts after the first start. */
+struct error *job_find_attempts(struct job_view *job, attempt_starts *starts);
+
+/* Sets `ranks_are_shared` and `may_span_attempts` of one attempt. */
+struct error *job_check_ranks(struct job_view *job);

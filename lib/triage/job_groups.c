@@ -1,0 +1,214 @@
+#include "triage/job_groups.h"
+
+#include "triage/job_activity.h"
+#include "triage/job_attempts.h"
+#include "triage/job_roles.h"
+
+/* The order of failures goes by their second. That of other dumps only tells attempts apart. */
+struct hash128 job_piece_key(const struct report *report)
+{
+    const uint64_t moment =
+        report->origin.time / (crash_kind_is_a_stop(report->kind) ? 1 : SHORTEST_RESTART_SECONDS);
+    return hash128_chain_number(hash128_chain_number(report_place_key(report), moment),
+                                report_launch_key(report));
+}
+
+static void keep_earliest(struct job_group *group, const struct job_dump *dump,
+                          struct report *report)
+{
+    if (group->report && job_dumps_compare(dump, &group->shown) >= 0)
+        return;
+    report_free(group->report);
+    group->report = report_share(report);
+    group->shown = *dump;
+}
+
+struct error *job_piece_add(struct job_group *piece, const char *path, struct report *report)
+{
+    const label_list *labels = &report->origin.labels;
+    const char *host = labels_get(labels, "host");
+    const uint32_t pid = rank_parse(labels_get(labels, "pid"));
+    const struct job_dump added = {
+        .time = report->origin.time ?: NO_TIME,
+        .rank = rank_parse(labels_get(labels, "rank")),
+        .pid = pid == NO_RANK ? 0 : pid,
+        .status = report->problem ? report->status : NULL,
+    };
+    TRY(VECTOR_PUSH(&piece->dumps, added));
+    struct job_dump *dump = &piece->dumps.items[piece->dumps.count - 1];
+    TRY(string_copy(&dump->path, path));
+    if (host)
+        TRY(string_copy(&dump->host, host));
+    keep_earliest(piece, dump, report);
+    return NULL;
+}
+
+void job_group_release(struct job_group *group)
+{
+    VECTOR_EACH (dump, &group->dumps) {
+        free(dump->path);
+        free(dump->host);
+    }
+    free(group->dumps.items);
+    free(group->ranks.items);
+    free(group->reason);
+    report_free(group->report);
+    *group = (struct job_group){0};
+}
+
+/* Leaves `piece` empty. */
+static struct error *absorb(struct job_group *group, struct job_group *piece)
+{
+    TRY(VECTOR_RESERVE(&group->dumps, group->dumps.count + piece->dumps.count));
+    VECTOR_EACH (dump, &piece->dumps)
+        group->dumps.items[group->dumps.count++] = *dump;
+    piece->dumps.count = 0;
+    group->is_new |= piece->is_new;
+    keep_earliest(group, &piece->shown, piece->report);
+    job_group_release(piece);
+    return NULL;
+}
+
+/* Joins the groups that have one place and one role. An odd launch is always kept apart. */
+static struct error *join(struct job_view *job, bool by_launch)
+{
+    SCOPED(map_release) struct map indexes = {0};
+    struct job_group *groups = job->groups.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < job->groups.count; i++) {
+        const struct report *report = groups[i].report;
+        const uint64_t launch =
+            by_launch || groups[i].launch.is_odd ? report_launch_key(report) : 0;
+        const struct hash128 key = hash128_chain_number(
+            hash128_chain_number(report_place_key(report), groups[i].role), launch);
+        size_t index;
+        if (map_get(&indexes, key, &index)) {
+            TRY(absorb(&groups[index], &groups[i]));
+            continue;
+        }
+        TRY(map_put(&indexes, key, kept));
+        const struct job_group moved = groups[i];
+        groups[i] = (struct job_group){0};
+        groups[kept++] = moved;
+    }
+    job->groups.count = kept;
+    return NULL;
+}
+
+typedef VECTOR(uint32_t) rank_list;
+
+static int compare_ranks(const void *left, const void *right)
+{
+    return compare_u64(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+/* `repeated` may be NULL. */
+static struct error *fill_set(rank_list *list, rank_set *set, rank_set *repeated)
+{
+    VECTOR_SORT(list, compare_ranks);
+    for (size_t i = 0; i < list->count; i++) {
+        TRY(rank_set_add(set, list->items[i]));
+        if (repeated && i && list->items[i] == list->items[i - 1])
+            TRY(rank_set_add(repeated, list->items[i]));
+    }
+    return NULL;
+}
+
+static bool has_rank(const struct job_view *job, const struct job_dump *dump)
+{
+    return dump->rank != NO_RANK && !job->ranks_are_shared;
+}
+
+/* Adds 1 to `*count` unless the dump's process is in `seen`. A dump without a pid always counts. */
+static struct error *count_process(struct map *seen, const struct job_dump *dump, size_t *count)
+{
+    const struct hash128 process = hash128_chain_text(map_key(dump->pid, 0), dump->host);
+    *count += !dump->pid || !map_has(seen, process);
+    return dump->pid ? map_put(seen, process, 0) : NULL;
+}
+
+static struct error *count_group(const struct job_view *job, struct job_group *group)
+{
+    SCOPED(vector_release) rank_list ranks = {0};
+    SCOPED(map_release) struct map processes = {0};
+    group->ranks.count = group->unranked = 0;
+    VECTOR_EACH (dump, &group->dumps)
+        TRY(has_rank(job, dump) ? VECTOR_PUSH(&ranks, dump->rank)
+                                : count_process(&processes, dump, &group->unranked));
+    return fill_set(&ranks, &group->ranks, NULL);
+}
+
+static struct error *count_job(struct job_view *job)
+{
+    SCOPED(vector_release) rank_list ranks = {0};
+    SCOPED(map_release) struct map processes = {0};
+    VECTOR_EACH (group, &job->groups) {
+        job->dump_count += group->dumps.count;
+        VECTOR_EACH (dump, &group->dumps)
+            TRY(has_rank(job, dump) ? VECTOR_PUSH(&ranks, dump->rank)
+                                    : count_process(&processes, dump, &job->unranked));
+    }
+    TRY(fill_set(&ranks, &job->ranks, &job->repeated));
+    /* Where no dump has a rank, each would be called missing. */
+    return ranks.count ? rank_set_gaps(&job->ranks, job->world_size, &job->missing) : NULL;
+}
+
+static struct error *add_to(struct map *sums, struct hash128 key, size_t amount, size_t *sum)
+{
+    *sum = 0;
+    map_get(sums, key, sum);
+    *sum += amount;
+    return map_put(sums, key, *sum);
+}
+
+/* Among the ranks of one activity, a launch is odd if twice as many ranks agree on another. */
+static struct error *compare_launches(struct job_view *job)
+{
+    SCOPED(map_release)
+    struct map by_activity = {0}, by_launch = {0}, commonest = {0}, most_ranks = {0};
+    VECTOR_EACH (group, &job->groups) {
+        const struct hash128 activity = report_activity_key(group->report);
+        const uint64_t launch = report_launch_key(group->report);
+        size_t all, alike, most = 0;
+        if (!launch)
+            continue;
+        TRY(add_to(&by_activity, activity, job_group_size(group), &all));
+        TRY(add_to(&by_launch, hash128_chain_number(activity, launch), job_group_size(group),
+                   &alike));
+        map_get(&most_ranks, activity, &most);
+        if (alike > most)
+            TRY(map_put(&most_ranks, activity, alike)
+                    ?: map_put(&commonest, activity, (size_t)(group - job->groups.items)));
+    }
+    VECTOR_EACH (group, &job->groups) {
+        const struct hash128 activity = report_activity_key(group->report);
+        const uint64_t launch = report_launch_key(group->report);
+        size_t all = 0, most = 0, index;
+        if (!launch || !map_get(&commonest, activity, &index))
+            continue;
+        map_get(&by_activity, activity, &all);
+        map_get(&most_ranks, activity, &most);
+        const struct report *usual = job->groups.items[index].report;
+        group->launch = (struct launch_comparison){
+            .differs = most < all,
+            .is_odd = launch != report_launch_key(usual) && 2 * (all - most) <= most,
+            .usual = usual->launch,
+            .usual_ranks = most,
+        };
+    }
+    return NULL;
+}
+
+struct error *job_join_pieces(struct job_view *job)
+{
+    job_find_first(job);
+    TRY(join(job, true));
+    VECTOR_EACH (group, &job->groups)
+        TRY(count_group(job, group));
+    TRY(compare_launches(job) ?: join(job, false));
+    VECTOR_EACH (group, &job->groups) {
+        VECTOR_SORT(&group->dumps, job_dumps_compare);
+        TRY(count_group(job, group));
+    }
+    return count_job(job);
+}
