@@ -22,3 +22,10 @@ for build in sm_75:-lineinfo sm_80:-lineinfo sm_89:-lineinfo sm_90:-lineinfo sm_
     nvdisasm -c -gi "$out.cubin" >"$out.sass"
     zstd -qf19 --rm "$out.cubin" "$out.sass"
 done
+for build in sm_80:-lineinfo sm_90:-lineinfo sm_120:-lineinfo sm_90-debug:-G; do
+    name=${build%:*}
+    out=../peers-$name
+    nvcc -arch="${name%-debug}" -cubin "${build#*:}" peers.cu -o "$out.cubin"
+    nvdisasm -c -gi "$out.cubin" >"$out.sass"
+    zstd -qf19 --rm "$out.cubin" "$out.sass"
+done

@@ -9,7 +9,7 @@ from typing import Any, Optional
 from support.dump_builder import CODE, Block, Device, Lane, Module, Warp, build
 from support.random_dumps import cubin
 from support.tools import Argument, lines, run, validate
-from support.waiting_dumps import FLAG, built, dump_of, warp_at
+from support.waiting_dumps import FLAG, built, dump_of, stopped_warp, warp_at
 
 BUILDERS_TIME = 1700000000
 
@@ -38,6 +38,22 @@ def spinning(step: int = 0, blocks: int = 1) -> bytes:
     warp = warp_at(code, code.loop("equal")[step], params, 41)
     return dump_of(code, "equal", [Block(index=(n, 0, 0), warps=[warp]) for n in range(blocks)],
                    params)
+
+
+@functools.cache
+def timed_out(blocks: int = 1) -> bytes:
+    code, params = built("sm_90", "peers"), struct.pack("<QiiQ", FLAG, 42, 0, 0)
+    warp = stopped_warp(code, "by_clock", params, 41, 5)
+    return dump_of(code, "by_clock", [Block(index=(n, 0, 0), warps=[warp]) for n in range(blocks)],
+                   params)
+
+
+def in_function(kernel: str, function: str) -> bytes:
+    """In a function that the kernel has called."""
+    called = CODE + 0x10000
+    warp = Warp(lanes=[Lane(pc=called + 0x40, returns=[CODE + 0x40])])
+    modules = [Module(cubin(kernel, CODE)), Module(cubin(function, called))]
+    return build([Device(contexts=[modules], sms=[[Block(warps=[warp])]])])
 
 
 class Job:

@@ -1,4 +1,4 @@
-"""Puts threads into the kernels of testdata/src/waits.cu, with the registers that they would have.
+"""Puts threads into the kernels of testdata/src/waits.cu and peers.cu, with their registers.
 
 The registers come from reading nvdisasm's listing from the top, and so owe nothing to our decoder.
 """
@@ -12,9 +12,11 @@ from typing import Any, Optional
 
 from support.cubins import SHT_RELA, SYMBOL, Cubin, Instruction
 from support.dump_builder import Block, Device, Grid, Lane, Module, Region, Warp, build
-from support.tools import table, validate
+from support.tools import TESTDATA, table, validate
 
 BUILDS = ["sm_90", "sm_80", "sm_120", "sm_90-debug", "sm_75", "sm_89", "sm_100"]
+PEERS_BUILDS = ["sm_90", "sm_80", "sm_120"]
+REPORTED = TESTDATA / "reported"
 FLAG = 0x7F0040000000
 STOP = FLAG + 4  # always 0
 SHARED_WINDOW = 0x7F1000000000
@@ -24,8 +26,9 @@ COMPARISONS = {"EQ": operator.eq, "NE": operator.ne, "LT": operator.lt, "LE": op
 
 
 class Build(Cubin):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"waits-{name}")
+    def __init__(self, name: str, source: str) -> None:
+        super().__init__(f"{source}-{name}")
+        self.name = name
         self.arch = divmod(int(re.findall(r"\d+", name)[0]), 10)
         self.params_offset = 0x160 if self.arch < (9, 0) else 0x210 if self.arch[0] == 9 else 0x380
         self.first_shared = 0 if self.arch < (9, 0) else 0x400
@@ -60,8 +63,8 @@ class Build(Cubin):
 
 
 @functools.cache
-def built(name: str) -> Build:
-    return Build(name)
+def built(name: str, source: str = "waits") -> Build:
+    return Build(name, source)
 
 
 class Thread:
@@ -109,13 +112,17 @@ class Thread:
             self.put(operands[0], product + self.get(operands[3], 2), 2)
         elif name[0] == "LEA" and len(operands) == 4 or name == ["IADD3"] and len(operands) == 4:
             self.put(operands[0], self.get(operands[1]) + self.get(operands[2]))
-        elif name[0] in ("LD", "LDG", "LDS"):
+        elif name[0] in ("LD", "LDG", "LDS", "LDGMC"):
             base = re.findall(r"\[(U?R\d+)", operands[-1])
             self.put(operands[0], 0 if base and self.get(base[-1], 2) == STOP else self.flag, words)
         elif name[0] in ("ATOM", "ATOMG", "SHFL", "CALL"):
             self.put("R4" if name[0] == "CALL" else operands[1], self.flag)
         elif name[0] == "ISETP":
             self.put(operands[0], self.compare(name, operands))
+        elif name[0] == "LOP3" and operands[-2] == "0xc0" and operands[0][0] == "R":
+            self.put(operands[0], self.get(operands[1]) & self.get(operands[2]))
+        elif name[0] == "VOTE":
+            self.put(operands[0], 1)  # Some lane of the warp waits.
         elif name[0] == "PLOP3":
             self.put(operands[0], 1 - self.get(operands[2]))
 
@@ -141,6 +148,30 @@ def warp_at(code: Build, at: Instruction, params: bytes = b"", flag: int = 0,
         warp.lanes.append(Lane(index % 32, (index, 0, 0), at.pc,
                                registers=[state[f"R{n}"] for n in range(30)],
                                predicates=[state[f"P{n}"] for n in range(7)] + [1]))
+    return warp
+
+
+def stopped_warp(code: Build, kernel: str, params: bytes, flag: int, thread: int) -> Warp:
+    """One thread that has left the kernel's loop for its trap or its assert."""
+    traps = code.matching(kernel, r"BPT.TRAP|\(__trap\)")
+    stop = (traps or code.matching(kernel, r"CALL\.ABS"))[-1]
+    branches = code.matching(kernel, r"^@!?P\d BRA|^BRA\.U ")
+    jumps = [i for i in branches if "debug" not in code.name and code.jump_length(i) > 0
+             and 0 <= stop.pc - (i.pc + 16 + code.jump_length(i)) < 0x100]
+    skips = [i for i in branches if i.pc < stop.pc]
+    gate = jumps[-1] if traps and jumps and skips[-1].pc + 16 < stop.pc else skips[-1]
+    last = max([gate, *(i for i in branches if code.jump_length(i) < 0)], key=lambda i: i.pc)
+    warp = warp_at(code, last, params, flag, range(thread, thread + 1))
+    (lane,) = warp.lanes
+    lane.pc, lane.exception, warp.broken = stop.pc + 16, 0 if traps else 12, bool(traps)
+    if guard := re.match(r"@(!?)P(\d)", gate.text):
+        lane.predicates[int(guard[2])] = int((gate in jumps) != bool(guard[1]))
+    # A call changes most registers, and an assert leaves those of the driver's handler.
+    if code.matching(kernel, r"CALL\.ABS"):
+        lane.registers, warp.uniform_registers = [0x5550] * 30, [0x5550] * 64
+    if "__trap" in stop.text:
+        (trap,) = (i for i in code.sections[".text.__trap"] if "BPT" in i.text)
+        lane.pc, lane.returns = trap.pc + 16, [lane.pc]
     return warp
 
 
