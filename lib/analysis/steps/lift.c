@@ -68,8 +68,7 @@ struct term *lifted_pair(struct lifter *lifter, struct value_pair pair)
 static struct term *pointer_within(const struct term *sum)
 {
     struct term *best = NULL;
-    EACH_OPERAND(operand, sum)
-    {
+    EACH_OPERAND (operand, sum) {
         struct term *term = operand->term;
         if (term && term->wide && operand->factor == 1 &&
             (term->kind <= TERM_SUM || term->kind == TERM_OTHER) &&

@@ -19,10 +19,10 @@
 static void count_uses(const struct terms *terms, struct term *root)
 {
     root->uses = 1;
-    EACH_TERM_BACKWARDS(term, terms)
-    EACH_OPERAND(operand, term)
-    if (term->uses && operand->term)
-        operand->term->uses++;
+    EACH_TERM_BACKWARDS (term, terms)
+        EACH_OPERAND (operand, term)
+            if (term->uses && operand->term)
+                operand->term->uses++;
 }
 
 static bool may_be_step(const struct term *term)
@@ -35,8 +35,7 @@ static bool may_be_step(const struct term *term)
 static bool is_pointer_of_thread(const struct term *term)
 {
     bool holds = term->is_address && term->kind == TERM_SUM;
-    EACH_OPERAND(operand, term)
-    {
+    EACH_OPERAND (operand, term) {
         const struct term *part = operand->term;
         holds &= !part || part->is_address || part->thread_only || term_is_negligible(part);
     }
@@ -55,8 +54,7 @@ static bool must_be_step(const struct term *term, const struct term *user)
 static struct term *widest_part(const struct term *term)
 {
     struct term *widest = NULL;
-    EACH_OPERAND(operand, term)
-    {
+    EACH_OPERAND (operand, term) {
         struct term *part = operand->term;
         if (part && part->kind == TERM_COMPARISON)
             part = widest_part(part);
@@ -80,8 +78,7 @@ static size_t width_of(const struct term *term, struct buffer *scratch)
  */
 static void cut_operands(const struct term *term, const struct term *user)
 {
-    EACH_OPERAND(operand, term)
-    {
+    EACH_OPERAND (operand, term) {
         struct term *part = operand->term;
         if (may_be_step(part) && must_be_step(part, user))
             part->is_step = true;
@@ -100,8 +97,8 @@ static struct error *cut_into_steps(const struct terms *terms)
         /* People divide their thread's index, but seldom mask it. */
         uint64_t operators =
             term->kind >= TERM_AND && term->kind <= TERM_XOR ? 3 : term->kind > TERM_SUM;
-        EACH_OPERAND(operand, term)
-        operators += operand->term ? operand->term->operators : 0;
+        EACH_OPERAND (operand, term)
+            operators += operand->term ? operand->term->operators : 0;
         term->operators = (uint32_t)min_u64(operators + (term->count > 2), UINT16_MAX);
         if (!(term->thread_only && term->known))
             cut_operands(term, term);
@@ -155,8 +152,8 @@ static double share_of(const struct term *term, const struct operand *operand)
         return 1;
     if (term_is_negligible(operand->term))
         return 0;
-    EACH_OPERAND(other, term)
-    heaviest = max_u64(heaviest, weight_of(other));
+    EACH_OPERAND (other, term)
+        heaviest = max_u64(heaviest, weight_of(other));
     return !weight_of(operand)              ? SHARE_OF_ZERO
            : weight_of(operand) == heaviest ? 1
                                             : SHARE_OF_MINOR;
@@ -166,10 +163,8 @@ static double share_of(const struct term *term, const struct operand *operand)
 static void spread_interest(const struct terms *terms, struct term *root)
 {
     root->interest = 1;
-    EACH_TERM_BACKWARDS(term, terms)
-    {
-        EACH_OPERAND(operand, term)
-        {
+    EACH_TERM_BACKWARDS (term, terms) {
+        EACH_OPERAND (operand, term) {
             struct term *part = operand->term;
             if (!term->uses || !part)
                 continue;

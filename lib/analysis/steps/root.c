@@ -35,10 +35,15 @@ static struct error *lift_operand(struct lifter *lifter, const struct fault *fau
     return NULL;
 }
 
-static bool is_copy(const struct sass_instruction *in)
+/* How far from its operand an instruction may fault. Only a copy reaches further than that. */
+static uint64_t reach_of(const struct sass_instruction *in, const struct tensor_map *map)
 {
-    return in->operation == OP_TENSOR_COPY || in->operation == OP_BULK_COPY ||
-           in->operation == OP_LDGSTS;
+    uint64_t reach = 0;
+    for (size_t i = 0; i < map->rank; i++)
+        reach += (uint64_t)map->box[i] * (uint64_t)map->strides[i];
+    return in->operation == OP_BULK_COPY ? LONGEST_COPY
+           : in->operation == OP_LDGSTS  ? in->access.size
+                                         : reach;
 }
 
 /* NULL if the formula does not arrive at the address that the report gives. */
@@ -48,8 +53,7 @@ static struct term *arrive(struct terms *terms, const struct fault *fault,
     if (!fault->space || !address->known)
         return address;
     const uint64_t rest = fault->address - (uint64_t)address->value;
-    if (rest &&
-        !(is_copy(in) && (magnitude(rest) <= LONGEST_COPY || in->operation == OP_TENSOR_COPY)))
+    if (magnitude(rest) > reach_of(in, &fault->diagnosis.cause.tensor_map))
         return NULL;
     return term_add(terms, address, term_number(terms, (int64_t)rest));
 }
@@ -65,7 +69,7 @@ static struct error *lift_access(struct lifter *lifter, const struct fault *faul
         return NULL;
     if (in->operation != OP_TENSOR_COPY)
         TRY(lift_operand(lifter, fault, trail, &address));
-    else if (cause->tensor_map.has_coordinates)
+    else if (cause->tensor_map.rank)
         TRY(lift_box(lifter, cause, trail, &address));
     if (address)
         address = arrive(&lifter->terms, fault, in, address);
@@ -87,8 +91,8 @@ static struct error *lift_check(struct lifter *lifter, const struct trail *trail
     if (condition->kind != TERM_CHOICE || !condition->count)
         return NULL;
     *root = term_new(&lifter->terms, TERM_CHOICE);
-    EACH_OPERAND(reason, condition)
-    term_attach(*root, reason->term);
+    EACH_OPERAND (reason, condition)
+        term_attach(*root, reason->term);
     return NULL;
 }
 
@@ -96,7 +100,10 @@ struct error *root_lift(struct lifter *lifter, const struct fault *fault, const 
                         struct term **root)
 {
     *root = NULL;
-    TRY(fault->diagnosis.cause.action == ACTION_CHECK ? lift_check(lifter, trail, root)
-                                                      : lift_access(lifter, fault, trail, root));
+    const enum action action = fault->diagnosis.cause.action;
+    if (action == ACTION_CHECK)
+        TRY(lift_check(lifter, trail, root));
+    else if (action >= ACTION_LOAD && action <= ACTION_JUMP)
+        TRY(lift_access(lifter, fault, trail, root));
     return lifter->terms.failed ? error_no_memory() : NULL;
 }

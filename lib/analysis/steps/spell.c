@@ -33,8 +33,8 @@ bool term_is_negligible(const struct term *term)
     if (!term || !term->known || term->value || term->kind <= TERM_LOAD || term->kind == TERM_WRAP)
         return false;
     bool negligible = term->is_step;
-    EACH_OPERAND(operand, term)
-    negligible = negligible || (!term->thread_only && term_is_negligible(operand->term));
+    EACH_OPERAND (operand, term)
+        negligible = negligible || (!term->thread_only && term_is_negligible(operand->term));
     return negligible;
 }
 
@@ -114,8 +114,7 @@ static unsigned turn_of(const struct operand *operand)
 static void spell_sum(const struct term *sum, struct buffer *out)
 {
     uint64_t thread_value = 0, thread_operators = 0;
-    EACH_OPERAND(operand, sum)
-    {
+    EACH_OPERAND (operand, sum) {
         if (turn_of(operand) == 2) {
             thread_value += (uint64_t)operand_value(operand);
             thread_operators += operand->term->operators +
@@ -129,9 +128,9 @@ static void spell_sum(const struct term *sum, struct buffer *out)
             buffer_printf(out, "%" PRIu64 " (from threadIdx)", size_of((int64_t)thread_value));
             continue;
         }
-        EACH_OPERAND(operand, sum)
-        if (turn_of(operand) == turn && !term_is_negligible(operand->term))
-            spell_addend(operand, out->size == start, out);
+        EACH_OPERAND (operand, sum)
+            if (turn_of(operand) == turn && !term_is_negligible(operand->term))
+                spell_addend(operand, out->size == start, out);
     }
     buffer_text(out, out->size == start ? "0" : "");
 }

@@ -67,8 +67,8 @@ static void spell_root(const struct writer *writer, const struct term *root, str
     buffer_printf(out, "%s ", verbs[writer->fault->diagnosis.cause.action]);
     if (root->kind == TERM_CHOICE) {
         bool are_facts = true;
-        EACH_OPERAND(reason, root)
-        are_facts &= reason->term->kind == TERM_COMPARISON && reason->term->known;
+        EACH_OPERAND (reason, root)
+            are_facts &= reason->term->kind == TERM_COMPARISON && reason->term->known;
         buffer_text(out, are_facts ? "because " : "on ");
         term_spell_operands(root, out);
         return;
@@ -188,7 +188,7 @@ struct error *steps_trace(const struct fault *fault, const struct trail *trail,
     const struct writer writer = {&lifter, fault, trail, steps};
     struct term *root = NULL;
     struct outline outline = {0};
-    if (trail->has_root && fault->diagnosis.cause.action)
+    if (trail->has_root)
         TRY(root_lift(&lifter, fault, trail, &root));
     if (root)
         TRY(outline_make(&lifter.terms, root, &outline));

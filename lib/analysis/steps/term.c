@@ -44,9 +44,9 @@ struct term *term_number(struct terms *terms, int64_t value)
 
 void term_attach(struct term *term, struct term *operand)
 {
-    EACH_OPERAND(other, term)
-    if (other->term == operand)
-        return;
+    EACH_OPERAND (other, term)
+        if (other->term == operand)
+            return;
     if (term->count < MOST_OPERANDS)
         term->operands[term->count++] = (struct operand){operand, 1};
 }
@@ -115,8 +115,7 @@ static struct term *finish_sum(struct terms *terms, const struct term *draft)
 {
     struct term sum = {TERM_SUM, .known = true, .thread_only = true};
     bool is_constant = true;
-    EACH_OPERAND(operand, draft)
-    {
+    EACH_OPERAND (operand, draft) {
         if (!operand->factor)
             continue;
         sum.operands[sum.count++] = *operand;
