@@ -31,12 +31,19 @@ class TorchImportHook:
     done = False
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "torch" and not self.done:
-            self.done = True
-            try:
-                load_cudcore_torch()
-            except Exception as error:
-                print("cudcore-run: tensors will have no names: %r" % error, file=sys.stderr)
+        if self.done or name.partition(".")[0] != "torch":
+            return
+        # Many libraries only ask importlib.util.find_spec() whether PyTorch is installed.
+        asker = sys._getframe(1).f_back
+        if not asker or asker.f_globals.get("__name__") != "importlib.util":
+            self.load()
+
+    def load(self) -> None:
+        self.done = True
+        try:
+            load_cudcore_torch()
+        except Exception as error:
+            print("cudcore-run: tensors will have no names: %r" % error, file=sys.stderr)
 
 
 def run_hidden_sitecustomize() -> None:
@@ -54,7 +61,7 @@ def run_hidden_sitecustomize() -> None:
 
 if sys.version_info >= (3, 9):
     if "torch" in sys.modules:  # A .pth file has imported it.
-        TorchImportHook().find_spec("torch")
+        TorchImportHook().load()
     else:
         sys.meta_path.insert(0, TorchImportHook())
 run_hidden_sitecustomize()

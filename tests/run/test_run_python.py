@@ -11,7 +11,8 @@ from support.python_jobs import by_name
 from support.run_jobs import capture, environment, labels, packs, python
 from support.tools import ROOT
 
-STATE = "import sys; print(sorted(set(sys.modules) - {'sitecustomize'}), sys.path)"
+STATE = ("import importlib.util, sys; assert importlib.util.find_spec('torch'); "
+         "print(sorted(set(sys.modules) - {'sitecustomize'}), sys.path)")
 
 # These jobs have CPU tensors, so the stand-in for the driver must say which device is meant.
 STEP = """
@@ -32,7 +33,8 @@ def lengths(folder, label):
             for pack in packs(folder)}
 
 
-def test_a_process_without_torch_loads_nothing(tmp_path):
+def test_a_process_that_does_not_import_torch_loads_nothing(tmp_path):
+    (tmp_path / "torch.py").touch()
     plain = capture(tmp_path, "env", f"PYTHONPATH={environment()['PYTHONPATH']}", sys.executable,
                     "-c", STATE)
     assert capture(tmp_path, sys.executable, "-c", STATE).stdout == plain.stdout
