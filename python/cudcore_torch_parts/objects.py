@@ -74,12 +74,14 @@ def all_objects(roots: Iterable[Any]) -> list[Any]:
         new = {id(value): value for value in filter(gc.is_tracked, layer) if id(value) not in known}
         known.update(new)
         layer = gc.get_referents(*new.values())
-    return list(known.values())
+    found = list(known.values())
+    known.clear()  # It holds the variable that holds it, and that cycle would keep everything.
+    return found
 
 
 def instances(objects: list[Any], kinds: Any) -> list[Any]:
     wanted = {kind for kind in set(map(type, objects)) if issubclass(kind, kinds)}
-    return [value for value in objects if type(value) in wanted]
+    return [value for value in objects if type(value) in wanted] if wanted else []
 
 
 def gpu_faults() -> list[RuntimeError]:
