@@ -3,19 +3,24 @@
 #include "pack/archive/archive.h"
 #include "pack/archive/compact.h"
 #include "pack/archive/crashed_process.h"
-#include "pack/archive/gc.h"
+#include "pack/archive/health.h"
+#include "pack/archive/id.h"
+#include "pack/archive/import.h"
 #include "pack/archive/inventory.h"
 #include "pack/archive/only_copy.h"
+#include "pack/archive/repair.h"
 #include "pack/archive/save.h"
 #include "pack/archive/unpack.h"
+#include "pack/archive/waiting.h"
+#include "pack/format/mend.h"
 #include "pack/format/reader.h"
-#include "pack/write/catalog.h"
 #include "run/packer.h"
 
 #include <signal.h>
 #include <unistd.h>
 
-static bool unpack, test, list, json, collect, compact;
+static bool unpack, test, list, json, collect, compact, repair;
+static _Atomic bool found_mendable;
 static struct map added;
 static struct save_request request = {
     .options.level = LEVEL_DEFAULT, .added = &added, .warn = tool_warn};
@@ -23,12 +28,13 @@ static struct save_request request = {
 static const struct command command = {
     .name = "cudcore-pack",
     .usage = "DUMP... [-o FILE] [-1...-19] [--best] [--rm]\n"
-             "--archive DIR [--name NAME] [--rm] DUMP...\n"
+             "--archive DIR [--name NAME] [--rm] PATH...\n"
              "-d ANY [-o DUMP] [--rm]\n"
              "-t ANY...\n"
              "-l [--json] ANY...\n"
-             "--gc DIR...\n"
-             "--compact DIR... [-1...-19]",
+             "--gc DIR... [--now]\n"
+             "--compact DIR... [--now] [-1...-19]\n"
+             "--repair DIR [COPY_OR_DUMP...]",
     .about = "Compress CUDA core dumps, or keep many in an archive that shares their data.\n"
              "\n"
              "DUMP becomes DUMP.cudpack, or DIR/NAME.cudref in an archive. Every cudcore tool\n"
@@ -42,7 +48,9 @@ static const struct command command = {
              "write FILE; - is standard output, and FOLDER/ takes a\n"
              "dump from a pipe under its default name",
              .value = &request.output},
-            {"archive", 0, "DIR", "add to the archive DIR, creating it if need be",
+            {"archive", 0, "DIR",
+             "add to the archive DIR, creating it if need be. PATH is\n"
+             "a dump, a folder, another archive, or a tar or zip file",
              .value = &request.archive},
             {"name", 0, "NAME",
              "the dump's name in the archive; it may hold folders, and\n"
@@ -50,7 +58,8 @@ static const struct command command = {
              .value = &request.name},
             {"label", 0, "KEY=VALUE",
              "keep this with the dump, for reports; may be repeated.\n"
-             "A dump from the driver gets host, pid, rank, test and more",
+             "A dump from the driver gets host, pid, rank, test and more.\n"
+             "A .cudref of the archive DIR is labelled in place",
              .values = &request.labels},
             {"fallback", 0, "DIR",
              "where a dump from a pipe goes if its target fails\n(default: $TMPDIR, or /var/tmp)",
@@ -66,6 +75,12 @@ static const struct command command = {
             {"gc", 0, NULL, "free the data that no .cudref in the archive needs", .flag = &collect},
             {"compact", 0, NULL, "the same, and rewrite dumps to free dead or doubled data",
              .flag = &compact},
+            {"now", 0, NULL, "delete what is freed at once, and not after 7 days",
+             .flag = &request.now},
+            {"repair", 0, NULL,
+             "mend the archive from its parity, and then from copies\n"
+             "of it or from dumps; add parity where there is none",
+             .flag = &repair},
             {"rm", 0, NULL, "delete the input, after reading the output back",
              .flag = &request.remove},
             {"force", 'f', NULL, "replace an existing output file", .flag = &request.replace},
@@ -73,7 +88,7 @@ static const struct command command = {
         },
     .level = &request.options.level,
     .exit_status = "0 if done, also for a cut or damaged dump, which is kept byte for byte;\n"
-                   "2 for trouble, or if -t finds damage.",
+                   "2 for trouble, if -t finds damage, or if a dump is left broken.",
     .examples = "cudcore-pack --rm crash.nvcudmp\n"
                 "cudcore-pack -d crash.nvcudmp.cudpack -o crash.nvcudmp\n"
                 "cudcore-pack --archive /dumps --name monday/rank0 crash.nvcudmp\n"
@@ -99,8 +114,23 @@ static bool is_pipe(const char *operand)
     return strcmp(operand, "-") == 0 || (stat(operand, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
+static void report_imported(const char *path, struct error *error, struct pack_warnings *warnings)
+{
+    if (tool_report(path, error) && warnings)
+        print_warnings(path, warnings);
+}
+
+static bool is_file_or_folder(const char *operand)
+{
+    struct stat status;
+    return strcmp(operand, "-") != 0 &&
+           (stat(operand, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
 static struct error *pack_dump(const char *operand)
 {
+    if (request.archive && archive_name_is_folder(request.name) && is_file_or_folder(operand))
+        return import_path(operand, &request, report_imported);
     /* A closed pipe, also on standard error, must not end the saving of an only copy. */
     if (is_pipe(operand))
         signal(SIGPIPE, SIG_IGN);
@@ -113,7 +143,7 @@ static struct error *pack_dump(const char *operand)
 /* A mistake in the driver's command line must not cost the dump. */
 static void rescue_standard_input(void)
 {
-    if (unpack || test || list || collect || compact)
+    if (unpack || test || list || collect || compact || repair)
         return;
     request.options = (struct pack_options){LEVEL_DEFAULT, tool.layout, {.threads = 1}};
     SCOPED(pack_warnings_release) struct pack_warnings warnings = {0};
@@ -162,26 +192,49 @@ static struct error *test_dump(const char *path)
     return NULL;
 }
 
-static struct error *visit_dump(void *totals, const char *path)
+static struct error *examine_dump(const char *path, struct inventory *totals)
 {
-    tool_report(path, test ? test_dump(path) : inventory_print(path, json, totals, &tool.out.text));
+    return test ? test_dump(path) : inventory_print(path, json, totals, &tool.out.text);
+}
+
+static struct error *visit_member(void *totals, const char *path)
+{
+    OWNED(error_free) struct error *error = examine_dump(path, totals);
+    if (!archive_member_is_gone(path, error))
+        tool_report(path, TAKE(error));
     return printer_drain(&tool.out);
 }
 
-struct store_scan {
-    const char *folder;
-    const struct store *store;
-    uint64_t store_size;
-};
-
-static struct error *visit_store_file(void *context, struct store_name name, uint64_t size)
+static void report_trouble(const char *operand, struct error *error)
 {
-    struct store_scan *scan = context;
-    scan->store_size += size;
-    OWNED(error_free) struct error *error = test ? catalog_verify_file(scan->store, name) : NULL;
-    /* A file that was freed since it was listed is no damage. */
-    if (error && faccessat(scan->store->root, store_path(name).text, F_OK, 0) == 0)
-        tool_report(scan->folder, TAKE(error));
+    tool_report(operand, error);
+}
+
+/* Damage that -t can mend is still damage. */
+static void report_mending(const char *operand, const struct error *damage)
+{
+    tool_warn(operand, "%s; --repair mends it from its parity", damage->message);
+    found_mendable = true;
+}
+
+static struct error *test_archive(struct store *store)
+{
+    SCOPED(census_release) struct census census = {0};
+    OWNED(error_free) struct error *lost = store_read_id(store);
+    if (lost && !error_is(lost, ERROR_FOREIGN) && !error_is(lost, ERROR_CORRUPT))
+        return TAKE(lost);
+    TRY(census_take(store, &census));
+    /* Each damaged store file is reported below, whether a dump reads the bad part or not. */
+    mend_listen(NULL);
+    struct error *error = census_each_member(&census, &(struct member_visitor){visit_member});
+    mend_listen(report_mending);
+    TRY(error ?: health_verify_store(&census, report_trouble, tool_warn));
+    if (lost)
+        return error_new(ERROR_STORAGE, "damaged: " STORE_ID_PATH " is missing or holds no id; "
+                                        "--repair, --gc or the next add restores it");
+    if (archive_id_is_wrong(&census))
+        return error_new(ERROR_STORAGE,
+                         "damaged: no dump has the id in " STORE_ID_PATH "; --repair restores it");
     return NULL;
 }
 
@@ -189,50 +242,68 @@ static struct error *visit_store_file(void *context, struct store_name name, uin
 static struct error *test_or_list(const char *operand)
 {
     struct inventory totals = {0};
-    const struct member_visitor visitor = {visit_dump, &totals};
+    const struct member_visitor visitor = {visit_member, &totals};
     bool inside = false;
     if (!archive_recognise(operand)) {
         TRY(archive_encloses(operand, &inside));
-        return inside ? archive_each_member(operand, &visitor) : visit_dump(&totals, operand);
+        return inside ? archive_each_member(operand, &visitor) : examine_dump(operand, &totals);
     }
     OWNED(store_close) struct store *store = NULL;
-    TRY(archive_each_member(operand, &visitor));
     TRY(store_open_without_id(operand, &store));
-    OWNED(error_free) struct error *lost = test ? store_read_id(store) : NULL;
-    if (error_is(lost, ERROR_FOREIGN) || error_is(lost, ERROR_CORRUPT))
-        tool_report(operand,
-                    error_new(ERROR_STORAGE,
-                              "damaged: " STORE_FOLDER
-                              "/id is missing or holds no id; --gc or the next add restores it"));
-    else
-        TRY(TAKE(lost));
-    struct store_scan scan = {operand, store, 0};
-    TRY(archive_each_store_file(store, visit_store_file, &scan));
-    if (!list || json)
-        return NULL;
-    inventory_print_totals(operand, &totals, scan.store_size, &tool.out.text);
-    return inventory_print_waste(operand, store, &tool.out.text);
+    if (test)
+        return test_archive(store);
+    TRY(archive_each_member(operand, &visitor));
+    return json ? NULL : inventory_print_archive(store, &totals, &tool.out.text);
+}
+
+static void print_waiting(const char *folder, const struct gc_totals *totals)
+{
+    if (totals->postponed)
+        tool_warn(folder, "warning: deleted nothing, because files in the archive kept moving");
+    if (totals->expired && !tool.quiet)
+        tool_warn(folder, "deleted %s that had been waiting", label_size(totals->expired).text);
+    if (totals->waiting && !tool.quiet)
+        tool_warn(folder, "%s " WAITING_MESSAGE, label_size(totals->waiting).text);
 }
 
 static struct error *collect_garbage(const char *folder)
 {
-    struct gc_totals freed = {0};
-    TRY(gc_archive(folder, tool_warn, &freed));
-    if (!tool.quiet)
-        tool_warn(folder, "freed %s in %" PRIu64 " file%s", label_size(freed.bytes).text,
-                  freed.files, plural(freed.files));
-    return NULL;
+    struct gc_totals totals = {0};
+    struct error *error = gc_archive(folder, &request, &totals);
+    if (!tool.quiet && (!error || totals.files))
+        tool_warn(folder, "freed %s in %" PRIu64 " file%s", label_size(totals.bytes).text,
+                  totals.files, plural(totals.files));
+    print_waiting(folder, &totals);
+    return error;
 }
 
 static struct error *compact_store(const char *folder)
 {
     struct compact_totals totals = {0};
-    TRY(compact_archive(folder, &request, &totals));
-    if (!tool.quiet)
+    struct error *error = compact_archive(folder, &request, &totals);
+    const uint64_t freed = totals.collected.bytes + totals.replaced;
+    if (!tool.quiet && (!error || totals.dumps))
         tool_warn(folder, "freed %s, and rewrote %" PRIu64 " dump%s",
-                  label_size(totals.freed - min_u64(totals.written, totals.freed)).text,
-                  totals.dumps, plural(totals.dumps));
-    return NULL;
+                  label_size(freed - min_u64(totals.written, freed)).text, totals.dumps,
+                  plural(totals.dumps));
+    print_waiting(folder, &totals.collected);
+    return error;
+}
+
+static struct error *repair_store(struct operands operands)
+{
+    struct repair_totals totals = {0};
+    const char *const *paths = (const char *const *)operands.items;
+    mend_listen(NULL);
+    struct error *error =
+        repair_archive(paths[0], paths + 1, operands.count - 1, &request, &totals);
+    if (!tool.quiet && totals.finished)
+        tool_warn(paths[0],
+                  "mended %" PRIu64 " store file%s, wrote parity for %" PRIu64
+                  ", and rewrote %" PRIu64 " dump%s",
+                  totals.mended, plural(totals.mended), totals.protected, totals.healed,
+                  plural(totals.healed));
+    return error;
 }
 
 static void check_labels(void)
@@ -244,12 +315,13 @@ static void check_labels(void)
 
 static void check_usage(size_t operands)
 {
-    const bool writes = !test && !list && !collect && !compact;
-    if (unpack + test + list + collect + compact + (request.archive != NULL) > 1)
-        tool_usage_error("give only one of -d, -t, -l, --gc, --compact and --archive");
+    const bool tends = collect || compact || repair, writes = !test && !list && !tends;
+    if (unpack + test + list + collect + compact + repair + (request.archive != NULL) > 1)
+        tool_usage_error("give only one of -d, -t, -l, --gc, --compact, --repair and --archive");
     if (!operands)
-        tool_usage_error(collect || compact ? "name an archive"
-                                            : "name a dump, or - for standard input");
+        tool_usage_error(tends ? "name an archive" : "name a dump, or - for standard input");
+    if (request.now && !collect && !compact)
+        tool_usage_error("--now goes only with --gc and --compact");
     if (request.output && (!writes || request.archive))
         tool_usage_error("-o goes only with packing and -d; in an archive, use --name");
     if (request.output && operands > 1)
@@ -290,15 +362,19 @@ int main(int argc, char **argv)
                                          : test || list ? test_or_list
                                          : unpack       ? unpack_dump
                                                         : pack_dump;
-    if (run == pack_dump || run == unpack_dump)
+    if (test)
+        mend_listen(report_mending);
+    if ((run == pack_dump && !repair) || run == unpack_dump)
         tool_catch_signals();
     if (run != pack_dump)
         signal(SIGPIPE, SIG_DFL);
     if (list && !json)
         inventory_print_heading(&tool.out.text);
-    for (size_t i = 0; i < operands.count; i++)
+    if (repair)
+        tool_report(operands.items[0], repair_store(operands));
+    for (size_t i = 0; i < operands.count && !repair; i++)
         tool_report(operands.items[i], run(operands.items[i]));
     map_release(&added);
     string_list_release(&request.labels);
-    return tool_finish(EXIT_DONE);
+    return tool_finish(found_mendable ? EXIT_TROUBLE : EXIT_DONE);
 }

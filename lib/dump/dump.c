@@ -26,10 +26,12 @@ void dump_close(struct dump *dump)
     tree_release(&dump->tree);
     free(dump->regions.items);
     free(dump->blank_rows.items);
+    free(dump->holes.items);
     buffer_release(&dump->problem);
     string_list_release(&dump->notes);
     source_close(dump->rebuilt_table);
     source_close(dump->cache);
+    source_close(dump->marked);
     source_close(dump->owned_source);
     free(dump);
 }
@@ -81,20 +83,53 @@ void dump_report(struct dump *dump, enum dump_status status, const char *format,
     va_end(arguments);
 }
 
+/* `reason` is why some of the bytes cannot be read. */
+static struct error *list_holes(struct dump *dump, bool thorough, const char *reason)
+{
+    const uint64_t before = extents_size(&dump->holes);
+    const enum dump_status status = dump->status;
+    dump->holes.count = 0;
+    TRY(dump->source->class->find_holes(dump->source, thorough, &dump->holes));
+    const uint64_t lost = extents_size(&dump->holes);
+    if (lost > before)
+        dump_report(dump, DUMP_DAMAGED, "%s %s lost: %s", label_size(lost - before).text,
+                    before ? "more are" : "of it are", text_after(reason, "damaged: ") ?: reason);
+    dump->status = status;
+    return buffer_check(&dump->problem);
+}
+
+struct error *dump_note_loss(struct dump *dump)
+{
+    const struct source *source = dump->source;
+    return source->loss && source->class->find_holes
+               ? list_holes(dump, false, source->loss->message)
+               : NULL;
+}
+
+struct error *dump_find_holes(struct dump *dump, struct error *error)
+{
+    OWNED(error_free) struct error *reason = error;
+    const uint64_t before = extents_size(&dump->holes);
+    if (dump->source->class->find_holes &&
+        (error_is(reason, ERROR_STORAGE) || error_is(reason, ERROR_SYSTEM)))
+        TRY(list_holes(dump, true, reason->message));
+    return extents_size(&dump->holes) > before ? NULL : TAKE(reason);
+}
+
 const char *dump_status_name(const struct dump *dump)
 {
     static const char *const names[] = {"ok", "damaged", "truncated"};
-    return names[dump->status];
+    return names[dump->status == DUMP_OK && dump->holes.count ? DUMP_DAMAGED : dump->status];
 }
 
 const char *dump_problem(struct dump *dump)
 {
-    return dump->status == DUMP_OK ? NULL : buffer_string(&dump->problem);
+    return dump->problem_count ? buffer_string(&dump->problem) : NULL;
 }
 
 struct error *dump_problem_error(struct dump *dump)
 {
-    if (dump->status == DUMP_OK)
+    if (!dump->problem_count)
         return NULL;
     return error_new(dump->status == DUMP_TRUNCATED ? ERROR_TRUNCATED : ERROR_CORRUPT, "%s",
                      dump_problem(dump));

@@ -44,6 +44,7 @@ struct note_listener {
 struct dump {
     struct source *source;
     struct source *owned_source; /* `source` again, if it is to be closed with the dump */
+    struct source *marked;       /* `source` again, if it hides the holes of a marked file */
     struct source *cache;        /* the same bytes, for small reads */
     const struct layout *layout;
     struct elf_table table;
@@ -58,7 +59,12 @@ struct dump {
 
     enum dump_status status;
     uint64_t missing_bytes; /* of a truncated dump: at least this many */
-    struct buffer problem;  /* what is wrong, unless `status` is DUMP_OK */
+    /*
+     * The bytes that its storage has lost, which dump_holds denies. They make the dump "damaged" to
+     * the user, but leave `status` alone: all that its sections say is still true.
+     */
+    extent_list holes;
+    struct buffer problem; /* what is wrong, if anything */
     uint64_t problem_count;
     string_list notes;             /* what opening it found that this release does not decode */
     struct note_listener listener; /* hears the notes that arise later; may be unset */
@@ -87,6 +93,15 @@ DEFINE_OWNED(dump_close, struct dump)
 
 /* Records something wrong. The first few problems are spelled out, and the rest counted. */
 void dump_report(struct dump *dump, enum dump_status status, const char *format, ...) PRINTF(3, 4);
+
+/* Lists the bytes that the source has known from the start to be lost, if there are any. */
+struct error *dump_note_loss(struct dump *dump);
+
+/*
+ * Takes over `error`, which came from reading the dump. If the reason is a hole that was not known,
+ * this lists all holes and returns NULL: the work can then be done again, and will avoid them.
+ */
+struct error *dump_find_holes(struct dump *dump, struct error *error);
 
 /* Tells the listener of a detail that cannot be given. The dump's status stays as it is. */
 static inline void dump_note(const struct dump *dump, const char *note)

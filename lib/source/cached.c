@@ -46,7 +46,11 @@ static struct error *read_cached(struct source *source, uint64_t offset, uint8_t
         return source_read(cache->inner, offset, data, size);
     for (size_t done = 0, step; done < size; done += step) {
         size_t found;
-        TRY(find_window(cache, offset + done, &found));
+        OWNED(error_free) struct error *error = find_window(cache, offset + done, &found);
+        /* The window may reach into bytes that are lost, though the read does not. */
+        if (error)
+            return error->kind == ERROR_STORAGE ? source_read(cache->inner, offset, data, size)
+                                                : TAKE(error);
         struct window *window = &cache->windows[found];
         const size_t within = offset + done - window->extent.offset;
         step = min_u64(size - done, window->extent.size - within);

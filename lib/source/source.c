@@ -55,6 +55,7 @@ void source_close(struct source *source)
     if (!source)
         return;
     error_free(source->cut);
+    error_free(source->loss);
     labels_release(&source->labels);
     free(source->home);
     OWNED(scratch_tree_remove) struct scratch_tree *companions = source->companions;
@@ -107,6 +108,40 @@ struct error *source_read_string(struct source *source, struct extent table, uin
         if (*text || size >= most)
             return NULL;
     }
+}
+
+const struct extent *extents_find(const extent_list *list, struct extent wanted)
+{
+    size_t index = list->count ? VECTOR_RANK(list, offset, wanted.offset) : 0;
+    if (index && extent_end(list->items[index - 1]) > wanted.offset)
+        index--;
+    const bool found = index < list->count && list->items[index].offset < extent_end(wanted);
+    return found && wanted.size ? &list->items[index] : NULL;
+}
+
+uint64_t extents_size(const extent_list *list)
+{
+    uint64_t total = 0;
+    VECTOR_EACH (extent, list)
+        total += extent->size;
+    return total;
+}
+
+struct extent extents_first_gap(const extent_list *list, struct extent wanted)
+{
+    const struct extent *next;
+    while ((next = extents_find(list, wanted)) && next->offset <= wanted.offset)
+        wanted = extent_from(wanted, extent_end(*next) - wanted.offset);
+    return next ? (struct extent){wanted.offset, next->offset - wanted.offset} : wanted;
+}
+
+struct error *extents_append(extent_list *list, struct extent extent)
+{
+    struct extent *last = list->count ? &list->items[list->count - 1] : NULL;
+    if (!last || extent_end(*last) < extent.offset)
+        return VECTOR_PUSH(list, extent);
+    last->size = max_u64(last->size, extent_end(extent) - last->offset);
+    return NULL;
 }
 
 struct error *source_hash(struct source *source, struct extent bytes, struct hash128 *hash)

@@ -6,6 +6,13 @@
 #include "base/scratch_tree.h"
 #include "source/labels.h"
 
+/* A stretch of a source: a section, or a cubin. */
+struct extent {
+    uint64_t offset, size;
+};
+
+typedef VECTOR(struct extent) extent_list;
+
 struct source;
 
 struct source_class {
@@ -14,6 +21,11 @@ struct source_class {
     void (*destroy)(struct source *source);
     /* Is told that `size` bytes of a file that goes with the dump are to be read. May be NULL. */
     void (*charge)(struct source *source, uint64_t size);
+    /*
+     * Lists in order the bytes that are lost. A `thorough` search reads everything; any other finds
+     * only what `loss` speaks of. May be NULL.
+     */
+    struct error *(*find_holes)(struct source *source, bool thorough, extent_list *holes);
 };
 
 struct source {
@@ -21,7 +33,8 @@ struct source {
     const char *form; /* "plain", "split", "pack", "cudref", or that of a stream */
     uint64_t size;
     struct permissions permissions;
-    struct error *cut; /* set if a compressed stream ended early; `size` is what arrived */
+    struct error *cut;  /* set if a compressed stream ended early; `size` is what arrived */
+    struct error *loss; /* set if it is known from the start that some bytes cannot be read */
     /* A form that has no checksums of its own pieces gives the digest of the whole. */
     bool has_digest;
     struct hash128 digest;
@@ -62,11 +75,6 @@ struct error *source_read(struct source *source, uint64_t offset, void *data, si
 /* The same, in place of a buffer's contents. */
 struct error *source_load(struct source *source, uint64_t offset, size_t size, struct buffer *into);
 
-/* A stretch of a source: a section, or a cubin. */
-struct extent {
-    uint64_t offset, size;
-};
-
 static inline uint64_t extent_end(struct extent extent)
 {
     return extent.offset + extent.size;
@@ -78,6 +86,17 @@ static inline struct extent extent_from(struct extent whole, uint64_t offset)
     return offset < whole.size ? (struct extent){whole.offset + offset, whole.size - offset}
                                : (struct extent){0};
 }
+
+/* The first of these ordered, separate extents that overlaps `wanted`; or NULL. */
+const struct extent *extents_find(const extent_list *list, struct extent wanted);
+
+uint64_t extents_size(const extent_list *list);
+
+/* The first stretch of `wanted` that none of them overlaps; empty if there is none. */
+struct extent extents_first_gap(const extent_list *list, struct extent wanted);
+
+/* Appends an extent that starts no earlier than the last, and joins the two if they touch. */
+struct error *extents_append(extent_list *list, struct extent extent);
 
 /* Hashes a stretch of any size. */
 struct error *source_hash(struct source *source, struct extent bytes, struct hash128 *hash);

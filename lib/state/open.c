@@ -1,5 +1,6 @@
 #include "state/open.h"
 
+#include "salvage/holes.h"
 #include "salvage/salvage.h"
 #include "source/input.h"
 
@@ -16,7 +17,10 @@ static struct error *read_or_salvage(struct dump *dump)
 struct error *dump_open(struct source *source, const struct layout *layout, struct dump **opened)
 {
     OWNED(dump_close) struct dump *dump = NULL;
-    TRY(dump_create(source, layout, &dump) ?: read_or_salvage(dump));
+    OWNED(source_close) struct source *marked = NULL;
+    TRY(holes_open_marked(source, &marked) ?: dump_create(marked ?: source, layout, &dump));
+    dump->marked = TAKE(marked);
+    TRY(read_or_salvage(dump) ?: dump_note_loss(dump));
     *opened = TAKE(dump);
     return NULL;
 }

@@ -41,9 +41,10 @@ def test_a_second_run_of_a_real_program_costs_little(archive, sample):
 ])
 def test_growth_on_the_corpus(archive, corpus, first, second, most):
     run("pack", "--archive", archive.path, corpus(first))
-    before = archive.size()
+    before, full = archive.size(), archive.full_size()
     run("pack", "--archive", archive.path, corpus(second))
     assert archive.size() - before <= most
+    assert archive.full_size() - full <= max(20_000, 1.03 * most)
     run("pack", "--archive", archive.path, corpus(second))  # compares the bytes
 
 
@@ -266,6 +267,7 @@ def test_damage_names_the_dumps_that_it_touches_and_is_not_inherited(archive):
     assert not run("pack", "-t", archive.path).stderr
     weights = archive.store_files("memory")[0]
     good = weights.read_bytes()
+    archive.drop_parity()
     write(weights, flipped(good, len(good) - 40))
     assert archive.damaged() == []  # only the catalog, which no dump needs
     write(weights, flipped(good, 1000))

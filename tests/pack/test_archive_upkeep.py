@@ -112,7 +112,7 @@ def test_gc_frees_nothing_needed_whatever_step_goes_wrong(archive, mode):
     (archive.path / "dead.cudref").unlink()
     before = files_in(archive.path)
     first = startup_allocations() if mode == "alloc" else 1
-    for result in each_failure(mode, "pack", "--gc", archive.path, first=first):
+    for result in each_failure(mode, "pack", "--gc", "--now", archive.path, first=first):
         after = files_in(archive.path)
         assert needed.items() <= after.items()
         assert after == needed if result.returncode == 0 else mode == "kill" or result.stderr

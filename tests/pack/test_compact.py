@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support.archives import Archive, night
+from support.archives import Archive, night, parity_for
 from support.injection import each_failure, startup_allocations
 from support.pack_inputs import (MIB, PAGE, dump_of, files_in, flipped, module, noise, unpacked,
                                  write)
@@ -20,11 +20,7 @@ KEPT = {"a": night(1, WEIGHTS), "in/b": night(2, WEIGHTS)}
 
 
 def compact(archive, *options, **more):
-    return run("pack", "--compact", archive.path, *options, **more).stderr
-
-
-def contents(archive):
-    return {name: archive.read(name) for name in archive.names()}
+    return run("pack", "--compact", "--now", archive.path, *options, **more).stderr
 
 
 def fresh_size(tmp_path, dumps):
@@ -50,13 +46,13 @@ def archive(tmp_path):
 
 
 def test_dead_data_is_freed_as_the_list_foretold(archive, tmp_path):
-    before = archive.size()
+    before = archive.full_size()
     listed = run("pack", "-l", archive.path).stdout
     promised = float(re.search(rb"--compact would free about ([\d.]+) kB", listed)[1]) * 1000
     said = float(re.search(rb"freed ([\d.]+) kB, and rewrote 2 dumps", compact(archive))[1]) * 1000
-    assert before - archive.size() == pytest.approx(said, abs=100)
+    assert before - archive.full_size() == pytest.approx(said, abs=100)
     assert promised == pytest.approx(said, rel=0.05)
-    assert archive.size() < 1.02 * fresh_size(tmp_path, KEPT) and contents(archive) == KEPT
+    assert archive.size() < 1.02 * fresh_size(tmp_path, KEPT) and archive.contents() == KEPT
     assert Reader(archive.path / "a.cudref", archive.path).dump == KEPT["a"]
     assert b"--compact" not in run("pack", "-l", archive.path).stdout
 
@@ -67,7 +63,7 @@ def test_a_dead_module_is_freed(tmp_path):
     archive.add("a", kept["a"])
     (archive.path / "dead.cudref").unlink()
     compact(archive)
-    assert archive.size() < 1.02 * fresh_size(tmp_path, kept) and contents(archive) == kept
+    assert archive.size() < 1.02 * fresh_size(tmp_path, kept) and archive.contents() == kept
 
 
 def test_ranks_that_crashed_at_once_come_to_share(tmp_path):
@@ -83,7 +79,7 @@ def test_ranks_that_crashed_at_once_come_to_share(tmp_path):
     least = fresh_size(tmp_path, ranks)
     assert archive.size() > 4 * least
     compact(archive)
-    assert archive.size() < 1.15 * least and contents(archive) == ranks
+    assert archive.size() < 1.15 * least and archive.contents() == ranks
 
 
 def test_a_stream_that_had_no_lock_comes_to_share(archive):
@@ -149,6 +145,7 @@ def test_a_damaged_dump_stays_and_the_others_are_done(archive):
     (needed,) = [archive.path / name for name in
                  lines("pack", "-l", "--json", archive.path / "bad.cudref")[0]["store_files"]
                  if "memory" in name]
+    parity_for(needed).unlink()
     damaged = write(needed, flipped(needed.read_bytes(), 1000)).read_bytes()
     before = archive.size()
     assert re.search(rb"bad.cudref: .*damaged", compact(archive, status=2))
@@ -177,12 +174,13 @@ def test_every_dump_survives_whatever_step_goes_wrong(archive, tmp_path, mode, s
     least, before = fresh_size(tmp_path, KEPT), archive.size()
     mtime = (archive.path / "a.cudref").stat().st_mtime_ns
     first = startup_allocations() if mode == "alloc" else 1
-    for result in each_failure(mode, "pack", "--compact", archive.path, first=first, step=step):
+    words = ["--compact", "--now", archive.path]
+    for result in each_failure(mode, "pack", *words, first=first, step=step):
         assert result.returncode in (0, 2) or mode == "kill"
-        assert contents(archive) == KEPT
+        assert archive.contents() == KEPT
         assert (archive.path / "a.cudref").stat().st_mtime_ns == mtime
         compact(archive)
-        assert contents(archive) == KEPT and archive.size() < 1.15 * least < before
+        assert archive.contents() == KEPT and archive.size() < 1.15 * least < before
         restore(archive, saved)
 
 
@@ -190,7 +188,7 @@ def test_a_full_disk_leaves_nothing_behind(archive):
     archive.gc()
     before = files_in(archive.path)
     env = {**os.environ, "INJECT_FILE": str(archive.path)}
-    for result in each_failure("full", "pack", "--compact", archive.path, env=env, step=2):
+    for result in each_failure("full", "pack", "--compact", "--now", archive.path, env=env, step=2):
         assert result.returncode == 2 and b"No space" in result.stderr
         assert files_in(archive.path) == before
 
@@ -210,7 +208,7 @@ def test_little_room_is_enough(tmp_path):
     subprocess.run(["unshare", "-rm", "sh", "-ec", f"""
         mount -t tmpfs -o size={archive.size() + 3 * MIB} none disk
         mv archive disk
-        {shlex.quote(str(command("pack")[0]))} --compact disk/archive
+        {shlex.quote(str(command("pack")[0]))} --compact --now disk/archive
         mv disk/archive ."""], cwd=tmp_path, check=True)
     assert archive.size() < 8.5 * MIB and archive.read("a") == dump_of(*parts)
 
@@ -224,7 +222,7 @@ def paused(archive):
     os.mkfifo(fifo)
     env = {**os.environ, "LD_PRELOAD": str(BUILD / "tests/support/inject.so"),
            "INJECT": "pause:4", "INJECT_FILE": str(fifo)}
-    with subprocess.Popen(command("pack", "--compact", archive.path), env=env) as process:
+    with subprocess.Popen(command("pack", "--compact", "--now", archive.path), env=env) as process:
         with open(fifo, "wb") as gate:
             assert len(list(archive.path.glob("store/.cudcore-unfinished-*"))) == 2
 
@@ -239,20 +237,20 @@ def test_a_dump_that_is_added_meanwhile_keeps_its_data(archive, paused):
     data = night(3, WEIGHTS + noise(64 * PAGE, 9))
     assert archive.add("new", data) < 8 * PAGE
     paused()
-    assert contents(archive) == {**KEPT, "new": data}
+    assert archive.contents() == {**KEPT, "new": data}
 
 
 def test_a_dump_that_is_removed_or_replaced_meanwhile_stays_so(archive, paused):
     (archive.path / "a.cudref").unlink()
     archive.pipe(night(7), "--name", "in/b", "-f")
     paused()
-    assert contents(archive) == {"in/b": night(7)}
+    assert archive.contents() == {"in/b": night(7)}
 
 
 def test_a_dump_that_is_moved_meanwhile_keeps_its_data(archive, paused):
     (archive.path / "a.cudref").rename(archive.path / "c.cudref")
     paused()
-    assert contents(archive) == {"c": KEPT["a"], "in/b": KEPT["in/b"]}
+    assert archive.contents() == {"c": KEPT["a"], "in/b": KEPT["in/b"]}
 
 
 @pytest.mark.parametrize("killed", [False, True])
@@ -263,13 +261,13 @@ def test_a_gc_may_come_between(archive, paused, killed):
         if killed and path.name.startswith("."):  # it sweeps these last
             write(path, data)
     paused()
-    assert contents(archive) == KEPT
+    assert archive.contents() == KEPT
 
 
 def test_two_may_run_at_once(archive, paused, tmp_path):
     compact(archive)
     paused()
-    assert contents(archive) == KEPT and archive.size() < 1.02 * fresh_size(tmp_path, KEPT)
+    assert archive.contents() == KEPT and archive.size() < 1.02 * fresh_size(tmp_path, KEPT)
 
 
 @pytest.mark.parametrize("replaced", [False, True])

@@ -5,10 +5,11 @@ import hashlib
 import pytest
 
 from support.pack_inputs import unpacked
-from support.pack_reader import Reader
-from support.tools import CORPUS, TESTDATA, run
+from support.pack_reader import Reader, holes_in
+from support.tools import CORPUS, TESTDATA, lines, run
 
 VERSION1, VERSION2 = TESTDATA / "frozen", TESTDATA / "frozen/version2"
+PARITY = TESTDATA / "frozen/parity"
 
 
 def digests_in(folder):
@@ -60,6 +61,21 @@ def test_those_of_version_2_use_every_new_feature():
         *(f"operation {kind} with an addend" for kind in (2, 3)),
         *numbered(sort=5, method=3, move=16, family=8, likeness=4, page=2),
     }
+
+
+def test_parity_a_second_copy_and_a_waiting_file_serve_both_readers():
+    digests = digests_in(PARITY)
+    assert {name: sha256(unpacked(PARITY / name)) for name in digests} == digests
+    assert features_in(PARITY) >= {"mended", "second copy", "waiting"}
+    labelled = Reader(PARITY / "archive/labelled.cudref", PARITY / "archive")
+    assert labelled.labels == {"night": "1"} and labelled.pages and labelled.has_parity
+
+
+def test_a_dump_that_was_unpacked_with_holes_stays_marked():
+    marked = PARITY / "holes.nvcudmp.zst"
+    assert holes_in(unpacked(marked)) == [(64 + 8 * 4096, 2 * 4096)]
+    (summary,) = lines("json", "--summary", marked, status=2)
+    assert summary["status"] == "damaged" and "8.2 kB of it are lost" in summary["error"]
 
 
 @pytest.mark.needs("corpus")

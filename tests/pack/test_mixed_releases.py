@@ -1,13 +1,13 @@
-"""Release 1's own cudcore-pack beside today's, as in a fleet that is upgraded host by host."""
+"""Earlier releases' cudcore-pack beside today's, as in a fleet that is upgraded host by host."""
 
 import subprocess
 
 import pytest
 
-from support.archives import Archive
+from support.archives import Archive, night
 from support.dump_builder import Module
 from support.old_releases import tools_of
-from support.pack_inputs import dump_of, files_in, unpacked, write
+from support.pack_inputs import dump_of, files_in, flipped, unpacked, write
 from support.planted_dumps import frozen
 from support.tools import SAMPLES, run
 from support.training_dumps import gemm, training_night
@@ -42,13 +42,9 @@ def mixed(tmp_path, release1):
     return archive, dumps
 
 
-def contents(archive):
-    return {name: archive.read(name) for name in archive.names()}
-
-
 def test_release1_adds_to_an_archive_of_version_2(mixed, release1):
     archive, dumps = mixed
-    assert contents(archive) == dumps
+    assert archive.contents() == dumps
     run("pack", "-t", archive.path)
     for name in "034":
         assert release1("-d", archive.path / f"{name}.cudref", "-o", "-").stdout == dumps[name]
@@ -70,7 +66,7 @@ def test_release1s_gc_destroys_nothing(mixed, release1, removed):
         del dumps[name]
     before = files_in(archive.path)
     assert b"nothing was freed" in release1("--gc", archive.path, status=2).stderr
-    assert files_in(archive.path) == before and contents(archive) == dumps
+    assert files_in(archive.path) == before and archive.contents() == dumps
 
 
 def test_release1_goes_on_after_compact(mixed, release1, tmp_path):
@@ -82,7 +78,7 @@ def test_release1_goes_on_after_compact(mixed, release1, tmp_path):
     dumps["5"] = training_night(5)
     release1("--archive", archive.path, write(tmp_path / "5", dumps["5"]))
     release1("--gc", archive.path, status=2)
-    assert contents(archive) == dumps
+    assert archive.contents() == dumps
 
 
 def test_release1_collects_again_once_only_its_dumps_are_left(mixed, release1):
@@ -91,7 +87,7 @@ def test_release1_collects_again_once_only_its_dumps_are_left(mixed, release1):
         (archive.path / f"{name}.cudref").unlink()
         del dumps[name]
     release1("--gc", archive.path)
-    assert contents(archive) == dumps
+    assert archive.contents() == dumps
 
 
 def test_release1_refuses_version_2_with_a_message(mixed, release1, tmp_path):
@@ -116,3 +112,62 @@ def test_no_cubin_of_any_architecture_packs_worse_than_in_release1(release1, tmp
         ours = write(tmp_path / "pack", run("pack", dump, "-o", "-").stdout)
         assert unpacked(ours) == dump.read_bytes(), name
         assert ours.stat().st_size <= len(release1(dump, "-o", "-").stdout), name
+
+
+def old_pack(release, *arguments):
+    return subprocess.run([tools_of(release) / "cudcore-pack", *arguments], capture_output=True)
+
+
+@pytest.mark.parametrize("release", ["1.0", "1.1"])
+def test_an_earlier_gc_destroys_neither_parity_nor_what_waits(tmp_path, release):
+    archive, dumps = Archive(tmp_path), {str(n): training_night(n) for n in range(4)}
+    for name, data in dumps.items():
+        archive.add(name, data)
+    away = (archive.path / "3.cudref").rename(tmp_path / "away")
+    assert b"is waiting" in run("pack", "--gc", archive.path).stderr
+    before = files_in(archive.path)
+    assert old_pack(release, "--gc", archive.path).returncode == (2 if release == "1.0" else 0)
+    assert files_in(archive.path) == before
+    away.rename(archive.path / "3.cudref")
+    assert archive.contents() == dumps and archive.is_sound()
+
+
+def test_release_1_1_reads_all_that_is_written_today(tmp_path):
+    archive, dumps = Archive(tmp_path), {str(n): training_night(n) for n in range(4)}
+    for name, data in dumps.items():
+        archive.add(name, data)
+    (archive.path / "0.cudref").unlink()
+    del dumps["0"]
+    assert b"rewrote 0" not in run("pack", "--compact", archive.path).stderr
+    run("pack", "--archive", archive.path, "--label", "a=b", archive.path / "2.cudref")
+    for name, data in dumps.items():
+        assert old_pack("1.1", "-d", archive.path / f"{name}.cudref", "-o", "-").stdout == data
+    assert old_pack("1.1", "-t", archive.path).returncode == 0
+
+
+@pytest.mark.parametrize("release", ["1.0", "1.1"])
+def test_repair_protects_an_earlier_archive_in_place(tmp_path, release):
+    archive, dumps = Archive(tmp_path), {str(n): night(n) for n in range(3)}
+    for name, data in dumps.items():
+        old_pack(release, "--archive", archive.path, write(tmp_path / name, data))
+    before = files_in(archive.path)
+    assert b"4 store files have no parity" in run("pack", "-t", archive.path).stderr
+    assert b"wrote parity for 4" in archive.repair()
+    assert before.items() < files_in(archive.path).items() and archive.is_sound()
+    assert old_pack(release, "--gc", archive.path).returncode == 0 and archive.is_sound()
+    archive.store_files("code")[0].unlink()
+    weights = archive.store_files("memory")[0]
+    write(weights, flipped(weights.read_bytes(), 9000))
+    assert archive.contents() == dumps
+
+
+@pytest.mark.parametrize("release", ["1.0", "1.1"])
+def test_one_dump_heals_all_of_an_earlier_archive(tmp_path, release):
+    archive, dumps = Archive(tmp_path), {str(n): training_night(n) for n in range(3)}
+    for name, data in dumps.items():
+        old_pack(release, "--archive", archive.path, write(tmp_path / name, data))
+    code = archive.store_files("code")[0]
+    write(code, flipped(code.read_bytes(), 2000))
+    assert b"3 dumps cannot be read" in run("pack", "--compact", archive.path, status=2).stderr
+    assert b"inferred" in archive.repair(write(tmp_path / "any name", dumps["1"]))
+    assert archive.contents() == dumps and archive.is_sound()

@@ -216,6 +216,7 @@ def with_unknown_codec(path):
 def test_a_base_module_that_will_not_decode_is_done_without(node):
     (code,) = node.archive.store_files("code")
     write(code, with_unknown_codec(code))
+    node.archive.drop_parity()
     (node.archive.path / "old.cudref").unlink()
     run("pack", "-t", node.archive.path)  # which checks the checksums, and decodes nothing
     result = run("pack", *node.words("archive"), input=SMALL, env=node.env)

@@ -107,7 +107,7 @@ def test_copies_that_only_look_like_twins(archive):
 def test_a_damaged_sibling_is_passed_over(archive):
     archive.add("old", dump_of(modules=(gemm(0, count=30),)))
     (store,) = archive.store_files("code")
-    store.chmod(0o600)
+    archive.drop_parity()
     write(store, flipped(store.read_bytes(), store.stat().st_size // 2))
     archive.add("new", dump := dump_of(modules=(gemm(31),)))
     assert archive.read("new") == dump and archive.damaged() == ["old"]

@@ -86,7 +86,7 @@ def test_compact_frees_bases_that_no_dump_needs_itself(archive, removed):
     sizes = [archive.add(str(number), dump) for number, dump in enumerate(dumps)]
     for number in range(removed):
         (archive.path / f"{number}.cudref").unlink()
-    run("pack", "--compact", archive.path)
+    run("pack", "--compact", "--now", archive.path)
     assert [archive.read(name) for name in archive.names()] == dumps[removed:]
     assert archive.size() < 1.05 * sum(sizes[:3 - removed])
 
@@ -97,10 +97,10 @@ def test_the_list_allows_for_what_a_base_saves(archive, removed):
     for number in range(removed):
         (archive.path / f"{number}.cudref").unlink()
     archive.gc()
-    before, listed = archive.size(), run("pack", "-l", archive.path).stdout
+    before, listed = archive.full_size(), run("pack", "-l", archive.path).stdout
     promised = float(re.search(rb"--compact would free about ([\d.]+) kB", listed)[1]) * 1000
-    run("pack", "--compact", archive.path)
-    assert promised == pytest.approx(before - archive.size(), rel=0.2)
+    run("pack", "--compact", "--now", archive.path)
+    assert promised == pytest.approx(before - archive.full_size(), rel=0.2)
 
 
 def test_after_compact_the_next_night_rests_on_the_newest(archive):
@@ -129,7 +129,7 @@ def test_dumps_may_be_removed_in_any_order(archive, tmp_path, frees):
             folder = folders[order] = tmp_path / "".join(order)
             shutil.copytree(folders[order[:-1]], folder)
             (folder / f"{order[-1]}.cudref").unlink()
-            run("pack", frees, folder)
+            run("pack", frees, "--now", folder)
             for name in dumps.keys() - order:
                 assert unpacked(folder / f"{name}.cudref") == dumps[name], order
             assert any(folder.glob("store/*/*")) == (count < len(dumps))
@@ -138,7 +138,7 @@ def test_dumps_may_be_removed_in_any_order(archive, tmp_path, frees):
 def test_damage_to_a_base_is_reported_and_never_built_on(archive):
     dumps, _ = add_nights(archive, 2)
     oldest = archive.store_files("memory")[0]
-    oldest.chmod(0o600)
+    archive.drop_parity()
     write(oldest, flipped(oldest.read_bytes(), 5000))
     archive.add("again", dumps[1])
     archive.add("next", following := dump_of(weights(2, 64)))
@@ -152,7 +152,7 @@ def test_the_bytes_do_not_depend_on_the_threads(archive, tmp_path):
     for threads in 1, 6:
         copy = shutil.copytree(archive.path, tmp_path / str(threads))
         run("pack", "-T", threads, "--archive", copy, dump)
-        made.add(frozenset(path.read_bytes() for path in copy.glob("store/*/*")))
+        made.add(frozenset(path.read_bytes() for path in copy.glob("store/[cms]*/*")))
     assert len(made) == 1
 
 

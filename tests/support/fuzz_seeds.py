@@ -144,6 +144,13 @@ def packs(folder: Path) -> Iterator[bytes]:
     yield from (pack(training_night(0, 3), folder, "-o", "-", how) for how in ("-3", "--best"))
 
 
+def store_file(path: Path) -> bytes:
+    """As tests/fuzz/packs.c takes it."""
+    category = 1 + CATEGORIES.index(path.suffix[1:] or path.parent.name)
+    place = 2 if path.parent.name == "parity" else 0
+    return bytes([category + 4 * place]) + bytes.fromhex(path.stem) + path.read_bytes()
+
+
 def archives(folder: Path) -> Iterator[bytes]:
     """Each is an archive of the earlier dumps of a series, and the last dump to add to it."""
     series = [
@@ -155,10 +162,13 @@ def archives(folder: Path) -> Iterator[bytes]:
         archive = folder / str(number)
         for each in earlier:
             pack(each, folder, "-f", "--archive", archive.name)
-        files = [bytes([1 + CATEGORIES.index(path.parent.name)]) + bytes.fromhex(path.name) +
-                 path.read_bytes() for path in archive.glob("store/*/*")]
+        files = [store_file(path) for path in sorted(archive.glob("store/*/*"))]
         named = [(archive / name).read_bytes() for name in ("store/id", "dump.cudref")]
         yield SEPARATOR.join([dump, *named, *files])
+        # Without its first code and its first memory, for the dump that was added to heal.
+        lost = {min(archive.glob(f"store/{name}/*"), default=None) for name in CATEGORIES[:2]}
+        left = [store_file(path) for path in sorted(archive.glob("store/*/*")) if path not in lost]
+        yield SEPARATOR.join([earlier[-1], *named, *left])
 
 
 def buffers_files(folder: Path) -> Iterator[bytes]:

@@ -18,6 +18,7 @@ CATEGORIES = ["", "code", "memory", "state"]
 CODECS = ["plain", "numbers", "rows", "headers", "names", "tables", "code", "differences"]
 BLOCK = 65536
 PAGE = 4096
+PARITY_BLOCK = 1024
 # Bytes in a number, whether it is rotated, and whether it is a difference.
 CLASSES = [(1, 0, 0), (2, 0, 0), (2, 1, 0), (4, 1, 0), (4, 0, 1), (8, 0, 0), (8, 0, 1)]
 HEADER_FIELDS = "name link info size address offset type flags align entsize".split()
@@ -73,6 +74,42 @@ class Cursor:
         return plain.raw
 
 
+def column_sums(data: bytes, columns: int) -> bytes:
+    row = min(len(data), columns * PARITY_BLOCK)
+    rows = np.frombuffer(data + bytes(-len(data) % row), "u1").reshape(-1, row)
+    return bytes(np.bitwise_xor.reduce(rows).tobytes())
+
+
+def parity_of(data: bytes, columns: int, file_id: bytes) -> bytes:
+    """The whole parity file."""
+    header = struct.pack("<8sQQ", b"\x89CUDPAR\n", len(data), columns)
+    header += checksum(header + file_id)
+    sums = (checksum(data[at:at + PARITY_BLOCK])[:4] for at in range(0, len(data), PARITY_BLOCK))
+    return header + column_sums(data, columns) + b"".join(sums) + header
+
+
+def mend(data: bytes, parity: bytes, file_id: bytes) -> bytes:
+    header = next(end for end in (parity[:32], parity[-32:])
+                  if checksum(end[:24] + file_id) == end[24:])
+    size, columns = struct.unpack_from("<QQ", header, 8)
+    out, row = bytearray(data[:size].ljust(size, b"\0")), min(size, columns * PARITY_BLOCK)
+    errors = (np.frombuffer(column_sums(bytes(out), columns), "u1") ^
+              np.frombuffer(parity, "u1", row, 32))
+    for number, at in enumerate(range(0, size, PARITY_BLOCK)):
+        block = bytes(out[at:at + PARITY_BLOCK])
+        if checksum(block)[:4] != parity[32 + row + 4 * number:][:4]:
+            mended = np.frombuffer(block, "u1") ^ errors[at % row:][:len(block)]
+            out[at:at + len(block)] = mended.tobytes()
+    return bytes(out)
+
+
+def holes_in(unpacked: bytes) -> list[tuple[int, int]]:
+    """The offset and size of each hole in a dump that was unpacked from a damaged archive."""
+    count, magic = struct.unpack("<Q8s", unpacked[-16:])
+    assert magic == b"\x89CUDLOST"
+    return list(struct.iter_unpack("<QQ", unpacked[-16 - 16 * count:-16]))
+
+
 @dataclass(frozen=True)
 class Frame:
     path: Path
@@ -95,6 +132,7 @@ class Reader:
     def __init__(self, path: Path, archive: Path = Path()) -> None:
         self.seen: set[str] = set()
         self.frames: dict[Frame, bytes] = {}
+        self.mended: dict[Path, bytes] = {}
         self.depths: dict[Frame, int] = {}
         self.archive, self.files = archive, [path]
         _, role, self.directory = self.container(path)
@@ -104,7 +142,8 @@ class Reader:
             self.files += [self.store_file(index) for _ in range(index.varint())]
         segments = [(index.varint(), self.frame(index)) for _ in range(index.varint())]
         self.labels: dict[str, str] = {}
-        self.original = b""
+        self.original, self.pages, self.has_parity = b"", b"", False
+        self.page_keys = bytearray()
         while index:
             kind, record = index.varint(), index.take(index.varint())
             if kind == 1:
@@ -112,13 +151,33 @@ class Reader:
                 self.labels = dict(zip(words[::2], words[1::2]))
             elif kind == 2:
                 self.original = record
+            elif kind == 3:
+                self.pages = record
+            self.has_parity |= kind == 4
         self.segment_count = len(segments)
         self.dump = b"".join(self.segment(Cursor(self.load(frame))) for _, frame in segments)
         assert len(self.dump) == sum(size for size, _ in segments)
+        assert self.pages in (b"", hash128(bytes(self.page_keys)))
+
+    def contents(self, path: Path) -> bytes:
+        """The bytes of a file; for a store file, wherever it lies and as its parity mends it."""
+        if path == self.files[0]:
+            return path.read_bytes()
+        if path not in self.mended:
+            name, store = f"{path.name}.{path.parent.name}", self.archive / "store"
+            places = [place for place in (path, store / "waiting" / name) if place.exists()]
+            data = places[0].read_bytes() if places else b""
+            parity = store / "parity" / name
+            self.mended[path] = (mend(data, parity.read_bytes(), bytes.fromhex(path.name))
+                                 if parity.exists() else data)
+            self.seen |= {"waiting"} if places and places[0] != path else set()
+            if self.mended[path] != data:
+                self.seen.add("mended" if data else "second copy")
+        return self.mended[path]
 
     def container(self, path: Path) -> tuple[int, int, bytes]:
         """The version, the role and the index."""
-        whole = path.read_bytes()
+        whole = self.contents(path)
         magic, version, role = struct.unpack_from("<8sHH", whole)
         assert magic == b"\x89CUDPAK\n" and version in (1, 2)
         assert checksum(whole[:12] + whole[-32:-8]) == whole[-8:]
@@ -154,7 +213,7 @@ class Reader:
 
     def load(self, frame: Frame) -> bytes:
         if frame not in self.frames:
-            stored = Cursor(frame.path.read_bytes()[frame.offset:][:frame.stored_size])
+            stored = Cursor(self.contents(frame.path)[frame.offset:][:frame.stored_size])
             assert checksum(stored.data) == frame.checksum
             depth = self.depths[frame] = max(stored.data[0] - 128, 0)
             history = self.history(stored, depth) if depth else b""
@@ -202,7 +261,11 @@ class Reader:
                 word = Cursor(self.load(frames[current])[offset:offset + 4]).uint(size := 4)
                 out += struct.pack("<I", (word + source.uint(4)) % 2**32)
             elif kind >= 2:
-                out += self.load(frames[current])[offset:offset + size]
+                copied = self.load(frames[current])[offset:offset + size]
+                out += copied
+                if frames[current].path.parent.name == "memory":
+                    for at in range(0, size, PAGE):
+                        self.page_keys += hash128(copied[at:at + PAGE])
             else:
                 out += source.take(size) if kind else bytes(size)
             offset += size if kind else 0

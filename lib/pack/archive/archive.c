@@ -1,6 +1,5 @@
 #include "pack/archive/archive.h"
 
-#include "base/folder.h"
 #include "base/limits.h"
 #include "pack/archive/wrapped.h"
 #include "source/split_folder.h"
@@ -39,6 +38,36 @@ struct error *archive_encloses(const char *path, bool *inside)
     return NULL;
 }
 
+/* Overwrites `path`. */
+static bool leads_through(char *path, const char *folder)
+{
+    const bool relative = *path != '/';
+    for (const char *above = path; above; above = path_climb(path))
+        if (path_is_same_file(above, folder))
+            return true;
+    return relative && path_is_same_file(".", folder);
+}
+
+struct error *archive_contains(const char *folder, const char *path, bool *inside)
+{
+    OWNED(free) char *real = realpath(path, NULL), *given = NULL;
+    if (!real && errno == ENOMEM)
+        return error_no_memory();
+    TRY(string_copy(&given, path));
+    *inside = real && (leads_through(real, folder) ||
+                       (!strstr(path, "..") && leads_through(given, folder)));
+    return NULL;
+}
+
+const char *archive_name_below(const char *operand, const char *path)
+{
+    const char *name = text_after(path, operand) ?: "";
+    /* A tar file may spell its names "./a" or "/a". */
+    while (*name == '/' || text_after(name, "./"))
+        name++;
+    return *name ? name : path_base(path);
+}
+
 struct error *archive_check_name(const char *name)
 {
     if (!path_stays_inside(name))
@@ -65,17 +94,10 @@ struct error *archive_create_member(const struct store *store, const char *membe
     return NULL;
 }
 
-static struct error *open_entry(int folder, const char *name, struct source **file)
+bool archive_may_be_member(const struct folder_entry *entry)
 {
-    SCOPED(fd_close) int fd = -1;
-    uint64_t size = 0;
-    TRY(file_open_beneath(folder, name, &fd, &size));
-    return source_from_file(&fd, size, (struct permissions){0}, file);
-}
-
-/* A file that cannot be read counts as a member, so that the visitor reports it. */
-static bool may_be_member(const struct folder_entry *entry)
-{
+    if (!S_ISREG(entry->status.st_mode) || text_after(entry->name, TEMPORARY_PREFIX))
+        return false;
     return text_ends_with(entry->name, REFERENCE_SUFFIX) ||
            (entry->status.st_size >= CONTAINER_HEADER_SIZE &&
             wrapped_may_hold_reference(entry->parent, entry->name));
@@ -86,8 +108,7 @@ struct member_walk {
     size_t folder_length;
 };
 
-/* An archive may be a file system of its own, whose lost+found only root can enter. */
-static bool is_closed_lost_and_found(const struct folder_entry *entry)
+bool archive_is_closed_lost_and_found(const struct folder_entry *entry)
 {
     return strcmp(entry->name, LOST_AND_FOUND) == 0 &&
            faccessat(entry->parent, entry->name, R_OK | X_OK, AT_EACCESS) < 0 && errno == EACCES;
@@ -97,10 +118,9 @@ static struct error *visit_entry(void *context, struct folder_entry *entry)
 {
     const struct member_walk *walk = context;
     const char *inside = entry->path + walk->folder_length;
-    entry->skip =
-        strcmp(inside + (*inside == '/'), STORE_FOLDER) == 0 || is_closed_lost_and_found(entry);
-    if (!S_ISREG(entry->status.st_mode) || text_after(entry->name, TEMPORARY_PREFIX) ||
-        !may_be_member(entry))
+    entry->skip = strcmp(inside + (*inside == '/'), STORE_FOLDER) == 0 ||
+                  archive_is_closed_lost_and_found(entry);
+    if (!archive_may_be_member(entry))
         return NULL;
     return walk->visitor->visit(walk->visitor->context, entry->path);
 }
@@ -114,35 +134,43 @@ struct error *archive_each_member(const char *folder, const struct member_visito
 struct error *archive_each_store_file(const struct store *store, store_file_visitor *visit,
                                       void *context)
 {
-    for (enum category category = CATEGORY_CODE; category < CATEGORY_COUNT; category++) {
-        SCOPED(vector_release) store_names names = {0};
-        TRY(store_list_category(store, category, (struct store_origin){0}, &names));
-        VECTOR_EACH (name, &names) {
-            const struct label path = store_path(*name);
-            struct stat status;
-            if (fstatat(store->root, path.text, &status, AT_SYMLINK_NOFOLLOW) == 0)
-                TRY(visit(context, *name, (uint64_t)status.st_size));
-            else if (errno != ENOENT)
-                return error_system("cannot examine %s", path.text);
-        }
+    SCOPED(store_list_release) struct store_list files = {0};
+    TRY(store_list_place(store, STORE_DATA, &files));
+    VECTOR_EACH (name, &files.names) {
+        uint64_t size = 0;
+        TRY(store_measure(store, STORE_DATA, *name, &size) ?: visit(context, *name, size));
     }
     return NULL;
 }
 
+/* A member that is moved away and back fails to open, and yet is there again. */
 bool archive_member_is_gone(const char *path, const struct error *error)
 {
-    return error && access(path, F_OK) < 0 && errno == ENOENT;
+    return (error_is(error, ERROR_SYSTEM) && error->number == ENOENT) ||
+           (error && access(path, F_OK) < 0 && errno == ENOENT);
+}
+
+struct error *archive_open_member(const char *path, struct source **file)
+{
+    SCOPED(fd_close) int folder = -1, fd = -1;
+    uint64_t size = 0;
+    TRY(folder_open_parent(path, &folder)
+            ?: file_open_beneath(folder, path_base(path), &fd, &size));
+    return source_from_file(&fd, size, (struct permissions){0}, file);
 }
 
 struct error *archive_read_member(const char *path, struct directory *directory)
 {
-    SCOPED(fd_close) int folder = -1;
     OWNED(source_close) struct source *file = NULL;
-    TRY(folder_open_parent(path, &folder) ?: open_entry(folder, path_base(path), &file));
     uint8_t start[CONTAINER_HEADER_SIZE] = {0};
+    TRY(archive_open_member(path, &file));
     TRY(source_read(file, 0, start, min_u64(file->size, sizeof start)));
-    if (!container_recognise((struct bytes){start, sizeof start}) &&
-        wrapped_may_hold_reference(folder, path_base(path)))
-        return error_new(ERROR_USAGE, "it is compressed, or in a tar or zip file; decompress it");
+    if (!container_recognise((struct bytes){start, sizeof start})) {
+        SCOPED(fd_close) int folder = -1;
+        TRY(folder_open_parent(path, &folder));
+        if (wrapped_may_hold_reference(folder, path_base(path)))
+            return error_new(ERROR_USAGE,
+                             "it is compressed, or in a tar or zip file; decompress it");
+    }
     return directory_read(file, directory);
 }

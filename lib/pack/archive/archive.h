@@ -1,6 +1,7 @@
 /* An archive as a whole: its members, their names, and its store files. */
 #pragma once
 
+#include "base/folder.h"
 #include "pack/format/store.h"
 
 #define REFERENCE_SUFFIX ".cudref"
@@ -17,12 +18,27 @@ static inline bool archive_name_is_folder(const char *name)
     return !name || text_ends_with(name, "/");
 }
 
+/* Whether `path` is the archive `folder` or lies below it, really or by the links that it goes
+ * through. */
+struct error *archive_contains(const char *folder, const char *path, bool *inside);
+
+/* The name of a dump that was found at `path` in `operand`: the rest of its path, or its base name.
+ */
+const char *archive_name_below(const char *operand, const char *path);
+
 /* Fails unless a member may have this name. */
 struct error *archive_check_name(const char *name);
 
 /* Starts the .cudref at `member`, a path from the archive's folder. */
 struct error *archive_create_member(const struct store *store, const char *member, unsigned flags,
                                     struct outfile **file);
+
+/* Whether a file is a .cudref by its name or its content, or may be one because it is unreadable.
+ */
+bool archive_may_be_member(const struct folder_entry *entry);
+
+/* An archive may be a file system of its own, whose lost+found only root can enter. */
+bool archive_is_closed_lost_and_found(const struct folder_entry *entry);
 
 struct member_visitor {
     /* `path` starts with the archive's. The file is a .cudref by its content, or by its name. */
@@ -33,12 +49,16 @@ struct member_visitor {
 /* Visits the members in the order of their names. */
 struct error *archive_each_member(const char *folder, const struct member_visitor *visitor);
 
-/* Whether `error` came from a member that was removed after it was listed. */
+/* Whether `error` came from a member that was removed or moved after it was listed. */
 bool archive_member_is_gone(const char *path, const struct error *error);
 
 /* Reads the directory of the member at `path`, without looking for its store. */
 struct error *archive_read_member(const char *path, struct directory *directory);
 
+/* Opens the .cudref itself, and not the dump that it stands for. */
+struct error *archive_open_member(const char *path, struct source **file);
+
+/* Visits the files that are in use. Each `size` includes the file's parity. */
 typedef struct error *store_file_visitor(void *context, struct store_name name, uint64_t size);
 struct error *archive_each_store_file(const struct store *store, store_file_visitor *visit,
                                       void *context);

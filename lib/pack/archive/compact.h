@@ -1,11 +1,12 @@
 /* --compact: writes dumps again, so that store files with dead or doubled data can be freed. */
 #pragma once
 
-#include "pack/archive/request.h"
+#include "pack/archive/gc.h"
 
 struct compact_totals {
-    uint64_t freed, written; /* bytes */
-    uint64_t dumps;          /* how often a member was replaced */
+    struct gc_totals collected;
+    uint64_t replaced, written; /* the bytes of the old .cudref files, and of all that is new */
+    uint64_t dumps;             /* how often a member was replaced */
 };
 
 /* A member that is damaged stays as it is. That is an error, once the others are done. */

@@ -138,6 +138,9 @@ struct error *destination_wait_for_lock(struct destination *destination)
 static struct error *create_member(struct destination *destination, unsigned flags)
 {
     struct pack_output *output = &destination->output;
+    struct stat old;
+    const bool replaces = flags & OUTFILE_REPLACE && lstat(destination->path, &old) == 0;
+    output->replaced_size = replaces ? (uint64_t)old.st_size : 0;
     struct error *error =
         archive_create_member(output->store, destination->member, flags, &output->file);
     if (!error)
@@ -183,7 +186,8 @@ static struct error *is_repetition(const struct destination *destination, const 
     TRY(archive_read_member(destination->path, &older));
     if (!labels_include(&older.labels, &own))
         return NULL;
-    return original_is_archived(path, destination->path, &destination->request.options.work, again);
+    return original_is_archived(path, NULL, destination->path, &destination->request.options.work,
+                                again);
 }
 
 /* The name was taken. A stream that an archive has under that name needs no second one. */

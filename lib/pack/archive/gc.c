@@ -1,45 +1,46 @@
 #include "pack/archive/gc.h"
 
 #include "base/folder.h"
-#include "pack/archive/archive.h"
+#include "pack/archive/health.h"
 #include "pack/archive/id.h"
 #include "pack/archive/lock.h"
+#include "pack/archive/waiting.h"
+#include "pack/write/renewal.h"
 
-#include <unistd.h>
-
-struct collection {
-    const struct store *store;
-    struct store_list needed;
-    struct gc_totals *freed;
-};
-
-/* A member counts whatever id it has, since readers find its store by its data too. */
-static struct error *mark_files(struct collection *collection, const char *path)
+struct error *gc_keep_needed(const struct census *census)
 {
-    SCOPED(directory_release) struct directory directory = {0};
-    TRY(archive_read_member(path, &directory));
-    size_t number;
-    VECTOR_EACH (name, &directory.files.names)
-        TRY(store_list_add(&collection->needed, *name, &number));
+    const struct store *store = census->store;
+    SCOPED(store_list_release) struct store_list waiting = {0};
+    TRY(store_list_place(store, STORE_WAITING, &waiting));
+    TRY(store_list_place(store, STORE_SINCE, &waiting));
+    VECTOR_EACH (name, &census->needed.names) {
+        struct stat status;
+        if (store_list_has(&waiting, *name))
+            TRY(waiting_cancel(store, *name));
+        TRY(store_examine(store, STORE_DATA, *name, &status));
+        if (status.st_mtime < census_need(census, *name).newest)
+            renewal_touch(store, *name);
+    }
     return NULL;
 }
 
-static struct error *mark_member(void *collection, const char *path)
+/* While members keep moving, one may have been missed. Then nothing is deleted. */
+static struct error *free_file(const struct census *census, struct store_name name, bool now,
+                               struct gc_totals *totals)
 {
-    return error_at(mark_files(collection, path),
-                    "nothing was freed, because it is not known what %s needs", path);
-}
-
-static struct error *sweep_file(void *context, struct store_name name, uint64_t size)
-{
-    const struct collection *collection = context;
-    const struct label path = store_path(name);
-    if (store_list_has(&collection->needed, name))
-        return NULL;
-    if (unlinkat(collection->store->root, path.text, 0) < 0)
-        return error_system("cannot remove %s", path.text);
-    collection->freed->files++;
-    collection->freed->bytes += size;
+    const struct store *store = census->store;
+    const bool in_use = store_has(store, STORE_DATA, name);
+    bool due = now;
+    uint64_t size = 0;
+    TRY(store_measure(store, in_use ? STORE_DATA : STORE_WAITING, name, &size));
+    if (!now)
+        TRY(waiting_is_over(store, name, &due));
+    const bool deletes = due && census->settled;
+    TRY(deletes ? waiting_delete(store, name) : waiting_start(store, name));
+    totals->files += in_use;
+    totals->bytes += in_use ? size : 0;
+    totals->expired += deletes && !in_use ? size : 0;
+    totals->postponed |= due && !deletes;
     return NULL;
 }
 
@@ -51,21 +52,34 @@ static struct error *sweep_unfinished(void *context, struct folder_entry *entry)
     return NULL;
 }
 
-struct error *gc_collect(const struct store *store, const char *folder, struct gc_totals *freed)
+struct error *gc_collect(const struct census *census, bool now, const struct store_list *unused,
+                         struct gc_totals *totals)
 {
+    const struct store *store = census->store;
+    if (census->unreadable)
+        return error_new(census->unreadable->kind, "nothing was freed, because %s",
+                         census->unreadable->message);
+    SCOPED(store_list_release) struct store_list all = {0};
     OWNED(free) char *store_folder = NULL;
-    TRY(string_format(&store_folder, "%s/" STORE_FOLDER, folder));
-    struct collection collection = {.store = store, .freed = freed};
-    struct error *error =
-        archive_each_member(folder, &(struct member_visitor){mark_member, &collection})
-            ?: archive_each_store_file(store, sweep_file, &collection);
-    store_list_release(&collection.needed);
-    return error ?: folder_walk(store_folder, &(struct folder_visitor){sweep_unfinished});
+    TRY(path_join(&store_folder, store->folder, STORE_FOLDER, ""));
+    TRY(folder_walk(store_folder, &(struct folder_visitor){sweep_unfinished}));
+    TRY(gc_keep_needed(census));
+    for (enum store_place place = STORE_DATA; place < STORE_PLACE_COUNT; place++)
+        TRY(store_list_place(store, place, &all));
+    totals->postponed = false;
+    VECTOR_EACH (name, &all.names)
+        if (!store_list_has(&census->needed, *name))
+            TRY(free_file(census, *name, now || (unused && store_list_has(unused, *name)), totals));
+    return waiting_measure(store, &totals->waiting);
 }
 
-struct error *gc_archive(const char *folder, warning_listener *warn, struct gc_totals *freed)
+struct error *gc_archive(const char *folder, const struct save_request *request,
+                         struct gc_totals *totals)
 {
     OWNED(store_close) struct store *store = NULL;
-    TRY(archive_open(folder, warn, &store) ?: lock_take(store, LOCK_DELETING, folder, warn));
-    return gc_collect(store, folder, freed);
+    SCOPED(census_release) struct census census = {0};
+    TRY(archive_open(folder, request->warn, &store));
+    TRY(lock_take(store, LOCK_DELETING, request->warn) ?: census_take(store, &census));
+    TRY(gc_collect(&census, request->now, NULL, totals));
+    return health_report(&census, &(struct store_list){0}, request);
 }

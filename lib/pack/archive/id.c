@@ -60,3 +60,18 @@ struct error *archive_open_or_create(const char *folder, struct permissions perm
     *opened = TAKE(store);
     return NULL;
 }
+
+bool archive_id_is_wrong(const struct census *census)
+{
+    bool has_members = false;
+    VECTOR_EACH (need, &census->needs)
+        has_members |= need->own;
+    return has_members && !census->id_is_used;
+}
+
+struct error *archive_replace_id(struct store *store)
+{
+    struct id_search search = {store};
+    TRY(archive_each_member(store->folder, &(struct member_visitor){take_id_of_member, &search}));
+    return search.found ? store_write_id(store, OUTFILE_REPLACE) : NULL;
+}

@@ -1,6 +1,7 @@
 /* Opens an archive for a change. A lost store/id is restored from the .cudref files. */
 #pragma once
 
+#include "pack/archive/census.h"
 #include "pack/archive/request.h"
 
 /* Fails if there is no id, and no member to take it from. */
@@ -9,3 +10,9 @@ struct error *archive_open(const char *folder, warning_listener *warn, struct st
 /* Makes the archive or its id if need be. New folders get `permissions`. */
 struct error *archive_open_or_create(const char *folder, struct permissions permissions,
                                      warning_listener *warn, struct store **opened);
+
+/* Whether store/id holds an id, but none that a member has: a bad bit can turn one into another. */
+bool archive_id_is_wrong(const struct census *census);
+
+/* Takes the id from a member, and writes it to store/id. */
+struct error *archive_replace_id(struct store *store);

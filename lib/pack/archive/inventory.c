@@ -1,6 +1,8 @@
 #include "pack/archive/inventory.h"
 
 #include "base/emit.h"
+#include "pack/archive/archive.h"
+#include "pack/archive/waiting.h"
 #include "pack/archive/waste.h"
 #include "pack/format/reader.h"
 #include "source/input.h"
@@ -67,23 +69,32 @@ struct error *inventory_print(const char *path, bool json, struct inventory *tot
     return NULL;
 }
 
-void inventory_print_totals(const char *folder, const struct inventory *totals, uint64_t store_size,
-                            struct buffer *out)
-{
-    const uint64_t stored = totals->file_size + store_size;
-    print_columns(out, totals->size, label_size(stored), label_ratio(stored, totals->size),
-                  "archive", folder);
-    buffer_printf(out, " (%" PRIu64 " dump%s)\n", totals->dumps, plural(totals->dumps));
-}
-
-struct error *inventory_print_waste(const char *folder, const struct store *store,
-                                    struct buffer *out)
+static struct error *print_waste(const struct store *store, struct buffer *out)
 {
     SCOPED(waste_release) struct waste waste = {0};
     /* A member that cannot be read was reported with the list. */
-    OWNED(error_free) struct error *error = waste_estimate(store, folder, &waste);
+    OWNED(error_free) struct error *error = waste_estimate(store, &waste);
     if (!error && waste_total(&waste))
         buffer_printf(out, "--compact would free about %s, and --gc alone %s\n",
                       label_size(waste_total(&waste)).text, label_size(waste.unneeded).text);
     return error_is(error, ERROR_MEMORY) ? TAKE(error) : NULL;
+}
+
+static struct error *add_size(void *total, struct store_name name, uint64_t size)
+{
+    *(uint64_t *)total += size;
+    return NULL;
+}
+
+struct error *inventory_print_archive(const struct store *store, const struct inventory *totals,
+                                      struct buffer *out)
+{
+    uint64_t stored = totals->file_size, waiting = 0;
+    TRY(archive_each_store_file(store, add_size, &stored) ?: waiting_measure(store, &waiting));
+    print_columns(out, totals->size, label_size(stored), label_ratio(stored, totals->size),
+                  "archive", store->folder);
+    buffer_printf(out, " (%" PRIu64 " dump%s)\n", totals->dumps, plural(totals->dumps));
+    if (waiting)
+        buffer_printf(out, "%s more " WAITING_MESSAGE "\n", label_size(waiting).text);
+    return print_waste(store, out);
 }

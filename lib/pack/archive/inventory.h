@@ -13,10 +13,6 @@ void inventory_print_heading(struct buffer *out);
 struct error *inventory_print(const char *path, bool json, struct inventory *totals,
                               struct buffer *out);
 
-/* Prints the line that sums up an archive, whose store has `store_size` bytes. */
-void inventory_print_totals(const char *folder, const struct inventory *totals, uint64_t store_size,
-                            struct buffer *out);
-
-/* Prints a line of what --compact would free, if that is anything and can be told. */
-struct error *inventory_print_waste(const char *folder, const struct store *store,
-                                    struct buffer *out);
+/* Prints the line that sums up an archive, and then what could be freed and what is waiting. */
+struct error *inventory_print_archive(const struct store *store, const struct inventory *totals,
+                                      struct buffer *out);

@@ -12,15 +12,15 @@
 static struct error *open_lock(struct store *store)
 {
     SCOPED(fd_close) int folder = -1;
-    TRY(folder_open_beneath(store->root, LOCK_PATH, NULL, &folder));
+    TRY(folder_open_beneath(store->root, STORE_LOCK_PATH, NULL, &folder));
     const int flags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    const char *name = path_base(LOCK_PATH);
+    const char *name = path_base(STORE_LOCK_PATH);
     store->lock = openat(folder, name, flags | O_RDWR | O_CREAT, store->permissions.mode | 0600);
     if (store->lock >= 0)
         file_share(store->root, store->lock, DEFFILEMODE);
     else if (errno == EACCES)
         store->lock = openat(folder, name, flags | O_RDONLY); /* another user made it */
-    return store->lock < 0 ? error_system("cannot open " LOCK_PATH) : NULL;
+    return store->lock < 0 ? error_system("cannot open " STORE_LOCK_PATH) : NULL;
 }
 
 struct error *lock_try(struct store *store, enum lock_purpose purpose, bool *busy)
@@ -34,7 +34,7 @@ struct error *lock_try(struct store *store, enum lock_purpose purpose, bool *bus
     if (purpose == LOCK_ADDING && (errno == ENOSYS || errno == EOPNOTSUPP))
         return NULL;
     *busy = errno == EWOULDBLOCK || errno == EINTR;
-    return *busy ? NULL : error_system("cannot lock " LOCK_PATH);
+    return *busy ? NULL : error_system("cannot lock " STORE_LOCK_PATH);
 }
 
 struct error *lock_wait(struct store *store, enum lock_purpose purpose)
@@ -48,15 +48,14 @@ struct error *lock_wait(struct store *store, enum lock_purpose purpose)
     return NULL;
 }
 
-struct error *lock_take(struct store *store, enum lock_purpose purpose, const char *folder,
-                        warning_listener *warn)
+struct error *lock_take(struct store *store, enum lock_purpose purpose, warning_listener *warn)
 {
     bool busy = false;
-    /* Two who kept a shared lock while they wait for the exclusive one would wait for ever. */
+    /* Drop the shared lock first: two processes that both upgrade would deadlock. */
     fd_close(&store->lock);
     TRY(lock_try(store, purpose, &busy));
     if (!busy)
         return NULL;
-    warn(folder, LOCK_WAIT_MESSAGE);
+    warn(store->folder, LOCK_WAIT_MESSAGE);
     return lock_wait(store, purpose);
 }

@@ -3,8 +3,7 @@
 
 #include "pack/archive/request.h"
 
-#define LOCK_PATH STORE_FOLDER "/lock"
-#define LOCK_WAIT_MESSAGE "waiting for " LOCK_PATH ", which another process holds"
+#define LOCK_WAIT_MESSAGE "waiting for " STORE_LOCK_PATH ", which another process holds"
 
 enum lock_purpose {
     LOCK_ADDING,   /* shared */
@@ -18,5 +17,4 @@ struct error *lock_try(struct store *store, enum lock_purpose purpose, bool *bus
 struct error *lock_wait(struct store *store, enum lock_purpose purpose);
 
 /* Gives up the lock if it is held, and takes it for `purpose`. Tells `warn` if it has to wait. */
-struct error *lock_take(struct store *store, enum lock_purpose purpose, const char *folder,
-                        warning_listener *warn);
+struct error *lock_take(struct store *store, enum lock_purpose purpose, warning_listener *warn);

@@ -1,9 +1,9 @@
 #include "pack/archive/original.h"
 
 #include "pack/archive/buffers_copy.h"
+#include "pack/archive/writers.h"
 #include "source/copy.h"
 
-#include <glob.h>
 #include <unistd.h>
 
 /* Whether the file at `copy` stands for the operand's bytes, all of which could be read. */
@@ -20,7 +20,15 @@ static struct error *is_copy(const char *operand, const char *copy, const struct
     return NULL;
 }
 
-struct error *original_is_archived(const char *operand, const char *member,
+static struct error *is_copy_of_source(struct source *original, const char *copy,
+                                       const struct work_options *work, bool *equal)
+{
+    OWNED(source_close) struct source *other = NULL;
+    return source_open(copy, &other)
+               ?: source_equals_input(other, &(struct input){original}, work, equal);
+}
+
+struct error *original_is_archived(const char *operand, struct source *opened, const char *member,
                                    const struct work_options *work, bool *equal)
 {
     struct stat status;
@@ -28,25 +36,10 @@ struct error *original_is_archived(const char *operand, const char *member,
     if (lstat(member, &status) < 0 || !S_ISREG(status.st_mode))
         return NULL;
     OWNED(error_free) struct error *flaw = NULL;
-    OWNED(error_free) struct error *error = is_copy(operand, member, work, equal, &flaw);
+    OWNED(error_free)
+    struct error *error = opened ? is_copy_of_source(opened, member, work, equal)
+                                 : is_copy(operand, member, work, equal, &flaw);
     return error_is(error, ERROR_MEMORY) || error_is(error, ERROR_INTERRUPTED) ? TAKE(error) : NULL;
-}
-
-/* /proc lists the files that processes have open. The mode of each link says how it was opened. */
-static struct error *check_no_writer(const char *operand)
-{
-    SCOPED(globfree) glob_t links = {0};
-    if (glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &links) == GLOB_NOSPACE)
-        return error_no_memory();
-    for (size_t i = 0; i < links.gl_pathc; i++) {
-        const char *link = links.gl_pathv[i], *process = text_after(link, "/proc/");
-        struct stat status;
-        if (lstat(link, &status) == 0 && status.st_mode & S_IWUSR &&
-            path_is_same_file(link, operand))
-            return error_new(ERROR_STORAGE, "not removed: process %.*s has it open for writing",
-                             (int)strcspn(process, "/"), process);
-    }
-    return NULL;
 }
 
 struct error *original_check_removable(const char *operand, const char *copy)
@@ -59,7 +52,7 @@ struct error *original_check_removable(const char *operand, const char *copy)
         return error_new(ERROR_USAGE, "--rm needs an output file that can be read back");
     if (path_is_same_file(operand, copy))
         return error_new(ERROR_USAGE, "--rm would delete the output, which is the same file");
-    return check_no_writer(operand);
+    return writers_check_none(operand);
 }
 
 struct error *original_remove(const char *operand, const char *copy,
@@ -67,7 +60,7 @@ struct error *original_remove(const char *operand, const char *copy,
 {
     bool equal = false;
     struct error *flaw = NULL;
-    TRY(check_no_writer(operand));
+    TRY(writers_check_none(operand));
     TRY(error_at(is_copy(operand, copy, work, &equal, &flaw) ?: flaw, "not removed"));
     if (!equal)
         return error_new(ERROR_STORAGE, "not removed: it differs from %s, and may have changed",

@@ -2,9 +2,13 @@
 #pragma once
 
 #include "base/progress.h"
+#include "source/source.h"
 
-/* Whether the member has the operand's bytes. One that is missing or damaged has not. */
-struct error *original_is_archived(const char *operand, const char *member,
+/*
+ * Whether the member has the operand's bytes. One that is missing or damaged has not. `opened` is
+ * the operand's source, or NULL if the operand must be opened again.
+ */
+struct error *original_is_archived(const char *operand, struct source *opened, const char *member,
                                    const struct work_options *work, bool *equal);
 
 /* Fails unless --rm could delete `operand` once it is copied to `copy`. */

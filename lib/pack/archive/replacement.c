@@ -14,7 +14,12 @@ struct error *replacement_start(struct replacement *replacement, const char *pat
     TRY(string_copy(&replacement->member, path));
     if (lstat(path, &replacement->status) < 0)
         return error_system("cannot examine it");
-    return archive_read_member(path, &replacement->old);
+    struct error *error = archive_read_member(path, &replacement->old);
+    if (error) {
+        directory_release(&replacement->old);
+        replacement->old = (struct directory){0};
+    }
+    return error;
 }
 
 void replacement_release(struct replacement *replacement)
@@ -33,40 +38,111 @@ static struct error *verify(const char *path, struct source *dump, const struct 
     return equal ? NULL : error_new(ERROR_STORAGE, "its copy does not read back as it should");
 }
 
-struct error *replacement_write(struct replacement *replacement, struct store *store,
-                                const char *folder, const struct store_list *avoided,
-                                const struct pack_options *options)
+struct error *replacement_open_old(const struct replacement *replacement, struct source **dump)
 {
-    const struct directory *old = &replacement->old;
-    OWNED(source_close) struct source *dump = NULL;
-    OWNED(outfile_close) struct outfile *file = NULL;
-    OWNED(free) char *path = NULL;
-    SCOPED(pack_warnings_release) struct pack_warnings warnings = {0};
-    struct label name;
-    TRY(source_open(replacement->member, &dump) ?: temporary_name(&name));
-    const struct directory *opened = pack_directory(dump);
-    if (!opened || !hash128_equal(opened->hash, old->hash))
+    TRY(source_open(replacement->member, dump));
+    const struct directory *opened = pack_directory(*dump);
+    if (!opened || !hash128_equal(opened->hash, replacement->old.hash))
         return error_new(ERROR_EXISTS, "it was replaced meanwhile");
-    TRY(path_join(&path, folder, STORE_FOLDER "/", name.text));
-    TRY(outfile_create(path, permissions_of(&replacement->status), OUTFILE_SYNC, &file));
-    const struct sharing sharing = {&old->files, avoided, &replacement->status.st_mtim};
-    const struct pack_output output = {file, store, true, old->labels, sharing, &old->original};
-    TRY(pack_source(dump, &output, options, &warnings));
-    /* A passing shortage must not leave the dump packed less tightly for good. */
-    if (error_is(warnings.unplanned, ERROR_MEMORY) || error_is(warnings.unplanned, ERROR_SYSTEM))
-        return TAKE(warnings.unplanned);
-    TRY(verify(path, dump, &options->work) ?: archive_read_member(path, &replacement->new));
-    replacement->size = file->size;
-    replacement->path = TAKE(path);
     return NULL;
 }
 
-static bool has_all_files(const struct store *store, const struct directory *directory)
+static struct error *create_file(const struct replacement *replacement, const struct store *store,
+                                 char **path, struct outfile **file)
 {
-    VECTOR_EACH (name, &directory->files.names)
-        if (faccessat(store->root, store_path(*name).text, F_OK, 0) < 0)
+    struct label name;
+    TRY(temporary_name(&name) ?: path_join(path, store->folder, STORE_FOLDER "/", name.text));
+    return outfile_create(*path, permissions_of(&replacement->status), OUTFILE_SYNC, file);
+}
+
+static struct error *note_written(struct replacement *replacement, char **path,
+                                  const struct outfile *file)
+{
+    TRY(archive_read_member(*path, &replacement->new));
+    replacement->size = file->size;
+    replacement->path = TAKE(*path);
+    return NULL;
+}
+
+static bool is_readable(const struct replacement *replacement)
+{
+    return replacement->old.entries.count;
+}
+
+struct error *replacement_write(struct replacement *replacement, struct source *dump,
+                                const struct rewrite *rewrite)
+{
+    const struct directory *old = &replacement->old;
+    OWNED(outfile_close) struct outfile *file = NULL;
+    OWNED(free) char *path = NULL;
+    SCOPED(pack_warnings_release) struct pack_warnings warnings = {0};
+    TRY(create_file(replacement, rewrite->store, &path, &file));
+    const struct pack_output output = {
+        .file = file,
+        .store = rewrite->store,
+        .locked = true,
+        .labels = is_readable(replacement) ? old->labels : dump->labels,
+        .sharing = {&old->files, rewrite->avoided, &replacement->status.st_mtim},
+        .original = &old->original,
+        .replaced_size = (uint64_t)replacement->status.st_size,
+        .findings = rewrite->findings,
+    };
+    TRY(pack_source(dump, &output, rewrite->options, &warnings));
+    /* A passing shortage must not leave the dump packed less tightly for good. */
+    if (error_is(warnings.unplanned, ERROR_MEMORY) || error_is(warnings.unplanned, ERROR_SYSTEM))
+        return TAKE(warnings.unplanned);
+    return verify(path, dump, &rewrite->options->work) ?: note_written(replacement, &path, file);
+}
+
+/* The frames keep their offsets, so that every pointer to them still holds. */
+static struct error *copy_frames(struct source *old, struct outfile *file)
+{
+    SCOPED(buffer_release) struct buffer chunk = {0};
+    uint64_t end = 0;
+    TRY(container_locate_index(old, &end) ?: container_begin(file, ROLE_REFERENCE));
+    while (file->size < end) {
+        TRY(source_load(old, file->size, min_u64(MIB(1), end - file->size), &chunk));
+        TRY(outfile_write(file, chunk.data, chunk.size));
+    }
+    return NULL;
+}
+
+struct error *replacement_relabel(struct replacement *replacement, const struct store *store,
+                                  const label_list *labels)
+{
+    OWNED(source_close) struct source *old = NULL;
+    OWNED(outfile_close) struct outfile *file = NULL;
+    OWNED(free) char *path = NULL;
+    SCOPED(directory_release) struct directory directory = {0};
+    SCOPED(buffer_release) struct buffer index = {0};
+    SCOPED(coder_release) struct coder coder = {.level = LEVEL_DEFAULT};
+    TRY(archive_open_member(replacement->member, &old) ?: directory_read(old, &directory));
+    labels_release(&directory.labels);
+    TRY(labels_merge(&directory.labels, labels) ?: directory_encode(&directory, &index));
+    TRY(create_file(replacement, store, &path, &file) ?: copy_frames(old, file));
+    TRY(container_finish(file, ROLE_REFERENCE, &coder, buffer_bytes(&index), old->size));
+    return outfile_commit(file) ?: note_written(replacement, &path, file);
+}
+
+/* A lost file that the member needs already is no reason to keep the member as it is. */
+static bool has_new_files(const struct replacement *replacement, const struct store *store)
+{
+    VECTOR_EACH (name, &replacement->new.files.names)
+        if (!store_has(store, STORE_DATA, *name) && !store_list_has(&replacement->old.files, *name))
             return false;
     return true;
+}
+
+static struct error *is_unchanged(const struct replacement *replacement, const struct stat *status,
+                                  bool *unchanged)
+{
+    SCOPED(directory_release) struct directory now = {0};
+    *unchanged = status->st_ino == replacement->status.st_ino;
+    if (!is_readable(replacement))
+        return NULL;
+    OWNED(error_free) struct error *error = archive_read_member(replacement->member, &now);
+    *unchanged = !error && hash128_equal(now.hash, replacement->old.hash);
+    return archive_member_is_gone(replacement->member, error) ? NULL : TAKE(error);
 }
 
 /* Only root can keep another's ownership. The group must stay, because it says who may read. */
@@ -104,18 +180,19 @@ struct error *replacement_install(const struct replacement *replacement, const s
                                   bool *installed)
 {
     const char *path = replacement->path, *member = replacement->member;
-    SCOPED(directory_release) struct directory now = {0};
     SCOPED(fd_close) int folder = -1;
     struct stat status;
+    bool unchanged = false;
     *installed = false;
-    if (access(path, F_OK) < 0 || !has_all_files(store, &replacement->new) ||
-        lstat(member, &status) < 0)
+    if (access(path, F_OK) == 0 && has_new_files(replacement, store) && lstat(member, &status) == 0)
+        TRY(is_unchanged(replacement, &status, &unchanged));
+    if (!unchanged)
         return NULL;
-    TRY(archive_read_member(member, &now));
-    if (!hash128_equal(now.hash, replacement->old.hash))
-        return NULL;
-    TRY(folder_open_parent(member, &folder) ?: copy_attributes(path, &status));
-    TRY(take_place(path, member, &status, installed));
-    /* The old file's data is deleted next. */
+    OWNED(error_free) struct error *error = folder_open_parent(member, &folder);
+    if (error)
+        return archive_member_is_gone(member, error) ? NULL : TAKE(error);
+    TRY(copy_attributes(path, &status) ?: take_place(path, member, &status, installed));
+    unlink(path); /* by now it is the old file, if it is anything */
+    /* The old file's data may be deleted next. */
     return fsync(folder) < 0 && errno != EINVAL ? error_system("cannot sync its folder") : NULL;
 }

@@ -1,6 +1,7 @@
 /*
- * A member's dump, written again so that it does without some store files. It waits in store/ under
- * a name that any --gc sweeps away, so whatever ends the work leaves the member as it was.
+ * A member's dump, written again: to do without some store files, or to get other labels. It lies
+ * in store/ under a name that any --gc sweeps away, so whatever ends the work leaves the member as
+ * it was.
  */
 #pragma once
 
@@ -14,18 +15,31 @@ struct replacement {
     uint64_t size; /* with the size of that file */
 };
 
-/* Notes what the member at `path` is now. */
+/* Notes what the member at `path` is now. One whose directory is damaged can still be replaced. */
 struct error *replacement_start(struct replacement *replacement, const char *path);
 void replacement_release(struct replacement *replacement);
 
-/* Writes it, and reads it back. The store of the archive `folder` must be locked for adding. */
-struct error *replacement_write(struct replacement *replacement, struct store *store,
-                                const char *folder, const struct store_list *avoided,
-                                const struct pack_options *options);
+/* Opens the member's dump. Fails with ERROR_EXISTS if it was replaced since the start. */
+struct error *replacement_open_old(const struct replacement *replacement, struct source **dump);
+
+struct rewrite {
+    struct store *store; /* locked for adding */
+    const struct pack_options *options;
+    const struct store_list *avoided;
+    struct store_findings *findings; /* may be NULL */
+};
+
+/* Writes it from `dump`, which has the member's bytes, and reads it back. */
+struct error *replacement_write(struct replacement *replacement, struct source *dump,
+                                const struct rewrite *rewrite);
+
+/* Writes it as the same file with other labels. The store must be locked for adding. */
+struct error *replacement_relabel(struct replacement *replacement, const struct store *store,
+                                  const label_list *labels);
 
 /*
- * Puts it in the member's place, unless that has changed or a --gc has come between. The store must
- * be locked for deleting.
+ * Puts it in the member's place, with the member's time and rights, unless that has changed or a
+ * --gc has come between. The store must be locked.
  */
 struct error *replacement_install(const struct replacement *replacement, const struct store *store,
                                   bool *installed);

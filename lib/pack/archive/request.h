@@ -19,6 +19,7 @@ struct save_request {
     pid_t crashed;        /* the process whose driver writes to standard input, or 0 */
     bool replace;         /* a file of that name is replaced */
     bool remove;          /* the input is deleted, once the result was read back */
+    bool now;             /* store files that are freed do not wait */
     struct map *added;    /* this run's members of the archive, which are never replaced */
     warning_listener *warn;
 };

@@ -5,6 +5,7 @@
 #include "pack/archive/destination.h"
 #include "pack/archive/only_copy.h"
 #include "pack/archive/original.h"
+#include "pack/archive/relabel.h"
 #include "pack/format/reader.h"
 #include "pack/write/stream_packer.h"
 
@@ -31,41 +32,36 @@ static struct error *claim_member(const struct destination *destination, bool is
     return map_put(added, key, 0);
 }
 
-/* The member has the input's bytes. It keeps its labels, and is written again to get others. */
-static struct error *update_labels(struct destination *destination, struct pack_warnings *warnings)
+/* The member has the input's bytes. It keeps its labels, and gets those that the input brings. */
+static struct error *update_labels(const struct destination *destination)
 {
-    SCOPED(directory_release) struct directory member = {0};
-    label_list *labels = &destination->output.labels;
-    TRY(archive_read_member(destination->path, &member));
-    labels_release(labels);
-    TRY(labels_merge(labels, &member.labels) ?: destination_label(destination));
-    if (labels->count == member.labels.count && labels_include(labels, &member.labels))
-        return NULL;
-    destination->request.replace = true;
-    return write_output(destination, warnings);
+    const struct pack_output *output = &destination->output;
+    return relabel_member(output->store, destination->path, &output->labels,
+                          &destination->request.labels);
 }
 
 static struct error *add_to_archive(struct destination *destination, struct pack_warnings *warnings)
 {
     const struct save_request *request = &destination->request;
     const char *operand = destination->operand, *path = destination->path;
+    struct source *source = destination->input->source;
     bool busy = false, there = false;
     TRY(destination_open_archive(destination));
     destination_try_lock(destination, &busy);
     if (busy)
         TRY(destination_wait_for_lock(destination));
-    TRY(original_is_archived(operand, path, &request->options.work, &there));
+    TRY(original_is_archived(operand, source, path, &request->options.work, &there));
     if (request->replace && request->added)
         TRY(claim_member(destination, there));
     if (there)
-        return update_labels(destination, warnings);
+        return update_labels(destination);
     OWNED(error_free) struct error *error = write_output(destination, warnings);
     if (!error_is(error, ERROR_EXISTS))
         return TAKE(error);
     /* Another process may have added the same dump meanwhile. */
-    TRY(original_is_archived(operand, path, &request->options.work, &there));
+    TRY(original_is_archived(operand, source, path, &request->options.work, &there));
     if (there)
-        return update_labels(destination, warnings);
+        return update_labels(destination);
     return error_new(ERROR_EXISTS,
                      "%s already exists, with other or damaged content; use --name, or -f to "
                      "replace it",
@@ -77,6 +73,21 @@ struct error *save_check_input(const struct input *input)
     return input->source && pack_directory(input->source) ? NULL : input_check_is_dump(input);
 }
 
+struct error *save_input(const char *operand, struct input *input,
+                         const struct save_request *request, struct pack_warnings *warnings)
+{
+    SCOPED(destination_release) struct destination destination = {operand, input, *request};
+    TRY(destination_choose(&destination) ?: destination_label(&destination));
+    if (request->remove)
+        TRY(original_check_removable(operand, destination.path));
+    TRY(request->archive ? add_to_archive(&destination, warnings)
+                         : write_output(&destination, warnings));
+    TRY(buffers_copy(source_home(input->source, operand), destination.path, request));
+    input_release(input);
+    return request->remove ? original_remove(operand, destination.path, &request->options.work)
+                           : NULL;
+}
+
 struct error *save_dump(const char *operand, const struct save_request *request,
                         struct pack_warnings *warnings)
 {
@@ -84,16 +95,6 @@ struct error *save_dump(const char *operand, const struct save_request *request,
     TRY(only_copy_open(operand, &input));
     if (!only_copy_has_bytes(&input))
         TRY(save_check_input(&input));
-    if (input.only_copy)
-        return only_copy_save(operand, &input, request, warnings);
-    SCOPED(destination_release) struct destination destination = {operand, &input, *request};
-    TRY(destination_choose(&destination) ?: destination_label(&destination));
-    if (request->remove)
-        TRY(original_check_removable(operand, destination.path));
-    TRY(request->archive ? add_to_archive(&destination, warnings)
-                         : write_output(&destination, warnings));
-    TRY(buffers_copy(source_home(input.source, operand), destination.path, request));
-    input_release(&input);
-    return request->remove ? original_remove(operand, destination.path, &request->options.work)
-                           : NULL;
+    return input.only_copy ? only_copy_save(operand, &input, request, warnings)
+                           : save_input(operand, &input, request, warnings);
 }

@@ -3,6 +3,9 @@
 #include "pack/archive/buffers_copy.h"
 #include "pack/archive/original.h"
 #include "pack/archive/save.h"
+#include "pack/format/mend.h"
+#include "pack/format/reader.h"
+#include "salvage/holes.h"
 #include "source/copy.h"
 
 static struct error *copy_stream(struct stream *stream, struct outfile *out,
@@ -22,13 +25,27 @@ static struct error *copy_stream(struct stream *stream, struct outfile *out,
 }
 
 static struct error *copy_source(struct source *source, struct outfile *out,
-                                 const struct work_options *work, struct pack_warnings *warnings)
+                                 const struct work_options *work, struct pack_warnings *warnings,
+                                 struct error **loss)
 {
     uint8_t start[ELF_HEADER_SIZE];
     const struct bytes head = {start, min_u64(source->size, sizeof start)};
     TRY(source_read(source, 0, start, head.size));
     warnings->problem = pack_check_size(head, source->size);
-    return source_copy(source, out, work);
+    OWNED(error_free) struct error *error = source_copy(source, out, work);
+    const struct directory *directory = pack_directory(source);
+    if (!error_is_damage(error) || !directory || !directory->files.names.count)
+        return TAKE(error);
+    /* A .cudref has lost some of what it shares, which must not cost the rest. */
+    uint64_t lost = 0;
+    TRY(holes_write_rest(source, out, work, &lost));
+    if (!lost)
+        return TAKE(error);
+    *loss = error_new(ERROR_STORAGE,
+                      "%s; the dump was written with zeros for the %s that are lost, and is marked "
+                      "as damaged",
+                      error->message, label_size(lost).text);
+    return NULL;
 }
 
 struct error *unpack_dump_to(const char *operand, const char *path,
@@ -37,21 +54,22 @@ struct error *unpack_dump_to(const char *operand, const char *path,
     const struct work_options *work = &request->options.work;
     SCOPED(input_release) struct input input = {0};
     TRY(input_open(operand, &input) ?: save_check_input(&input));
-    OWNED(free) char *buffers = NULL;
-    TRY(buffers_file_beside(operand, &buffers));
     const bool remove = request->remove && !input.only_copy;
     if (remove)
         TRY(original_check_removable(operand, path));
     const unsigned flags = (request->replace ? OUTFILE_REPLACE : 0U) | (remove ? OUTFILE_SYNC : 0U);
     OWNED(outfile_close) struct outfile *out = NULL;
+    OWNED(error_free) struct error *loss = NULL;
     TRY(outfile_create(path, input.permissions, flags, &out));
     TRY(input.stream ? copy_stream(input.stream, out, work, warnings)
-                     : copy_source(input.source, out, work, warnings));
+                     : copy_source(input.source, out, work, warnings, &loss));
     TRY(outfile_commit(out));
-    if (remove && input.source && input.source->labels.count)
+    if (remove && !loss && input.source && input.source->labels.count)
         request->warn(operand, "warning: a plain dump has no place for its labels");
+    TRY(buffers_copy(source_home(input.source, operand), path, request));
     input_release(&input);
-    TRY(buffers_copy(buffers, path, request));
+    if (loss)
+        return TAKE(loss);
     return remove ? original_remove(operand, path, work) : NULL;
 }
 

@@ -3,7 +3,10 @@
 
 #include "pack/archive/request.h"
 
-/* Writes a sparse file at `path`. A stream needs no scratch space. */
+/*
+ * Writes a sparse file at `path`. A stream needs no scratch space. If a .cudref has lost some of
+ * its data, this writes the rest and then fails.
+ */
 struct error *unpack_dump_to(const char *operand, const char *path,
                              const struct save_request *request, struct pack_warnings *warnings);
 

@@ -1,7 +1,7 @@
 #include "pack/archive/waste.h"
 
 #include "pack/archive/archive.h"
-#include "pack/format/bases.h"
+#include "pack/format/mend.h"
 #include "pack/format/reader.h"
 #include "pack/write/catalog.h"
 #include "source/input.h"
@@ -21,9 +21,6 @@
 
 /* Of more pages than this, only a sample is looked up. */
 #define MOST_KEYS (1U << 19)
-
-/* Enough for the list of bases of a frame of memory. A longer list is left out of account. */
-#define FRAME_START KIB(8)
 
 struct frame_use {
     uint64_t slices[SLICES / 64]; /* from which some dump takes bytes */
@@ -51,11 +48,8 @@ static void usage_release(struct usage *usage)
 void waste_release(struct waste *waste)
 {
     free(waste->files.items);
-}
-
-static struct hash128 frame_key(const struct frame *frame)
-{
-    return hash128_chain_number(hash128(&frame->file, sizeof frame->file), frame->offset);
+    string_list_release(&waste->damaged);
+    store_list_release(&waste->suspect);
 }
 
 /* Slices have a power of two of bytes, so that none lies across two pages. */
@@ -65,17 +59,6 @@ static size_t slice_at(const struct frame *frame, uint64_t offset)
     while (slice_size * SLICES < frame->size)
         slice_size *= 2;
     return min_u64(offset / slice_size, SLICES - 1);
-}
-
-/* The checksum goes unchecked, since that would take the whole frame. */
-static struct error *read_bases(const struct store *store, const struct frame *frame,
-                                unsigned deepest, struct bases *bases)
-{
-    OWNED(source_close) struct source *file = NULL;
-    SCOPED(buffer_release) struct buffer start = {0};
-    TRY(store_open_file(store, frame->file, &file));
-    TRY(source_load(file, frame->offset, min_u64(frame->stored_size, FRAME_START), &start));
-    return bases_parse(&(struct bytes){start.data, start.size}, deepest, bases);
 }
 
 /* Without a base, what a frame predicts from it would take about the room that it takes there. */
@@ -104,7 +87,7 @@ static struct error *note_frame(struct usage *usage, const struct frame *frame, 
     TRY(map_put(&usage->frames, frame_key(frame), *index));
     usage->memory_size += frame->file.category == CATEGORY_MEMORY ? frame->size : 0;
     SCOPED(bases_release) struct bases bases = {0};
-    OWNED(error_free) struct error *error = read_bases(usage->store, frame, deepest, &bases);
+    OWNED(error_free) struct error *error = store_read_bases(usage->store, frame, deepest, &bases);
     for (size_t i = 0, base = 0; !error && i < bases.count; i++) {
         TRY(note_frame(usage, &bases.frames[i], bases.depth - 1, &base));
         usage->uses.items[base].saving += saving_by(frame, &bases, i);
@@ -112,10 +95,14 @@ static struct error *note_frame(struct usage *usage, const struct frame *frame, 
     return error_is(error, ERROR_MEMORY) ? TAKE(error) : NULL;
 }
 
-static struct error *note_use(void *context, const struct frame *frame, struct extent bytes)
+static struct error *note_use(void *context, const struct copy *copy)
 {
     struct usage *usage = context;
+    const struct frame *frame = copy->frame;
+    const struct extent bytes = {copy->op.offset, copy->op.size};
     size_t index = 0;
+    if (!frame->file.category)
+        return NULL;
     TRY(note_frame(usage, frame, BASES_DEEPEST, &index));
     const size_t last = slice_at(frame, extent_end(bytes) - 1);
     for (size_t slice = slice_at(frame, bytes.offset); slice <= last; slice++)
@@ -141,13 +128,16 @@ static struct error *note_member(struct usage *usage, const char *path)
 {
     SCOPED(directory_release) struct directory directory = {0};
     OWNED(source_close) struct source *dump = NULL;
-    size_t number;
     TRY(archive_read_member(path, &directory));
-    VECTOR_EACH (name, &directory.files.names)
-        TRY(store_list_add(&usage->needed, *name, &number));
-    /* Whoever rewrites a damaged member will meet the damage, and say so. */
-    return error_ignore(source_open(path, &dump) ?: pack_each_use(dump, note_use, usage),
-                        ERROR_STORAGE);
+    TRY(store_list_merge(&usage->needed, &directory.files));
+    OWNED(error_free)
+    struct error *error = source_open(path, &dump) ?: pack_each_copy(dump, note_use, usage);
+    const bool damaged = error_is_damage(error) && !archive_member_is_gone(path, error);
+    if (!damaged)
+        return TAKE(error);
+    /* A member of an archive further down is not ours to judge. */
+    return store_owns(usage->store, &directory) ? string_list_add(&usage->waste->damaged, path)
+                                                : NULL;
 }
 
 static struct error *note_member_unless_gone(void *usage, const char *path)
@@ -195,6 +185,11 @@ static struct error *weigh_file(struct usage *usage, size_t index)
         stored += entry->frame.stored_size;
         wasted += more;
     }
+    bool suspect = !catalog.entries.count && file->name.category != CATEGORY_STATE;
+    VECTOR_EACH (entry, &catalog.entries)
+        suspect |= entry->unusable;
+    if (suspect)
+        TRY(store_list_put(&usage->waste->suspect, file->name));
     /* The keys and the catalog go with their frames. */
     file->wasted = stored ? min_u64(wasted, stored) * file->size / stored : 0;
     return NULL;
@@ -235,10 +230,11 @@ static void keep_worthwhile(struct waste *waste)
     waste->files.count = count;
 }
 
-struct error *waste_estimate(const struct store *store, const char *folder, struct waste *waste)
+struct error *waste_estimate(const struct store *store, struct waste *waste)
 {
     SCOPED(usage_release) struct usage usage = {store, waste};
-    TRY(archive_each_member(folder, &(struct member_visitor){note_member_unless_gone, &usage}));
+    TRY(archive_each_member(store->folder,
+                            &(struct member_visitor){note_member_unless_gone, &usage}));
     TRY(archive_each_store_file(store, note_file, &usage));
     VECTOR_SORT(&waste->files, compare_oldest_first);
     for (size_t i = 0; i < waste->files.count; i++)

@@ -16,9 +16,12 @@ struct waste {
     uint64_t unneeded; /* in files that no member lists, which --gc frees */
     /* Those that are worth rewriting, the most wasteful for its size first. */
     VECTOR(struct wasteful_file) files;
+    /* What could not be read on the way: members' paths, and store files. */
+    string_list damaged;
+    struct store_list suspect;
 };
 
-struct error *waste_estimate(const struct store *store, const char *folder, struct waste *waste);
+struct error *waste_estimate(const struct store *store, struct waste *waste);
 void waste_release(struct waste *waste);
 
 /* About how many bytes --compact would free. */

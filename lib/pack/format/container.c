@@ -6,6 +6,7 @@
 #define ROLE_AT 10
 #define HEADER_SIZE CONTAINER_HEADER_SIZE
 #define TRAILER_SIZE 32
+#define SIZE_CYCLE 256
 
 static const uint8_t magic[VERSION_AT] = {0x89, 'C', 'U', 'D', 'P', 'A', 'K', '\n'};
 
@@ -55,7 +56,7 @@ static struct error *read_ends(struct source *file, struct ends *ends)
     return error_new(ERROR_STORAGE, "damaged: the pack is cut short, or one of its ends changed");
 }
 
-struct error *container_read(struct source *file, enum role *role, struct buffer *index)
+static struct error *find_index(struct source *file, enum role *role, struct frame *index)
 {
     struct ends ends = {0};
     TRY(read_ends(file, &ends));
@@ -72,7 +73,23 @@ struct error *container_read(struct source *file, enum role *role, struct buffer
         return error_garbled("the trailer");
     if (frame.offset + frame.stored_size != file->size - TRAILER_SIZE)
         return error_new(ERROR_STORAGE, "damaged: bytes were lost from the pack, or added to it");
-    return container_load(file, &frame, index);
+    *index = frame;
+    return NULL;
+}
+
+struct error *container_read(struct source *file, enum role *role, struct buffer *index)
+{
+    struct frame frame = {0};
+    return find_index(file, role, &frame) ?: container_load(file, &frame, index);
+}
+
+struct error *container_locate_index(struct source *file, uint64_t *offset)
+{
+    struct frame frame = {0};
+    enum role role;
+    TRY(find_index(file, &role, &frame));
+    *offset = frame.offset;
+    return NULL;
 }
 
 static struct ends ends_for(enum role role)
@@ -103,11 +120,15 @@ struct error *container_append(struct outfile *file, struct bytes stored, size_t
 }
 
 struct error *container_finish(struct outfile *file, enum role role, struct coder *coder,
-                               struct bytes index)
+                               struct bytes index, uint64_t replaced_size)
 {
+    static const uint8_t padding[SIZE_CYCLE];
     SCOPED(buffer_release) struct buffer stored = {0};
     struct frame frame = {0};
     TRY(codec_encode(coder, &(struct codec_input){.bytes = index}, &stored));
+    const uint64_t unpadded = file->size + stored.size + TRAILER_SIZE;
+    if (replaced_size)
+        TRY(outfile_write(file, padding, (replaced_size + 1 - unpadded) % SIZE_CYCLE));
     TRY(container_append(file, buffer_bytes(&stored), index.size, &frame));
     struct ends ends = ends_for(role);
     uint8_t *trailer = ends.bytes + HEADER_SIZE;
@@ -116,5 +137,5 @@ struct error *container_finish(struct outfile *file, enum role role, struct code
     store_u32(trailer + 12, frame.size);
     store_u64(trailer + 16, frame.checksum);
     store_u64(ends.bytes + CHECKED_SIZE, hash64(ends.bytes, CHECKED_SIZE));
-    return outfile_write(file, trailer, TRAILER_SIZE) ?: outfile_commit(file);
+    return outfile_write(file, trailer, TRAILER_SIZE);
 }

@@ -21,6 +21,9 @@ bool container_starts_as(struct bytes head, enum role role);
 /* Checks header and trailer, and decodes the index: a dump's directory, or a store's catalog. */
 struct error *container_read(struct source *file, enum role *role, struct buffer *index);
 
+/* Checks header and trailer, and gives the offset of the index, where the other frames end. */
+struct error *container_locate_index(struct source *file, uint64_t *offset);
+
 /* Fetches and decodes a frame of `file`. */
 struct error *container_load(struct source *file, const struct frame *frame, struct buffer *plain);
 
@@ -30,6 +33,10 @@ struct error *container_begin(struct outfile *file, enum role role);
 struct error *container_append(struct outfile *file, struct bytes stored, size_t size,
                                struct frame *frame);
 
-/* Writes the index and the trailer, and commits the file. */
+/*
+ * Writes the index and the trailer. If the file takes the place of one of `replaced_size` bytes,
+ * which is otherwise 0, it is padded to a size that its last 255 predecessors did not have. So
+ * rsync sees the change even though the file keeps its time.
+ */
 struct error *container_finish(struct outfile *file, enum role role, struct coder *coder,
-                               struct bytes index);
+                               struct bytes index, uint64_t replaced_size);

@@ -6,6 +6,8 @@
 enum {
     RECORD_LABELS = 1,
     RECORD_ORIGINAL,
+    RECORD_PAGES,
+    RECORD_HAS_PARITY,
 };
 
 struct error *directory_add(struct directory *directory, uint64_t size, struct frame segment)
@@ -46,6 +48,14 @@ static struct error *parse_labels(struct bytes record, label_list *labels)
     return NULL;
 }
 
+static struct error *parse_hash(struct bytes record, struct hash128 *hash)
+{
+    if (record.size != sizeof *hash)
+        return error_garbled("the directory");
+    *hash = (struct hash128){load_u64(record.data), load_u64(record.data + sizeof hash->low)};
+    return NULL;
+}
+
 /* Records of other kinds are for later releases to add. */
 static struct error *parse_records(struct cursor *in, struct directory *directory)
 {
@@ -54,11 +64,11 @@ static struct error *parse_records(struct cursor *in, struct directory *director
         const struct bytes record = cursor_bytes(in, cursor_varint(in));
         if (kind == RECORD_LABELS)
             TRY(parse_labels(record, &directory->labels));
-        if (kind == RECORD_ORIGINAL && record.size != sizeof directory->original)
-            return error_garbled("the directory");
         if (kind == RECORD_ORIGINAL)
-            directory->original =
-                (struct hash128){load_u64(record.data), load_u64(record.data + 8)};
+            TRY(parse_hash(record, &directory->original));
+        if (kind == RECORD_PAGES)
+            TRY(parse_hash(record, &directory->pages));
+        directory->has_parity |= kind == RECORD_HAS_PARITY;
     }
     return NULL;
 }
@@ -96,12 +106,14 @@ static void encode_labels(const label_list *labels, struct buffer *out)
     }
 }
 
-static void encode_original(struct hash128 original, struct buffer *out)
+static void encode_hash(unsigned kind, struct hash128 hash, struct buffer *out)
 {
-    buffer_varint(out, RECORD_ORIGINAL);
-    buffer_varint(out, sizeof original);
-    buffer_uint(out, original.low, sizeof original.low);
-    buffer_uint(out, original.high, sizeof original.high);
+    if (!hash.low && !hash.high)
+        return;
+    buffer_varint(out, kind);
+    buffer_varint(out, sizeof hash);
+    buffer_uint(out, hash.low, sizeof hash.low);
+    buffer_uint(out, hash.high, sizeof hash.high);
 }
 
 struct error *directory_encode(struct directory *directory, struct buffer *out)
@@ -123,8 +135,12 @@ struct error *directory_encode(struct directory *directory, struct buffer *out)
     buffer_append(out, entries.data, entries.size);
     if (directory->labels.count)
         encode_labels(&directory->labels, out);
-    if (directory->original.low || directory->original.high)
-        encode_original(directory->original, out);
+    encode_hash(RECORD_ORIGINAL, directory->original, out);
+    encode_hash(RECORD_PAGES, directory->pages, out);
+    if (directory->has_parity) {
+        buffer_varint(out, RECORD_HAS_PARITY);
+        buffer_varint(out, 0);
+    }
     return buffer_check(out);
 }
 

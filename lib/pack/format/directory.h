@@ -15,10 +15,13 @@ struct directory {
     struct store_list files;
     VECTOR(struct directory_entry) entries;
     label_list labels;
-    struct hash128
-        hash; /* of the directory as it was read, and so of everything that it leads to */
+    /* Of the directory as it was read, and so of everything that it leads to. */
+    struct hash128 hash;
     /* The `hash` of the file that this one rewrites, or else its own. Zero is not written. */
     struct hash128 original;
+    /* Of the keys of all the pages that it takes from the store; zero if that is not known. */
+    struct hash128 pages;
+    bool has_parity; /* each of its store files had parity when it was written */
 };
 
 /* Fails with ERROR_FOREIGN for a store file. */
@@ -26,6 +29,15 @@ struct error *directory_read(struct source *file, struct directory *directory);
 
 /* Notes a segment for the next `size` bytes of the dump. */
 struct error *directory_add(struct directory *directory, uint64_t size, struct frame segment);
+
+/* Adds the key of the dump's next page to the digest from which `pages` is taken. */
+static inline void directory_digest_page(struct digest *digest, struct hash128 key)
+{
+    uint8_t bytes[sizeof key];
+    store_u64(bytes, key.low);
+    store_u64(bytes + sizeof key.low, key.high);
+    digest_add(digest, bytes, sizeof bytes);
+}
 
 struct error *directory_encode(struct directory *directory, struct buffer *out);
 void directory_release(struct directory *directory);

@@ -1,5 +1,7 @@
 #include "pack/format/expand.h"
 
+#include "pack/format/mend.h"
+
 /* The part of a copy that a read wants. */
 struct fragment {
     const struct op *op;
@@ -63,6 +65,13 @@ struct error *expand_segment(struct cache *cache, const struct segment *segment,
     return copy_fragments(cache, segment, &fragments);
 }
 
+static struct error *lease_entry(struct cache *cache, const struct directory *directory,
+                                 const struct directory_entry *entry, struct lease *lease)
+{
+    TRY(cache_lease_segment(cache, &entry->segment, &directory->files, lease));
+    return lease->segment->size == entry->extent.size ? NULL : error_garbled("a segment");
+}
+
 struct error *expand_directory(struct cache *cache, const struct directory *directory,
                                uint64_t offset, uint8_t *data, size_t size)
 {
@@ -72,10 +81,58 @@ struct error *expand_directory(struct cache *cache, const struct directory *dire
         const uint64_t within = offset + done - entry->extent.offset;
         step = min_u64(size - done, entry->extent.size - within);
         SCOPED(lease_release) struct lease lease = {0};
-        TRY(cache_lease_segment(cache, &entry->segment, &directory->files, &lease));
-        if (lease.segment->size != entry->extent.size)
-            return error_garbled("a segment");
+        TRY(lease_entry(cache, directory, entry, &lease));
         TRY(expand_segment(cache, lease.segment, within, data + done, step));
+    }
+    return NULL;
+}
+
+struct error *expand_each_copy(struct cache *cache, const struct directory *directory,
+                               const struct directory_entry *entry, copy_visitor *visit,
+                               void *context)
+{
+    SCOPED(lease_release) struct lease lease = {0};
+    TRY(lease_entry(cache, directory, entry, &lease));
+    VECTOR_EACH (placed, &lease.segment->ops)
+        if (placed->op.kind == OP_COPY)
+            TRY(visit(context, &(struct copy){&lease.segment->frames.items[placed->op.frame],
+                                              placed->op, entry->extent.offset + placed->start}));
+    return NULL;
+}
+
+struct hole_search {
+    frame_test *test;
+    void *context;
+    extent_list *holes;
+    struct map tried; /* from a frame to whether it is lost */
+};
+
+static void hole_search_release(struct hole_search *search)
+{
+    map_release(&search->tried);
+}
+
+static struct error *note_hole(void *context, const struct copy *copy)
+{
+    struct hole_search *search = context;
+    const struct hash128 key = frame_key(copy->frame);
+    size_t lost;
+    if (!map_get(&search->tried, key, &lost)) {
+        OWNED(error_free) struct error *error = search->test(search->context, copy->frame);
+        lost = error_is_damage(error);
+        TRY(error && !lost ? TAKE(error) : map_put(&search->tried, key, lost));
+    }
+    return lost ? extents_append(search->holes, (struct extent){copy->at, copy->op.size}) : NULL;
+}
+
+struct error *expand_find_holes(struct cache *cache, const struct directory *directory,
+                                frame_test *test, void *context, extent_list *holes)
+{
+    SCOPED(hole_search_release) struct hole_search search = {test, context, holes};
+    VECTOR_EACH (entry, &directory->entries) {
+        OWNED(error_free)
+        struct error *error = expand_each_copy(cache, directory, entry, note_hole, &search);
+        TRY(error_is_damage(error) ? extents_append(holes, entry->extent) : TAKE(error));
     }
     return NULL;
 }

@@ -28,9 +28,36 @@ struct error *store_list_add(struct store_list *list, struct store_name name, si
     return map_put(&list->numbers, key_of(name), *number);
 }
 
+struct error *store_list_put(struct store_list *list, struct store_name name)
+{
+    size_t number;
+    return store_list_add(list, name, &number);
+}
+
+struct error *store_list_merge(struct store_list *list, const struct store_list *from)
+{
+    VECTOR_EACH (name, &from->names)
+        TRY(store_list_put(list, *name));
+    return NULL;
+}
+
 bool store_list_has(const struct store_list *list, struct store_name name)
 {
     return map_has(&list->numbers, key_of(name));
+}
+
+size_t store_list_number(const struct store_list *list, struct store_name name)
+{
+    size_t number;
+    return map_get(&list->numbers, key_of(name), &number) ? number : 0;
+}
+
+bool store_list_overlaps(const struct store_list *a, const struct store_list *b)
+{
+    VECTOR_EACH (name, &a->names)
+        if (store_list_has(b, *name))
+            return true;
+    return false;
 }
 
 void store_list_release(struct store_list *list)
@@ -64,6 +91,11 @@ struct frame frame_parse(struct cursor *in, const struct store_list *files)
     frame.size = (uint32_t)cursor_varint_up_to(in, FRAME_LARGEST);
     frame.checksum = cursor_uint(in, sizeof frame.checksum);
     return frame;
+}
+
+struct hash128 frame_key(const struct frame *frame)
+{
+    return hash128_chain_number(key_of(frame->file), frame->offset);
 }
 
 bool frame_equal(const struct frame *a, const struct frame *b)

@@ -42,6 +42,15 @@ struct store_list {
 };
 
 struct error *store_list_add(struct store_list *list, struct store_name name, size_t *number);
+
+/* The same, for a caller that needs no number. */
+struct error *store_list_put(struct store_list *list, struct store_name name);
+struct error *store_list_merge(struct store_list *list, const struct store_list *from);
+
+/* 0 for a file that is not in the list. */
+size_t store_list_number(const struct store_list *list, struct store_name name);
+
+bool store_list_overlaps(const struct store_list *a, const struct store_list *b);
 bool store_list_has(const struct store_list *list, struct store_name name);
 void store_list_release(struct store_list *list);
 
@@ -51,6 +60,9 @@ struct error *frame_describe(const struct frame *frame, struct store_list *files
 
 /* Reads a description; a bad one fails the cursor. */
 struct frame frame_parse(struct cursor *in, const struct store_list *files);
+
+/* A key that tells a frame from all others that one .cudref leads to. */
+struct hash128 frame_key(const struct frame *frame);
 
 bool frame_equal(const struct frame *a, const struct frame *b);
 

@@ -1,9 +1,9 @@
 #include "pack/format/reader.h"
 
-#include "pack/format/expand.h"
-#include "pack/format/store.h"
+#include "pack/format/mend.h"
 #include "source/input.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 
 struct reader {
@@ -14,6 +14,8 @@ struct reader {
     struct cache *cache;
     char *path; /* of a .cudref that needs a store */
     struct source *_Atomic successor;
+    frame_fetcher *redirect;
+    void *redirect_context;
 };
 
 static struct error *fetch_frame(void *context, const struct frame *frame, struct buffer *stored)
@@ -24,20 +26,36 @@ static struct error *fetch_frame(void *context, const struct frame *frame, struc
     /* A base names its file itself, but --gc goes by the directory. */
     if (!store_list_has(&reader->directory.files, frame->file))
         return error_garbled("the list of store files");
-    return store_fetch(reader->store, frame, stored);
+    return reader->redirect ? reader->redirect(reader->redirect_context, frame, stored)
+                            : mend_fetch(reader->store, frame, stored);
 }
 
-/* Readers take no lock, so --compact may rewrite a .cudref that is open, and free its data. */
+/* False once another .cudref has taken its place. Its data may then be gone without any damage. */
+static bool is_current(const struct reader *reader)
+{
+    OWNED(source_close) struct source *file = NULL;
+    SCOPED(directory_release) struct directory now = {0};
+    SCOPED(fd_close)
+    int fd = reader->path ? open(reader->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return true;
+    OWNED(error_free)
+    struct error *error =
+        source_from_file(&fd, (uint64_t)status.st_size, permissions_of(&status), &file)
+            ?: directory_read(file, &now);
+    return error || hash128_equal(now.hash, reader->directory.hash);
+}
+
+/* Readers take no lock, so --compact may rewrite a .cudref that is open, and delete its data. */
 static void look_for_successor(struct reader *reader)
 {
     OWNED(source_close) struct source *found = NULL;
-    struct stat status;
-    if (reader->path && stat(reader->path, &status) == 0 && S_ISREG(status.st_mode))
+    if (!is_current(reader))
         error_free(source_open(reader->path, &found));
     const struct directory *directory = found ? pack_directory(found) : NULL;
     struct source *none = NULL;
-    if (directory && !hash128_equal(directory->hash, reader->directory.hash) &&
-        hash128_equal(directory->original, reader->directory.original) &&
+    if (directory && hash128_equal(directory->original, reader->directory.original) &&
         atomic_compare_exchange_strong(&reader->successor, &none, found))
         found = NULL;
 }
@@ -69,7 +87,45 @@ static void destroy_reader(struct source *source)
     free(reader);
 }
 
-static const struct source_class reader_class = {read_pack, destroy_reader};
+static struct error *test_by_decoding(void *context, const struct frame *frame)
+{
+    const struct reader *reader = context;
+    SCOPED(lease_release) struct lease lease = {0};
+    return cache_lease(reader->cache, frame, 1, &lease);
+}
+
+static struct error *test_by_presence(void *context, const struct frame *frame)
+{
+    const struct reader *reader = context;
+    return frame->file.category ? mend_check_frame_present(reader->store, frame, BASES_DEEPEST)
+                                : NULL;
+}
+
+static struct error *find_holes(struct source *source, bool thorough, extent_list *holes)
+{
+    struct reader *reader = CONTAINER_OF(source, struct reader, base);
+    if (reader->successor)
+        return reader->successor->class->find_holes(reader->successor, thorough, holes);
+    if (!is_current(reader))
+        return NULL;
+    return expand_find_holes(reader->cache, &reader->directory,
+                             thorough ? test_by_decoding : test_by_presence, reader, holes);
+}
+
+static const struct source_class reader_class = {read_pack, destroy_reader,
+                                                 .find_holes = find_holes};
+
+static struct error *note_loss(struct reader *reader)
+{
+    OWNED(error_free) struct error *error = NULL;
+    for (size_t i = 0; i < reader->directory.files.names.count && !error; i++)
+        error = mend_check_present(reader->store, reader->directory.files.names.items[i]);
+    if (!error_is_damage(error))
+        return TAKE(error);
+    if (is_current(reader))
+        reader->base.loss = TAKE(error);
+    return NULL;
+}
 
 static struct error *find_store(struct reader *reader, const char *path)
 {
@@ -79,7 +135,7 @@ static struct error *find_store(struct reader *reader, const char *path)
         return error_new(ERROR_STORAGE, "a .cudref on standard input is without its store; name "
                                         "the file in its archive");
     TRY(string_copy(&reader->path, path));
-    return store_find(path, &reader->directory, &reader->store);
+    return store_find(path, &reader->directory, &reader->store) ?: note_loss(reader);
 }
 
 /* Takes over `*file`. A .cudref needs its `path`, to find its store. */
@@ -108,22 +164,21 @@ const struct directory *pack_directory(struct source *source)
                                           : NULL;
 }
 
-struct error *pack_each_use(struct source *source, frame_use_visitor *visit, void *context)
+struct error *pack_each_copy(struct source *source, copy_visitor *visit, void *context)
 {
     if (!pack_directory(source))
         return NULL;
     const struct reader *reader = CONTAINER_OF(source, struct reader, base);
-    VECTOR_EACH (entry, &reader->directory.entries) {
-        SCOPED(lease_release) struct lease lease = {0};
-        TRY(cache_lease_segment(reader->cache, &entry->segment, &reader->directory.files, &lease));
-        VECTOR_EACH (placed, &lease.segment->ops) {
-            const struct op op = placed->op;
-            if (op.kind == OP_COPY && lease.segment->frames.items[op.frame].file.category)
-                TRY(visit(context, &lease.segment->frames.items[op.frame],
-                          (struct extent){op.offset, op.size}));
-        }
-    }
+    VECTOR_EACH (entry, &reader->directory.entries)
+        TRY(expand_each_copy(reader->cache, &reader->directory, entry, visit, context));
     return NULL;
+}
+
+void pack_redirect(struct source *source, frame_fetcher *fetch, void *context)
+{
+    struct reader *reader = CONTAINER_OF(source, struct reader, base);
+    reader->redirect = fetch;
+    reader->redirect_context = context;
 }
 
 void pack_register(void)

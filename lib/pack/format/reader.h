@@ -1,7 +1,7 @@
 /* Packs and .cudref files as sources, read in place. */
 #pragma once
 
-#include "pack/format/directory.h"
+#include "pack/format/expand.h"
 
 /* Makes input_open and source_open accept these two forms. */
 void pack_register(void);
@@ -9,7 +9,8 @@ void pack_register(void);
 /* The directory of a source in one of these forms, or NULL for any other. */
 const struct directory *pack_directory(struct source *source);
 
-/* Visits each stretch of a store file's frame, decoded, that the dump needs, at least once. */
-typedef struct error *frame_use_visitor(void *context, const struct frame *frame,
-                                        struct extent bytes);
-struct error *pack_each_use(struct source *source, frame_use_visitor *visit, void *context);
+/* Visits the copies that make up such a source, in the dump's order. */
+struct error *pack_each_copy(struct source *source, copy_visitor *visit, void *context);
+
+/* Makes a .cudref that has not been read yet get the frames of its store from `fetch`. */
+void pack_redirect(struct source *source, frame_fetcher *fetch, void *context);

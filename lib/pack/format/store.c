@@ -6,12 +6,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define ID_PATH STORE_FOLDER "/id"
 #define ID_DIGITS (2 * (size_t)STORE_ID_SIZE)
 
 /* A file's id is a time in milliseconds, most significant first; a size class; and random bytes. */
 #define ID_TIME_SIZE 6
 #define ID_CLASS_AT ID_TIME_SIZE
+
+/* Enough for the list of bases of a frame of memory. A longer list counts as damaged. */
+#define FRAME_START KIB(8)
 
 void store_close(struct store *store)
 {
@@ -19,6 +21,7 @@ void store_close(struct store *store)
         return;
     fd_close(&store->root);
     fd_close(&store->lock);
+    free(store->folder);
     free(store);
 }
 
@@ -27,7 +30,7 @@ struct error *store_open_without_id(const char *folder, struct store **opened)
     OWNED(store_close) struct store *store = NULL;
     TRY(ALLOC(&store, 1));
     store->root = store->lock = -1;
-    TRY(folder_open(folder, &store->root));
+    TRY(string_copy(&store->folder, folder) ?: folder_open(folder, &store->root));
     struct stat status;
     if (fstat(store->root, &status) < 0)
         return error_system("cannot examine %s", folder);
@@ -45,14 +48,17 @@ struct error *store_read_id(struct store *store)
 {
     SCOPED(fd_close) int fd = -1;
     uint64_t size = 0;
-    OWNED(error_free) struct error *error = file_open_beneath(store->root, ID_PATH, &fd, &size);
+    OWNED(error_free)
+    struct error *error = file_open_beneath(store->root, STORE_ID_PATH, &fd, &size);
     if (is_missing(error))
-        return error_new(ERROR_FOREIGN, "not an archive: it has no " ID_PATH);
+        return error_new(ERROR_FOREIGN, "not an archive: it has no " STORE_ID_PATH);
     TRY(TAKE(error));
-    char digits[ID_DIGITS + 1] = "";
-    TRY(file_read_at(fd, 0, digits, min_u64(size, ID_DIGITS)));
-    if (!bytes_from_hex(store->id, sizeof store->id, digits))
-        return error_new(ERROR_CORRUPT, "damaged: " ID_PATH " holds no id");
+    char line[ID_DIGITS + 1] = "";
+    OWNED(error_free) struct error *bad = file_read_at(fd, 0, line, min_u64(size, sizeof line));
+    const bool ends_well = size != sizeof line || line[ID_DIGITS] == '\n';
+    line[ID_DIGITS] = '\0';
+    if (bad || !bytes_from_hex(store->id, sizeof store->id, line) || !ends_well)
+        return error_new(ERROR_CORRUPT, "damaged: " STORE_ID_PATH " holds no id");
     return NULL;
 }
 
@@ -71,14 +77,35 @@ static struct error *share_folder(const void *context, int parent, int folder)
     return NULL;
 }
 
+struct error *store_open_folder(const struct store *store, const char *path, int *folder)
+{
+    const struct folder_maker maker = {permissions_folder_mode(store->permissions), share_folder};
+    return folder_open_beneath(store->root, path, &maker, folder);
+}
+
 struct error *store_create_beneath(const struct store *store, const char *path, unsigned flags,
                                    struct outfile **file)
 {
-    const struct folder_maker maker = {permissions_folder_mode(store->permissions), share_folder};
     SCOPED(fd_close) int folder = -1;
-    TRY(folder_open_beneath(store->root, path, &maker, &folder));
+    TRY(store_open_folder(store, path, &folder));
     return outfile_create_at(folder, path_base(path), store->permissions, flags | OUTFILE_SYNC,
                              file);
+}
+
+/* Setting a file's time takes the right to write it. In a sticky folder, that would be a new power.
+ */
+struct error *store_create_shared(const struct store *store, const char *path, unsigned flags,
+                                  struct outfile **file)
+{
+    TRY(store_create_beneath(store, path, flags, file));
+    struct stat folder, own;
+    if (fstat((*file)->folder, &folder) < 0 || fstat((*file)->fd, &own) < 0 ||
+        folder.st_mode & S_ISVTX || folder.st_gid != own.st_gid)
+        return NULL;
+    const mode_t writers = folder.st_mode & own.st_mode >> 1 & (S_IWGRP | S_IWOTH);
+    if (writers)
+        fchmod((*file)->fd, (own.st_mode & ALLPERMS) | writers); /* best effort */
+    return NULL;
 }
 
 struct error *store_write_id(const struct store *store, unsigned flags)
@@ -87,7 +114,7 @@ struct error *store_write_id(const struct store *store, unsigned flags)
     bytes_to_hex(line, store->id, sizeof store->id);
     line[ID_DIGITS] = '\n';
     OWNED(outfile_close) struct outfile *file = NULL;
-    TRY(store_create_beneath(store, ID_PATH, flags, &file));
+    TRY(store_create_beneath(store, STORE_ID_PATH, flags, &file));
     file_share(store->root, file->fd, S_IRGRP | S_IROTH);
     return outfile_write(file, line, sizeof line) ?: outfile_commit(file);
 }
@@ -95,57 +122,144 @@ struct error *store_write_id(const struct store *store, unsigned flags)
 bool store_holds_data_of(const struct store *store, const struct directory *member)
 {
     VECTOR_EACH (name, &member->files.names)
-        if (faccessat(store->root, store_path(*name).text, F_OK, 0) == 0)
-            return true;
+        for (enum store_place place = STORE_DATA; place <= STORE_PARITY; place++)
+            if (faccessat(store->root, store_path_in(place, *name).text, F_OK, 0) == 0)
+                return true;
     return false;
 }
 
-struct error *store_find(const char *path, const struct directory *member, struct store **found)
+bool store_owns(const struct store *store, const struct directory *member)
 {
-    OWNED(free) char *folder = realpath(path, NULL);
-    if (!folder)
-        return error_system("cannot look for the archive");
-    OWNED(error_free) struct error *refusal = NULL;
-    for (const char *above; (above = path_climb(folder));) {
+    return memcmp(store->id, member->archive, sizeof store->id) == 0 ||
+           store_holds_data_of(store, member);
+}
+
+/* Leaves `*found` NULL if no folder above the absolute path has the store. Overwrites the path. */
+static struct error *search_above(char *path, const struct directory *member,
+                                  struct error **refusal, struct store **found)
+{
+    for (const char *above; !*found && (above = path_climb(path));) {
         OWNED(store_close) struct store *store = NULL;
         OWNED(error_free) struct error *error = store_open_without_id(above, &store);
         if (store)
             error = store_read_id(store);
         if (error_is(error, ERROR_MEMORY))
             return TAKE(error);
-        if (store && (memcmp(store->id, member->archive, sizeof store->id) == 0 ||
-                      store_holds_data_of(store, member))) {
+        if (store && store_owns(store, member))
             *found = TAKE(store);
-            return NULL;
-        }
-        if (!refusal && !error_is(error, ERROR_FOREIGN))
-            refusal = error_new(ERROR_STORAGE, "this .cudref cannot use the store in %s/: %s",
-                                folder, error ? error->message : "it belongs to another archive");
+        else if (!*refusal && !error_is(error, ERROR_FOREIGN))
+            *refusal = error_new(ERROR_STORAGE, "this .cudref cannot use the store in %s/: %s",
+                                 path, error ? error->message : "it belongs to another archive");
     }
+    return NULL;
+}
+
+/* An absolute path that still leads through the links by which the user came. */
+static struct error *path_as_given(const char *path, char **absolute)
+{
+    if (*path == '/')
+        return string_copy(absolute, path);
+    OWNED(free) char *here = get_current_dir_name();
+    return here ? path_join(absolute, here, path, "") : error_system("cannot look for the archive");
+}
+
+struct error *store_find(const char *path, const struct directory *member, struct store **found)
+{
+    OWNED(free) char *real = realpath(path, NULL), *given = NULL;
+    if (!real)
+        return error_system("cannot look for the archive");
+    OWNED(error_free) struct error *refusal = NULL;
+    TRY(search_above(real, member, &refusal, found));
+    /* The member may lie outside the archive, and be linked into it. */
+    if (!*found && !strstr(path, "../"))
+        TRY(path_as_given(path, &given) ?: search_above(given, member, &refusal, found));
+    if (*found)
+        return NULL;
     return TAKE(refusal)
                ?: error_new(ERROR_STORAGE,
                             "this .cudref is without its store: no folder above it has the "
                             "archive's store/. To take a dump out of an archive, pack it there");
 }
 
-struct label store_path(struct store_name name)
+struct label store_path_in(enum store_place place, struct store_name name)
 {
     static const char *const categories[CATEGORY_COUNT] = {"", "code", "memory", "state"};
     char digits[ID_DIGITS + 1];
     bytes_to_hex(digits, name.id, sizeof name.id);
-    return label_printf(STORE_FOLDER "/%s/%s", categories[name.category], digits);
+    if (place == STORE_DATA)
+        return label_printf(STORE_FOLDER "/%s/%s", categories[name.category], digits);
+    return label_printf(STORE_FOLDER "/%s/%s.%s%s", place == STORE_PARITY ? "parity" : "waiting",
+                        digits, categories[name.category], place == STORE_SINCE ? ".since" : "");
+}
+
+struct error *store_error_missing(enum store_place place, struct store_name name)
+{
+    return error_new(ERROR_STORAGE, "%s is missing from the archive",
+                     store_path_in(place, name).text);
+}
+
+bool store_has(const struct store *store, enum store_place place, struct store_name name)
+{
+    return faccessat(store->root, store_path_in(place, name).text, F_OK, 0) == 0 || errno != ENOENT;
+}
+
+/* Readers take no lock, and --gc may move a file either way between two looks. */
+static const enum store_place search_order[] = {STORE_DATA, STORE_WAITING, STORE_DATA};
+
+bool store_has_file(const struct store *store, struct store_name name)
+{
+    for (size_t i = 0; i < COUNT_OF(search_order); i++)
+        if (store_has(store, search_order[i], name))
+            return true;
+    return false;
+}
+
+struct error *store_examine(const struct store *store, enum store_place place,
+                            struct store_name name, struct stat *status)
+{
+    const struct label path = store_path_in(place, name);
+    if (fstatat(store->root, path.text, status, AT_SYMLINK_NOFOLLOW) == 0)
+        return NULL;
+    *status = (struct stat){0};
+    return errno == ENOENT ? NULL : error_system("cannot examine %s", path.text);
+}
+
+struct error *store_measure(const struct store *store, enum store_place place,
+                            struct store_name name, uint64_t *size)
+{
+    struct stat file, parity;
+    TRY(store_examine(store, place, name, &file)
+            ?: store_examine(store, STORE_PARITY, name, &parity));
+    *size = (uint64_t)(file.st_size + parity.st_size);
+    return NULL;
+}
+
+/* Leaves `*file` NULL if there is none. */
+static struct error *open_if_there(const struct store *store, enum store_place place,
+                                   struct store_name name, struct source **file)
+{
+    SCOPED(fd_close) int fd = -1;
+    uint64_t size = 0;
+    const struct label path = store_path_in(place, name);
+    OWNED(error_free) struct error *error = file_open_beneath(store->root, path.text, &fd, &size);
+    if (is_missing(error))
+        return NULL;
+    return TAKE(error) ?: source_from_file(&fd, size, store->permissions, file);
+}
+
+struct error *store_open_in(const struct store *store, enum store_place place,
+                            struct store_name name, struct source **file)
+{
+    TRY(open_if_there(store, place, name, file));
+    return *file ? NULL : store_error_missing(place, name);
 }
 
 struct error *store_open_file(const struct store *store, struct store_name name,
                               struct source **file)
 {
-    SCOPED(fd_close) int fd = -1;
-    uint64_t size = 0;
-    const struct label path = store_path(name);
-    OWNED(error_free) struct error *error = file_open_beneath(store->root, path.text, &fd, &size);
-    if (is_missing(error))
-        return error_new(ERROR_STORAGE, "%s is missing from the archive", path.text);
-    return TAKE(error) ?: source_from_file(&fd, size, store->permissions, file);
+    for (size_t i = 0; i < COUNT_OF(search_order) && !*file; i++)
+        TRY(open_if_there(store, search_order[i], name, file));
+    return *file ? NULL : store_error_missing(STORE_DATA, name);
 }
 
 struct error *store_fetch(const struct store *store, const struct frame *frame,
@@ -154,6 +268,16 @@ struct error *store_fetch(const struct store *store, const struct frame *frame,
     OWNED(source_close) struct source *file = NULL;
     TRY(store_open_file(store, frame->file, &file));
     return error_at(frame_fetch(file, frame, stored), "%s", store_path(frame->file).text);
+}
+
+struct error *store_read_bases(const struct store *store, const struct frame *frame,
+                               unsigned deepest, struct bases *bases)
+{
+    OWNED(source_close) struct source *file = NULL;
+    SCOPED(buffer_release) struct buffer start = {0};
+    TRY(store_open_file(store, frame->file, &file));
+    TRY(source_load(file, frame->offset, min_u64(frame->stored_size, FRAME_START), &start));
+    return bases_parse(&(struct bytes){start.data, start.size}, deepest, bases);
 }
 
 /* Four classes for each doubling. */
@@ -183,19 +307,47 @@ struct error *store_create_file(const struct store *store, enum category categor
     for (size_t i = 0; i < ID_TIME_SIZE; i++)
         name->id[i] = (uint8_t)(time >> 8 * (ID_TIME_SIZE - 1 - i));
     name->id[ID_CLASS_AT] = size_class(origin.dump_size);
-    return store_create_beneath(store, store_path(*name).text, 0, file);
+    return store_create_shared(store, store_path(*name).text, 0, file);
 }
 
 struct listing {
+    enum store_place place;
     struct store_name name;
     store_names *names;
 };
 
-static struct error *collect_name(void *context, const char *digits)
+static struct error *collect_name(void *context, const char *file)
 {
     struct listing *listing = context;
-    const bool ours = bytes_from_hex(listing->name.id, sizeof listing->name.id, digits);
+    char digits[ID_DIGITS + 1] = "";
+    memcpy(digits, file, strnlen(file, ID_DIGITS));
+    const bool ours = bytes_from_hex(listing->name.id, sizeof listing->name.id, digits) &&
+                      !strcmp(file, path_base(store_path_in(listing->place, listing->name).text));
     return ours ? VECTOR_PUSH(listing->names, listing->name) : NULL;
+}
+
+static struct error *list_names(const struct store *store, enum store_place place,
+                                enum category category, store_names *names)
+{
+    struct listing listing = {place, {.category = (uint8_t)category}, names};
+    const struct label sample = store_path_in(place, listing.name);
+    SCOPED(fd_close) int folder = -1;
+    OWNED(error_free)
+    struct error *error = folder_open_beneath(store->root, sample.text, NULL, &folder);
+    if (is_missing(error))
+        return NULL;
+    return TAKE(error) ?: folder_list(folder, collect_name, &listing);
+}
+
+struct error *store_list_place(const struct store *store, enum store_place place,
+                               struct store_list *list)
+{
+    SCOPED(vector_release) store_names names = {0};
+    for (enum category category = CATEGORY_CODE; category < CATEGORY_COUNT; category++)
+        TRY(list_names(store, place, category, &names));
+    VECTOR_EACH (name, &names)
+        TRY(store_list_put(list, *name));
+    return NULL;
 }
 
 static uint64_t time_apart(const struct store_name *name, struct timespec time)
@@ -218,14 +370,7 @@ static int compare_likest_first(const void *a, const void *b, void *context)
 struct error *store_list_category(const struct store *store, enum category category,
                                   struct store_origin like, store_names *names)
 {
-    struct listing listing = {{.category = (uint8_t)category}, names};
-    SCOPED(fd_close) int folder = -1;
-    OWNED(error_free)
-    struct error *error =
-        folder_open_beneath(store->root, store_path(listing.name).text, NULL, &folder);
-    if (is_missing(error))
-        return NULL;
-    TRY(TAKE(error) ?: folder_list(folder, collect_name, &listing));
+    TRY(list_names(store, STORE_DATA, category, names));
     if (names->count)
         qsort_r(names->items, names->count, sizeof *names->items, compare_likest_first, &like);
     return NULL;

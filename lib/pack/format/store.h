@@ -1,15 +1,20 @@
-/* The store/ folder of an archive: its id, and its data files. */
+/* The store/ folder of an archive: its id, its data files, and the files that go with them. */
 #pragma once
 
+#include "pack/format/bases.h"
 #include "pack/format/directory.h"
 
 #include <time.h>
 
 #define STORE_FOLDER "store"
+#define STORE_PARITY_FOLDER STORE_FOLDER "/parity"
+#define STORE_ID_PATH STORE_FOLDER "/id"
+#define STORE_LOCK_PATH STORE_FOLDER "/lock"
 
 struct store {
-    int root; /* the archive's folder */
-    int lock; /* see pack/archive/lock.h */
+    char *folder; /* the archive's, for messages */
+    int root;     /* the same, opened */
+    int lock;     /* see pack/archive/lock.h */
     uint8_t id[STORE_ID_SIZE];
     struct permissions permissions;
 };
@@ -29,15 +34,52 @@ struct error *store_write_id(const struct store *store, unsigned flags);
 /* Whether any store file that a .cudref needs is here. No two archives name a file alike. */
 bool store_holds_data_of(const struct store *store, const struct directory *member);
 
-/* Finds the store of the .cudref at `path` in the folders above it, by its id or by its data. */
+/* Whether a .cudref is one of this archive, by its id or by its data. */
+bool store_owns(const struct store *store, const struct directory *member);
+
+/* Finds the store of the .cudref at `path` in the folders above it. */
 struct error *store_find(const char *path, const struct directory *member, struct store **found);
 
 void store_close(struct store *store);
 DEFINE_OWNED(store_close, struct store)
 
-/* From the archive's folder: "store/code/0123…". */
-struct label store_path(struct store_name name);
+/* Each store file's name stands for a path in each of these places. */
+enum store_place {
+    STORE_DATA,    /* the file itself */
+    STORE_WAITING, /* the file, once it is freed and until it is deleted */
+    STORE_PARITY,
+    STORE_SINCE, /* an empty file, whose time says when it was freed */
+    STORE_PLACE_COUNT
+};
 
+/* From the archive's folder: "store/code/0123…", "store/parity/0123….code". */
+struct label store_path_in(enum store_place place, struct store_name name);
+
+static inline struct label store_path(struct store_name name)
+{
+    return store_path_in(STORE_DATA, name);
+}
+
+struct error *store_error_missing(enum store_place place, struct store_name name);
+
+/* False only if it is certain that there is no such file. */
+bool store_has(const struct store *store, enum store_place place, struct store_name name);
+
+/* Whether the file is in use or waiting. */
+bool store_has_file(const struct store *store, struct store_name name);
+
+/* `status` is all zeros if there is no such file. */
+struct error *store_examine(const struct store *store, enum store_place place,
+                            struct store_name name, struct stat *status);
+
+/* The size of the file in that place, and of its parity. */
+struct error *store_measure(const struct store *store, enum store_place place,
+                            struct store_name name, uint64_t *size);
+
+struct error *store_open_in(const struct store *store, enum store_place place,
+                            struct store_name name, struct source **file);
+
+/* Opens the file whether it is in use or waiting. */
 struct error *store_open_file(const struct store *store, struct store_name name,
                               struct source **file);
 
@@ -45,9 +87,20 @@ struct error *store_open_file(const struct store *store, struct store_name name,
 struct error *store_fetch(const struct store *store, const struct frame *frame,
                           struct buffer *stored);
 
+/* Reads a frame's list of bases from its first bytes. The frame's checksum goes unchecked. */
+struct error *store_read_bases(const struct store *store, const struct frame *frame,
+                               unsigned deepest, struct bases *bases);
+
+/* Opens the folder that holds `path` in the archive, and creates it if need be. */
+struct error *store_open_folder(const struct store *store, const char *path, int *folder);
+
 /* Starts a file at `path` in the archive, and the folders on the way. It will be synced. */
 struct error *store_create_beneath(const struct store *store, const char *path, unsigned flags,
                                    struct outfile **file);
+
+/* The same for a file in store/, which all who may replace it and read it may also touch. */
+struct error *store_create_shared(const struct store *store, const char *path, unsigned flags,
+                                  struct outfile **file);
 
 /* What a store file's name tells of the dump that it was made for. */
 struct store_origin {
@@ -63,6 +116,10 @@ struct error *store_create_file(const struct store *store, enum category categor
 bool store_file_suits(struct store_name name, uint64_t dump_size);
 
 typedef VECTOR(struct store_name) store_names;
+
+/* Adds the name of every file in a place to `names`. */
+struct error *store_list_place(const struct store *store, enum store_place place,
+                               struct store_list *names);
 
 /* Lists a category: first what was made for dumps of about that size, and the nearest in time. */
 struct error *store_list_category(const struct store *store, enum category category,

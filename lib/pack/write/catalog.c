@@ -2,6 +2,7 @@
 
 #include "pack/format/container.h"
 #include "pack/write/hints.h"
+#include "pack/write/renewal.h"
 
 #define MOST_FILES 512
 #define MOST_CODE_ANCHORS (1U << 17)
@@ -170,6 +171,7 @@ struct error *catalog_load(struct catalog *catalog, const struct store *store, u
 {
     catalog->store = store;
     catalog->avoided = sharing.avoided;
+    catalog->for_sharing = true;
     catalog->origin.dump_size = dump_size;
     if (sharing.time)
         catalog->origin.time = *sharing.time;
@@ -226,6 +228,8 @@ static struct error *check_frame(const struct catalog *catalog, const struct fra
     SCOPED(bases_release) struct bases bases = {0};
     if (is_among(catalog->avoided, frame->file))
         return error_new(ERROR_STORAGE, "%s is to be freed", store_path(frame->file).text);
+    if (catalog->for_sharing && !renewal_is_possible(catalog->store, frame->file))
+        return error_new(ERROR_STORAGE, "%s may expire", store_path(frame->file).text);
     TRY(store_fetch(catalog->store, frame, &stored));
     TRY(bases_parse(&(struct bytes){stored.data, stored.size}, deepest, &bases));
     buffer_release(&stored);
@@ -263,22 +267,25 @@ struct error *catalog_pieces(struct catalog *catalog, uint32_t frame, piece_list
     return ignore_unless_memory(error);
 }
 
-static struct error *verify_frames(struct source *file, struct store_name name)
+struct error *catalog_list_frames(struct source *file, frame_list *frames)
 {
-    SCOPED(buffer_release) struct buffer index = {0}, stored = {0};
+    SCOPED(buffer_release) struct buffer index = {0};
     TRY(read_index(file, &index));
     for (struct cursor in = cursor_over(buffer_bytes(&index)); in.left;) {
         struct catalog_entry entry;
         struct cursor anchors;
-        TRY(parse_entry(&in, name, &entry, &anchors));
-        TRY(frame_fetch(file, &entry.frame, &stored) ?: frame_fetch(file, &entry.keys, &stored));
+        TRY(parse_entry(&in, (struct store_name){0}, &entry, &anchors));
+        TRY(VECTOR_PUSH(frames, entry.frame) ?: VECTOR_PUSH(frames, entry.keys));
     }
     return NULL;
 }
 
-struct error *catalog_verify_file(const struct store *store, struct store_name name)
+struct error *catalog_verify(struct source *file)
 {
-    OWNED(source_close) struct source *file = NULL;
-    TRY(store_open_file(store, name, &file));
-    return error_at(verify_frames(file, name), "%s", store_path(name).text);
+    SCOPED(vector_release) frame_list frames = {0};
+    SCOPED(buffer_release) struct buffer stored = {0};
+    TRY(catalog_list_frames(file, &frames));
+    VECTOR_EACH (frame, &frames)
+        TRY(frame_fetch(file, frame, &stored));
+    return NULL;
 }

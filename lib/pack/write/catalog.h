@@ -22,6 +22,7 @@ struct catalog_entry {
 struct catalog {
     const struct store *store;
     const struct store_list *avoided;
+    bool for_sharing;                     /* a new dump will rest on its frames */
     struct store_origin origin;           /* of the new dump */
     VECTOR(struct catalog_entry) entries; /* an entry's index is its frame's number */
     struct map anchors;
@@ -62,5 +63,10 @@ void catalog_encode_keys(const piece_list *pieces, struct buffer *out);
 struct error *catalog_describe(const struct catalog_entry *entry, const piece_list *pieces,
                                struct buffer *out);
 
+typedef VECTOR(struct frame) frame_list;
+
+/* Lists all the frames of a store file before its catalog, in the order in which they lie. */
+struct error *catalog_list_frames(struct source *file, frame_list *frames);
+
 /* Checks every byte of a store file. */
-struct error *catalog_verify_file(const struct store *store, struct store_name name);
+struct error *catalog_verify(struct source *file);

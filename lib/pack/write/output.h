@@ -10,13 +10,21 @@ struct sharing {
     const struct timespec *time;
 };
 
+/* What writing a dump came across in the store. */
+struct store_findings {
+    struct store_list created;
+    struct store_list suspect; /* it found data there, but could not use it */
+};
+
 struct pack_output {
     struct outfile *file;
     struct store *store; /* if set, the file becomes a .cudref of this archive */
     bool locked;         /* without the store's lock, a .cudref holds all of its data itself */
     label_list labels;
     struct sharing sharing;
-    const struct hash128 *original; /* for a rewritten .cudref: see struct directory */
+    const struct hash128 *original;  /* for a rewritten .cudref: see struct directory */
+    uint64_t replaced_size;          /* of a .cudref that it replaces: see container_finish */
+    struct store_findings *findings; /* is added to; may be NULL */
 };
 
 /* The store that the output may share data with, or NULL. */

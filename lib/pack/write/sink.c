@@ -1,6 +1,8 @@
 #include "pack/write/sink.h"
 
 #include "pack/format/expand.h"
+#include "pack/write/protection.h"
+#include "pack/write/renewal.h"
 
 #define STORE_FILE_FULL MIB(256)
 #define CATALOG_FULL KIB(256)
@@ -19,9 +21,12 @@ struct store_file {
 
 struct sink {
     struct outfile *out;
+    uint64_t replaced_size;
+    struct store_findings *findings;
     const struct catalog *catalog;
+    struct digest *pages; /* set once a page comes from the store */
     struct store_file files[CATEGORY_COUNT];
-    VECTOR(struct frame) frames; /* the new ones */
+    frame_list frames; /* the new ones */
     struct segment_writer segment;
     struct directory directory;
     struct coder coder;
@@ -39,6 +44,8 @@ struct error *sink_new(const struct pack_output *output, const struct catalog *c
     TRY(ALLOC(created, 1));
     struct sink *sink = *created;
     sink->out = output->file;
+    sink->replaced_size = output->replaced_size;
+    sink->findings = output->findings;
     sink->catalog = catalog;
     sink->coder.level = level > LEAST_INDEX_LEVEL ? level : LEAST_INDEX_LEVEL;
     sink->directory.role = output->store ? ROLE_REFERENCE : ROLE_PACK;
@@ -58,6 +65,7 @@ void sink_free(struct sink *sink)
         outfile_close(sink->files[category].out);
         buffer_release(&sink->files[category].catalog);
     }
+    digest_free(sink->pages);
     free(sink->frames.items);
     segment_writer_release(&sink->segment);
     directory_release(&sink->directory);
@@ -74,7 +82,8 @@ static struct error *finish_store_file(struct sink *sink, struct store_file *fil
 {
     if (!file->out)
         return NULL;
-    TRY(container_finish(file->out, ROLE_STORE, &sink->coder, buffer_bytes(&file->catalog)));
+    TRY(container_finish(file->out, ROLE_STORE, &sink->coder, buffer_bytes(&file->catalog), 0));
+    TRY(protection_commit(sink->catalog->store, file->name, file->out));
     outfile_close(TAKE(file->out));
     file->catalog.size = 0;
     return NULL;
@@ -106,6 +115,8 @@ static struct error *append_to_store(struct sink *sink, const struct encoded_fra
         TRY(store_create_file(sink->catalog->store, encoded->category, sink->catalog->origin,
                               &file->name, &file->out));
         TRY(container_begin(file->out, ROLE_STORE));
+        if (sink->findings)
+            TRY(store_list_put(&sink->findings->created, file->name));
     }
     struct catalog_entry entry = {0};
     TRY(container_append(file->out, encoded->stored, encoded->size, &entry.frame));
@@ -152,10 +163,9 @@ static const struct frame *frame_numbered(const struct sink *sink, uint32_t numb
 /* The directory lists every file that a reader comes to, since --gc keeps no others. */
 static struct error *list_files_of_bases(struct sink *sink, uint32_t frame)
 {
-    size_t number;
     if (frame < sink->catalog->entries.count)
         VECTOR_EACH (name, &sink->catalog->entries.items[frame].bases_files)
-            TRY(store_list_add(&sink->directory.files, *name, &number));
+            TRY(store_list_put(&sink->directory.files, *name));
     return NULL;
 }
 
@@ -183,8 +193,8 @@ static struct error *put_frame(struct sink *sink, enum task task, const struct j
                                           category == CATEGORY_STATE ? NULL : &made->kept};
     const struct history *history = &made->history;
     struct frame frame = {0};
-    for (size_t i = 0, number; i < history->bases.count; i++) {
-        TRY(store_list_add(&sink->directory.files, history->bases.frames[i].file, &number));
+    for (size_t i = 0; i < history->bases.count; i++) {
+        TRY(store_list_put(&sink->directory.files, history->bases.frames[i].file));
         TRY(list_files_of_bases(sink, history->numbers[i]));
     }
     if (made->size)
@@ -192,8 +202,22 @@ static struct error *put_frame(struct sink *sink, enum task task, const struct j
     return VECTOR_PUSH(&sink->frames, frame);
 }
 
+/* By these keys, --repair knows for certain that a dump has the memory that the store has lost. */
+static struct error *digest_pages(struct sink *sink, const struct job *job)
+{
+    if (!sink->catalog->store || job->task != TASK_MEMORY || !job->pages.count ||
+        job->ops.items[0].kind == OP_LITERAL)
+        return NULL;
+    if (!sink->pages)
+        TRY(digest_new(&sink->pages));
+    VECTOR_EACH (page, &job->pages)
+        directory_digest_page(sink->pages, page->key);
+    return NULL;
+}
+
 struct error *sink_put(struct sink *sink, const struct job *job)
 {
+    TRY(digest_pages(sink, job));
     for (size_t i = 0; i < job_frame_count(job); i++)
         TRY(put_frame(sink, job->task, &job->frames[i]));
     VECTOR_EACH (op, &job->ops)
@@ -201,14 +225,49 @@ struct error *sink_put(struct sink *sink, const struct job *job)
     return NULL;
 }
 
+/* Earlier releases wrote no parity. A failure to add it must not cost the new dump. */
+static bool protect_old_files(const struct sink *sink)
+{
+    const struct store *store = sink->catalog->store;
+    bool complete = sink->directory.files.names.count;
+    VECTOR_EACH (name, &sink->directory.files.names) {
+        OWNED(error_free)
+        struct error *error =
+            store_has(store, STORE_PARITY, *name) ? NULL : protection_add(store, *name);
+        complete &= !error;
+    }
+    return complete;
+}
+
+static struct error *note_suspects(const struct sink *sink)
+{
+    VECTOR_EACH (entry, &sink->catalog->entries) {
+        if (!entry->unusable)
+            continue;
+        TRY(store_list_put(&sink->findings->suspect, entry->frame.file));
+        VECTOR_EACH (name, &entry->bases_files)
+            TRY(store_list_put(&sink->findings->suspect, *name));
+    }
+    return NULL;
+}
+
 struct error *sink_finish(struct sink *sink)
 {
+    struct directory *directory = &sink->directory;
     TRY(flush_segment(sink));
     for (enum category category = CATEGORY_CODE; category < CATEGORY_COUNT; category++)
         TRY(finish_store_file(sink, &sink->files[category]));
-    TRY(directory_encode(&sink->directory, &sink->plain));
-    return container_finish(sink->out, sink->directory.role, &sink->coder,
-                            buffer_bytes(&sink->plain));
+    if (sink->findings)
+        TRY(note_suspects(sink));
+    if (sink->pages)
+        directory->pages = digest_result(sink->pages);
+    directory->has_parity = protect_old_files(sink);
+    TRY(directory_encode(directory, &sink->plain));
+    TRY(container_finish(sink->out, directory->role, &sink->coder, buffer_bytes(&sink->plain),
+                         sink->replaced_size));
+    if (sink->catalog->store)
+        renewal_touch_all(sink->catalog->store, &directory->files);
+    return outfile_commit(sink->out);
 }
 
 uint64_t sink_size(const struct sink *sink)

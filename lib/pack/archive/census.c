@@ -1,0 +1,79 @@
+#include "pack/archive/census.h"
+
+#include "pack/archive/survey.h"
+
+void census_release(struct census *census)
+{
+    store_list_release(&census->needed);
+    free(census->needs.items);
+    string_list_release(&census->linked);
+    error_free(census->unreadable);
+}
+
+/* A member counts whatever id it has, since readers find its store by its data too. */
+static struct error *add_needs(struct census *census, const struct directory *member, time_t time)
+{
+    const bool own = store_owns(census->store, member);
+    census->id_is_used |= memcmp(member->archive, census->store->id, STORE_ID_SIZE) == 0;
+    VECTOR_EACH (name, &member->files.names) {
+        size_t number;
+        TRY(store_list_add(&census->needed, *name, &number));
+        if (number > census->needs.count)
+            TRY(VECTOR_PUSH(&census->needs, (struct need){0}));
+        struct need *need = &census->needs.items[number - 1];
+        need->newest = time > need->newest ? time : need->newest;
+        need->own |= own;
+        need->has_parity |= member->has_parity;
+    }
+    return NULL;
+}
+
+static struct error *note_linked(struct census *census, const char *path)
+{
+    VECTOR_EACH (known, &census->linked)
+        if (strcmp(*known, path) == 0)
+            return NULL;
+    return string_list_add(&census->linked, path);
+}
+
+static struct error *count_member(void *context, const char *path, const char *link)
+{
+    struct census *census = context;
+    SCOPED(directory_release) struct directory member = {0};
+    struct stat status = {0};
+    OWNED(error_free) struct error *error = archive_read_member(path, &member);
+    if (error_is(error, ERROR_MEMORY))
+        return TAKE(error);
+    if (error) {
+        if (!census->unreadable && !archive_member_is_gone(path, error))
+            census->unreadable =
+                error_at(TAKE(error), "it is not known what %s needs", link ?: path);
+        return NULL;
+    }
+    if (link && store_owns(census->store, &member))
+        TRY(note_linked(census, link));
+    return add_needs(census, &member, stat(path, &status) == 0 ? status.st_mtime : 0);
+}
+
+struct error *census_take(const struct store *store, struct census *census)
+{
+    census->store = store;
+    TRY(survey_archive(store->folder, &(struct survey_visitor){count_member, census},
+                       &census->settled));
+    string_list_sort(&census->linked);
+    return NULL;
+}
+
+struct need census_need(const struct census *census, struct store_name name)
+{
+    const size_t number = store_list_number(&census->needed, name);
+    return number ? census->needs.items[number - 1] : (struct need){0};
+}
+
+struct error *census_each_member(const struct census *census, const struct member_visitor *visitor)
+{
+    TRY(archive_each_member(census->store->folder, visitor));
+    VECTOR_EACH (path, &census->linked)
+        TRY(visitor->visit(visitor->context, *path));
+    return NULL;
+}

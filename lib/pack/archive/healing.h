@@ -1,0 +1,19 @@
+/* Writes damaged members again, from dumps that have the bytes that they have lost. */
+#pragma once
+
+#include "pack/archive/census.h"
+#include "pack/archive/replacement.h"
+
+struct healing_help {
+    const char *const *paths; /* dumps, folders, archives, tar or zip files */
+    size_t count;
+    warning_listener *warn;
+};
+
+struct healing_totals {
+    uint64_t healed, broken;
+};
+
+/* The files that `rewrite` avoids are the ruined ones. Names each member that stays broken. */
+struct error *healing_run(const struct census *census, const struct rewrite *rewrite,
+                          const struct healing_help *help, struct healing_totals *totals);

@@ -1,0 +1,26 @@
+/* Whether store files are sound, and which members suffer if they are not. */
+#pragma once
+
+#include "pack/archive/census.h"
+#include "pack/archive/request.h"
+
+/* Checks every byte of a store file. If that fails, `*mendable` says whether its parity can help.
+ */
+struct error *health_check_file(const struct store *store, struct store_name name, bool *mendable);
+
+/* Checks every byte of the parity of a sound store file. */
+struct error *health_check_parity(const struct store *store, struct store_name name);
+
+/*
+ * Looks for each needed file, and checks those that are `suspect`. Warns of damage, and fails after
+ * naming the members that cannot be read whole because of it.
+ */
+struct error *health_report(const struct census *census, const struct store_list *suspect,
+                            const struct save_request *request);
+
+/* Takes over `error`. */
+typedef void trouble_listener(const char *operand, struct error *error);
+
+/* -t: checks every store file with its parity. */
+struct error *health_verify_store(const struct census *census, trouble_listener *report,
+                                  warning_listener *warn);

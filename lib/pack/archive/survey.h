@@ -1,0 +1,21 @@
+/*
+ * Finds every member of an archive, even while others move them. One walk of the folders can miss a
+ * file that moves from a folder that is still ahead into one that is already done. So a folder that
+ * has changed since it was listed is listed again, until none has.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct survey_visitor {
+    /*
+     * May see a member several times. If it lies outside, `link` is the path that leads to it
+     * through the archive; else that is NULL.
+     */
+    struct error *(*visit)(void *context, const char *path, const char *link);
+    void *context;
+};
+
+/* `*settled` is false if the folders never stopped changing, so that a member may be missing. */
+struct error *survey_archive(const char *folder, const struct survey_visitor *visitor,
+                             bool *settled);
