@@ -2,6 +2,7 @@
 
 #include "base/pipeline.h"
 #include "memory/locator.h"
+#include "pack/format/mend.h"
 #include "pack/format/reader.h"
 #include "state/open.h"
 
@@ -197,6 +198,14 @@ void tool_note(const void *operand, const char *note)
         tool_warn(operand, "note: %s", note);
 }
 
+static void warn_of_mending(const char *archive, const struct error *damage)
+{
+    tool_warn(
+        archive,
+        "warning: %s; it was mended as it was read, and cudcore-pack --repair mends it on disk",
+        damage->message);
+}
+
 struct error *tool_open_dump(const char *operand, struct dump **dump)
 {
     TRY(dump_open_path(operand, tool.layout, dump));
@@ -246,6 +255,7 @@ struct operands tool_start(const struct command *command, int argc, char **argv)
     tool_name = command->name;
     reserve_standard_descriptors();
     pack_register();
+    mend_listen(warn_of_mending);
     /* A closed pipe ends a tool, unless it has input to save. A size limit is a failed write. */
     signal(SIGPIPE, tool.before_giving_up ? SIG_IGN : SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);

@@ -41,9 +41,20 @@ static struct error *read_metered(struct source *source, uint64_t offset, uint8_
                        size);
 }
 
+static struct error *find_inner_holes(struct source *source, bool thorough, extent_list *holes)
+{
+    struct metered_source *metered = CONTAINER_OF(source, struct metered_source, base);
+    struct source *inner = metered->inner;
+    if (!inner->class->find_holes)
+        return NULL;
+    turn_take(metered->turn);
+    return inner->class->find_holes(inner, thorough, holes);
+}
+
 struct metered_source source_metered(struct source *inner, struct turn *turn)
 {
-    static const struct source_class class = {read_metered, .charge = charge_metered};
+    static const struct source_class class = {read_metered, .charge = charge_metered,
+                                              .find_holes = find_inner_holes};
     struct metered_source metered = {*inner, inner, turn};
     metered.base.class = &class;
     return metered;

@@ -126,13 +126,13 @@ def test_a_split_folder_is_not_read_outside(way, tmp_path):
 def test_a_store_is_not_read_or_emptied_through_a_link(tmp_path):
     archive = tmp_path / "archive"
     run("pack", "--archive", archive, "--name", "dump", "-", input=dump_naming("k"))
-    shelf = next(archive.glob("store/*/*")).parent
-    shelf.rename(tmp_path / "outside")
-    shelf.symlink_to(tmp_path / "outside")
+    shelves = {file.parent for file in archive.glob("store/*/*")}
+    for shelf in shelves:
+        shelf.symlink_to(shelf.rename(tmp_path / shelf.name))
     run("pack", "-d", archive / "dump.cudref", "-o", "-", status=2)
     (archive / "dump.cudref").unlink()
-    run("pack", "--gc", archive, status=None)
-    assert os.listdir(tmp_path / "outside")
+    run("pack", "--gc", "--now", archive, status=None)
+    assert all(os.listdir(shelf) for shelf in shelves)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
