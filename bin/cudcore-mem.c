@@ -352,7 +352,11 @@ static struct error *answer(struct query *query)
 {
     OWNED(dump_close) struct dump *dump = NULL;
     TRY(tool_open_dump(query->operand, &dump));
-    tool_report(query->operand, dump_problem_error(dump));
+    /* Reading bytes that are lost fails by itself, but a scan would pass over them. */
+    if (dump->status == DUMP_OK && dump->holes.count && !given.scan)
+        tool_warn(query->operand, "warning: %s", dump_problem(dump));
+    else
+        tool_report(query->operand, dump_problem_error(dump));
     return given.scan ? scan(dump, query) : read_location(dump, query);
 }
 

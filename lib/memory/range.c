@@ -46,6 +46,9 @@ static struct error *error_not_captured(const struct thread_view *view, enum add
         TRY(thread_view_image(view, space, &image));
     TRY(dump_omissions(dump, &omitted));
     SCOPED(buffer_release) struct buffer reason = {0};
+    if (space == SPACE_GLOBAL && dump->holes.count && dump_region_at(dump, address))
+        return error_new(ERROR_STORAGE, "damaged: the bytes at address 0x%" PRIx64 " are lost",
+                         address);
     if (space == SPACE_GLOBAL ? dump_region_at(dump, address) != NULL
                               : address - image.header.sh_addr < image.bytes.size)
         return error_new(ERROR_ABSENT,

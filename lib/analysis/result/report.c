@@ -218,7 +218,7 @@ static struct error *trace_steps(void *context, const struct trail *trail)
                        tracing->steps);
 }
 
-struct error *report_from_dump(struct dump *dump, enum report_parts parts, struct report **made)
+static struct error *analyse(struct dump *dump, enum report_parts parts, struct report **made)
 {
     OWNED(program_close) struct program *program = NULL;
     OWNED(report_free) struct report *report = NULL;
@@ -230,6 +230,13 @@ struct error *report_from_dump(struct dump *dump, enum report_parts parts, struc
     TRY(fill(report, dump, program, &fault, rules, parts));
     *made = TAKE(report);
     return NULL;
+}
+
+struct error *report_from_dump(struct dump *dump, enum report_parts parts, struct report **made)
+{
+    struct error *error = analyse(dump, parts, made);
+    /* If damaged storage has lost some of the dump's memory, a second try does without that. */
+    return error ? dump_find_holes(dump, error) ?: analyse(dump, parts, made) : NULL;
 }
 
 struct report *report_share(struct report *report)
