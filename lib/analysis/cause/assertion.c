@@ -184,6 +184,47 @@ static struct error *read_string(const struct replay *replay, unsigned number, c
     return text && strlen(text) + 1 == symbol->size ? string_copy(copy, text) : NULL;
 }
 
+/* Leaves `text` empty unless the replay knows each byte up to the NUL. */
+static struct error *load_local_string(struct replay *replay, struct access access,
+                                       struct buffer *text)
+{
+    for (unsigned at = 0; at < LIMIT_SYMBOL_LENGTH; at++) {
+        struct value byte;
+        TRY(memory_load(&replay->warp.memory, &access, at, &byte));
+        if (!value_is_known(byte))
+            break;
+        if (!(uint8_t)byte.bits)
+            return buffer_check(text);
+        buffer_u8(text, (uint8_t)byte.bits);
+    }
+    text->size = 0;
+    return NULL;
+}
+
+/*
+ * torch._assert_async passes its message in a parameter, which the kernel copies to its stack.
+ * A light dump has no stack, but a replay from the kernel's entry makes that copy again.
+ */
+static struct error *read_string_on_stack(struct replay *replay, const struct fault *fault,
+                                          const struct sass_instruction *call, char **copy)
+{
+    const unsigned lane = row_get(&fault->place.lane, LANE_ID) % WARP_LANES;
+    replay->stopped_at_target =
+        (lane_set)row_get(&fault->place.warp, WARP_SYSCALL_LANES) | lane_bit(lane);
+    TRY(replay_run(replay, 0));
+    const struct value *registers = replay->warp.slots[lane] + EXPRESSION_REGISTER;
+    const struct value_pair pointer = {registers[0], registers[1]};
+    uint64_t offset = pair_bits(pointer);
+    if (replay->outcome != REPLAY_AGREES || replay->flows[lane].pc != replay->target ||
+        !pair_is_known(pointer) || windows_resolve(replay->view.windows, &offset) != SPACE_LOCAL)
+        return NULL;
+    SCOPED(buffer_release) struct buffer text = {0};
+    const struct access access = {
+        call, {&replay->warp.graph, lane}, SPACE_LOCAL, pair_of(offset), .size = 1};
+    TRY(load_local_string(replay, access, &text));
+    return text.size ? buffer_take_string(&text, copy) : NULL;
+}
+
 /* The call has overwritten its arguments, but the instructions before it say what they were. */
 static struct error *read_from_code(struct program *program, const struct fault *fault,
                                     struct assertion *assertion)
@@ -199,7 +240,10 @@ static struct error *read_from_code(struct program *program, const struct fault 
     assertion->line = argument(replay, LINE_REGISTER);
     TRY(read_string(replay, FILE_REGISTER, &assertion->file));
     TRY(read_string(replay, FUNCTION_REGISTER, &assertion->function));
-    return read_string(replay, EXPRESSION_REGISTER, &assertion->expression);
+    TRY(read_string(replay, EXPRESSION_REGISTER, &assertion->expression));
+    if (assertion->expression || !assertion->file || argument(replay, EXPRESSION_REGISTER))
+        return NULL;
+    return read_string_on_stack(replay, fault, call, &assertion->expression);
 }
 
 struct error *assertion_read(struct program *program, const struct fault *fault,
