@@ -1,95 +1,164 @@
 #include "triage/entry.h"
 
+#include "analysis/result/fold.h"
+#include "dump/metadata.h"
+
 #define MOST_NOTES 4
 
-/* Dumps that have lost a part of their signature share what is left of it, whatever their bugs. */
-static bool is_identified(const struct report *report)
+static uint64_t hash_text(const char *text)
 {
-    if (report->kind == CRASH_UNKNOWN)
-        return false;
-    if (!report->problem || report->kind == CRASH_IDLE)
-        return true;
-    return report->kernel && (report->kind == CRASH_SNAPSHOT || report->site.text[0]);
+    return text ? hash64(text, strlen(text)) : 0;
 }
 
-bool report_is_new(const struct report *report, const struct known *known)
+static struct variant_key key_of(const struct report *report, const struct traits *traits)
 {
-    return !known || !is_identified(report) || !known_has_signature(known, report->signature.text);
+    struct variant_key key = {0};
+    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+        key.of[trait] = hash_text(traits->of[trait]);
+    key.of[MARK_COMMAND] = hash_text(labels_get(&report->origin.labels, "command"));
+    key.of[MARK_IDENTIFIED] = 1 + traits->is_unidentified;
+    if (!crash_kind_is_a_stop(report->kind))
+        key.of[MARK_LINE] = hang_key(&report->hang);
+    else if (traits->of[TRAIT_FILE])
+        key.of[MARK_LINE] = stack_own_frame(&report->frames)->source.line;
+    return key;
 }
 
-static struct error *add_site(struct triage_entry *entry, const char *site)
+/* Whether `whole` shows all that `part` does, and more. */
+static bool key_extends(const struct variant_key *whole, const struct variant_key *part)
 {
-    const struct hash128 key = hash128(site, strlen(site));
-    if (!*site || map_has(&entry->sites_seen, key))
-        return NULL;
-    return map_put(&entry->sites_seen, key, 0) ?: string_list_add(&entry->sites, site);
+    for (size_t i = 0; i < MARK_COUNT; i++)
+        if (part->of[i] && part->of[i] != whole->of[i])
+            return false;
+    return memcmp(whole, part, sizeof *whole) != 0;
+}
+
+/* The higher, the more a report of the same bug tells. */
+static unsigned information_in(const struct report *report)
+{
+    const struct cause *cause = &report->diagnosis.cause;
+    const bool by_weight[] = {
+        cause->verdict != VERDICT_NONE,
+        cause->action != ACTION_NONE,
+        !report->problem,
+        !(report->origin.omitted & OMIT_GLOBAL),
+        report->frames.count && report->frames.items[0].source.line,
+        report->params.list.count && report->params.list.items[0].name,
+    };
+    unsigned information = 0;
+    for (size_t i = 0; i < COUNT_OF(by_weight); i++)
+        information = information << 1 | by_weight[i];
+    return information;
+}
+
+bool variant_tells_more(const struct triage_variant *a, const struct triage_variant *b)
+{
+    const int order = compare_u64(information_in(b->report), information_in(a->report));
+    return (order ?: triage_dump_compare(&a->shown, &b->shown)) < 0;
+}
+
+static void offer_report(struct triage_variant *variant, const struct triage_variant *offer)
+{
+    if (variant->report && !variant_tells_more(offer, variant))
+        return;
+    report_free(variant->report);
+    variant->report = report_share(offer->report);
+    variant->shown = offer->shown;
 }
 
 /* Keeps those that sort first, whichever dump comes first. */
-static struct error *add_note(string_list *notes, const char *note)
+static struct error *add_notes(string_list *notes, const string_list *added)
 {
-    VECTOR_EACH (kept, notes)
-        if (strcmp(*kept, note) == 0)
-            return NULL;
-    TRY(string_list_add(notes, note));
-    string_list_sort(notes);
-    if (notes->count > MOST_NOTES)
-        free(notes->items[--notes->count]);
+    VECTOR_EACH (note, added) {
+        bool is_kept = false;
+        VECTOR_EACH (kept, notes)
+            is_kept |= strcmp(*kept, *note) == 0;
+        if (is_kept)
+            continue;
+        TRY(string_list_add(notes, *note));
+        string_list_sort(notes);
+        if (notes->count > MOST_NOTES)
+            free(notes->items[--notes->count]);
+    }
     return NULL;
 }
 
-static void offer_report(struct triage_variant *variant, const struct triage_dump *dump,
-                         struct report *report)
+/*
+ * Handles and addresses differ from one process to the next. The labels are those that tell the
+ * processes of a job apart, and not those that people may add later.
+ */
+static uint64_t dump_id(const struct report *report)
 {
-    if (variant->report) {
-        const int order =
-            compare_u64(report_information(variant->report), report_information(report));
-        if ((order ?: triage_dump_compare(dump, &variant->shown)) > 0)
-            return;
-    }
-    report_free(variant->report);
-    variant->report = report_share(report);
-    variant->shown = *dump;
+    static const char *const keys[] = {"host", "pid", "job", "rank", "test"};
+    struct hash128 hash = map_key(report->origin.time, report->module.value);
+    hash = hash128_chain_number(hash, report->pc.value);
+    hash = hash128_chain_text(hash, report->signature.text);
+    hash = hash128_chain_text(hash, report->origin.pci.text);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        hash = hash128_chain_text(hash, labels_get(&report->origin.labels, keys[i]));
+    return hash128_chain_number(hash, report->address).low;
 }
 
-static struct error *add_to_variant(struct triage_entry *entry, const struct triage_dump *dump,
-                                    struct report *report)
+/* A snapshot's report is of any one of the GPUs, and so is that of a fault on several. */
+static struct error *name_gpu(struct triage_entry *entry, const struct report *report,
+                              const char **gpu)
 {
-    const struct traits traits = traits_of(report);
-    const struct hash128 key = hash128(&traits, sizeof traits);
+    const char *host = labels_get(&report->origin.labels, "host");
+    OWNED(free) char *name = NULL;
+    if (!host || !report->origin.pci.text[0] || report->faulting_devices != 1)
+        return NULL;
+    TRY(string_format(&name, "%s %s", host, report->origin.pci.text));
+    *gpu = name;
+    return string_pool_adopt(&entry->strings, gpu);
+}
+
+static struct error *keep_dump(struct triage_entry *entry, const struct report *report,
+                               struct triage_dump *dump)
+{
+    dump->status = report->problem ? report->status : NULL;
+    dump->site = report->site.text[0] ? report->site.text : NULL;
+    dump->id = dump_id(report);
+    dump->time = report->origin.time ?: TIME_UNKNOWN;
+    TRY(string_pool_adopt(&entry->strings, &dump->path));
+    TRY(string_pool_adopt(&entry->strings, &dump->site));
+    TRY(VECTOR_PUSH(&entry->labels, (label_list){0}));
+    label_list *labels = &entry->labels.items[entry->labels.count - 1];
+    TRY(labels_merge(labels, &report->origin.labels));
+    dump->labels = *labels;
+    return name_gpu(entry, report, &dump->gpu);
+}
+
+static struct error *variant_for(struct triage_entry *entry, const struct report *report,
+                                 struct triage_variant **variant)
+{
+    SCOPED(traits_release) struct traits traits = {0};
+    TRY(traits_of_report(report, &entry->strings, &traits));
+    const struct variant_key key = key_of(report, &traits);
+    const struct hash128 hash = hash128(&key, sizeof key);
     size_t index = entry->variants.count;
-    if (!map_get(&entry->by_traits, key, &index)) {
-        TRY(VECTOR_PUSH(&entry->variants, (struct triage_variant){.traits = traits}));
-        TRY(map_put(&entry->by_traits, key, index));
+    if (!map_get(&entry->by_key, hash, &index)) {
+        TRY(VECTOR_PUSH(&entry->variants, (struct triage_variant){.key = key}));
+        TRY(map_put(&entry->by_key, hash, index));
     }
-    offer_report(&entry->variants.items[index], dump, report);
-    return VECTOR_PUSH(&entry->variants.items[index].dumps, *dump);
+    *variant = &entry->variants.items[index];
+    return traits_learn(&(*variant)->traits, &traits, &entry->strings);
 }
 
 struct error *entry_add(struct triage_entry *entry, const char *path, struct search_order order,
                         struct report *report)
 {
-    TRY(string_list_add(&entry->paths, path));
-    struct triage_dump dump = {
-        .path = entry->paths.items[entry->paths.count - 1],
-        .status = report->problem ? report->status : NULL,
-        .test = labels_get(&report->origin.labels, "test"),
-        .rank = rank_parse(labels_get(&report->origin.labels, "rank")),
-        .time = report->origin.time ?: TIME_UNKNOWN,
-        .order = order,
-    };
-    TRY(string_pool_adopt(&entry->tests, &dump.test));
-    TRY(VECTOR_PUSH(&entry->dumps, dump));
-    TRY(add_site(entry, report->site.text));
-    VECTOR_EACH (note, &report->notes)
-        TRY(add_note(&entry->notes, *note));
-    entry->is_unidentified |= !is_identified(report);
+    struct triage_dump dump = {path, .order = order};
+    struct triage_variant *variant;
+    TRY(keep_dump(entry, report, &dump));
     if (!entry->report || triage_dump_compare(&dump, &entry->earliest) < 0) {
         report_free(entry->report);
         entry->report = report_share(report);
         entry->earliest = dump;
     }
-    return add_to_variant(entry, &dump, report);
+    TRY(variant_for(entry, report, &variant));
+    offer_report(variant, &(struct triage_variant){report, dump});
+    TRY(add_notes(&variant->notes, &report->notes));
+    return VECTOR_PUSH(&variant->dumps, dump);
 }
 
 static void variant_release(struct triage_variant *variant)
@@ -97,34 +166,12 @@ static void variant_release(struct triage_variant *variant)
     report_free(variant->report);
     free(variant->dumps.items);
     occurrences_release(&variant->occurrences);
+    traits_release(&variant->traits);
+    string_list_release(&variant->notes);
 }
 
-/* Of the variants that show all that `part` does and more, the one that extends all the others. */
-static struct triage_variant *find_home(const struct triage_entry *entry,
-                                        struct triage_variant *part)
+static void drop_empty_variants(struct triage_entry *entry)
 {
-    struct triage_variant *home = NULL;
-    VECTOR_EACH (other, &entry->variants)
-        if (traits_extend(&other->traits, home ? &home->traits : &part->traits))
-            home = other;
-    VECTOR_EACH (other, &entry->variants)
-        if (other != home && traits_extend(&other->traits, &part->traits))
-            part->is_undecided |= !traits_extend(&home->traits, &other->traits);
-    return part->is_undecided ? NULL : home;
-}
-
-/* A light dump shows less than a full one of the same crash, and is no variant for that. */
-static struct error *join_variants(struct triage_entry *entry)
-{
-    VECTOR_EACH (part, &entry->variants) {
-        struct triage_variant *home = find_home(entry, part);
-        if (!home)
-            continue;
-        VECTOR_EACH (dump, &part->dumps)
-            TRY(VECTOR_PUSH(&home->dumps, *dump));
-        offer_report(home, &part->shown, part->report);
-        part->dumps.count = 0;
-    }
     size_t kept = 0;
     VECTOR_EACH (variant, &entry->variants) {
         if (variant->dumps.count)
@@ -133,7 +180,20 @@ static struct error *join_variants(struct triage_entry *entry)
             variant_release(variant);
     }
     entry->variants.count = kept;
-    return NULL;
+}
+
+/* Of the variants that show all that `part` does and more, the one that extends all the others. */
+static struct triage_variant *find_home(const struct triage_entry *entry,
+                                        struct triage_variant *part)
+{
+    struct triage_variant *home = NULL;
+    VECTOR_EACH (other, &entry->variants)
+        if (key_extends(&other->key, home ? &home->key : &part->key))
+            home = other;
+    VECTOR_EACH (other, &entry->variants)
+        if (other != home && key_extends(&other->key, &part->key))
+            part->is_undecided |= !key_extends(&home->key, &other->key);
+    return part->is_undecided ? NULL : home;
 }
 
 static int compare_variants(const void *left, const void *right)
@@ -144,31 +204,58 @@ static int compare_variants(const void *left, const void *right)
     return order ?: triage_dump_compare(a->dumps.items, b->dumps.items);
 }
 
-static void compare_with_known(struct triage_entry *entry, const struct known *known)
+struct error *entry_join(struct triage_entry *entry)
 {
-    const bool comparable = known && !entry->is_unidentified;
-    entry->is_new = !comparable || report_is_new(entry->report, known);
-    entry->family_is_known = comparable && known_has_family(known, entry->report->family.text);
-    if (entry->is_new) {
-        entry->novelty = entry->family_is_known ? NOVELTY_NEW_IN_KNOWN_FAMILY : NOVELTY_NEW;
-        return;
+    VECTOR_EACH (part, &entry->variants) {
+        struct triage_variant *home = find_home(entry, part);
+        if (!home)
+            continue;
+        VECTOR_EACH (dump, &part->dumps)
+            TRY(VECTOR_PUSH(&home->dumps, *dump));
+        TRY(traits_learn(&home->traits, &part->traits, &entry->strings));
+        TRY(add_notes(&home->notes, &part->notes));
+        offer_report(home, part);
+        part->dumps.count = 0;
     }
-    entry->novelty = NOVELTY_KNOWN;
-    VECTOR_EACH (site, &entry->sites)
-        if (!known_has_site(known, *site))
-            entry->novelty = NOVELTY_NEW_SITE;
-}
-
-struct error *entry_finish(struct triage_entry *entry, const struct known *known)
-{
-    compare_with_known(entry, known);
-    string_list_sort(&entry->sites);
-    TRY(join_variants(entry));
+    drop_empty_variants(entry);
     VECTOR_EACH (variant, &entry->variants) {
+        /* Neither may depend on the order in which threads have read the dumps. */
+        variant->traits.launch = traits_launch(variant->report);
+        names_sort(&variant->traits.if_inlined);
         VECTOR_SORT(&variant->dumps, triage_dump_compare);
         TRY(occurrences_count(&variant->dumps, &variant->occurrences));
     }
     VECTOR_SORT(&entry->variants, compare_variants);
+    return NULL;
+}
+
+void entry_keep_only(struct triage_entry *entry, const struct record *record)
+{
+    bool keeps_earliest = false;
+    VECTOR_EACH (variant, &entry->variants) {
+        if (variant->record != record)
+            variant->dumps.count = 0;
+        else
+            keeps_earliest |= triage_dump_compare(variant->dumps.items, &entry->earliest) == 0;
+    }
+    drop_empty_variants(entry);
+    if (keeps_earliest || !entry->variants.count)
+        return;
+    report_free(entry->report);
+    entry->report = report_share(entry->variants.items[0].report);
+    entry->earliest = entry->variants.items[0].shown;
+}
+
+struct error *entry_sum_up(struct triage_entry *entry)
+{
+    VECTOR_EACH (variant, &entry->variants) {
+        TRY(add_notes(&entry->notes, &variant->notes));
+        VECTOR_EACH (dump, &variant->dumps) {
+            TRY(VECTOR_PUSH(&entry->dumps, *dump));
+            TRY(names_add(&entry->sites, dump->site, SIZE_MAX, &entry->strings));
+        }
+    }
+    names_sort(&entry->sites);
     VECTOR_SORT(&entry->dumps, triage_dump_compare);
     return occurrences_count(&entry->dumps, &entry->occurrences);
 }
@@ -177,14 +264,15 @@ void entry_release(struct triage_entry *entry)
 {
     VECTOR_EACH (variant, &entry->variants)
         variant_release(variant);
+    VECTOR_EACH (labels, &entry->labels)
+        labels_release(labels);
     free(entry->variants.items);
+    free(entry->labels.items);
     free(entry->dumps.items);
+    free(entry->sites.items);
     occurrences_release(&entry->occurrences);
-    string_list_release(&entry->sites);
     string_list_release(&entry->notes);
     report_free(entry->report);
-    map_release(&entry->by_traits);
-    map_release(&entry->sites_seen);
-    string_list_release(&entry->paths);
-    string_pool_release(&entry->tests);
+    map_release(&entry->by_key);
+    string_pool_release(&entry->strings);
 }

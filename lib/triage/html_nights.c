@@ -1,96 +1,111 @@
 #include "triage/html_nights.h"
 
-#include "triage/words.h"
-
-#define DAY 86400
-
-/* Night 0 is the one that ends on the first day of 1970. */
-static uint64_t night_of(uint64_t time)
+static int compare_nights(const void *left, const void *right)
 {
-    return time / DAY + (time % DAY >= DAY / 2);
+    const struct chart_night *a = left, *b = right;
+    return compare_u64(a->number, b->number);
 }
 
-static struct label night_date(uint64_t number)
+static struct error *add_bug(struct chart *chart, struct map *by_number, const struct bug *bug)
 {
-    struct label date = label_minute((max_u64(number, 1) - 1) * DAY);
-    date.text[strcspn(date.text, " ")] = '\0';
-    return date;
-}
-
-/* A night that is pushed out is older than all that stay, so it cannot come back. */
-static void count_dump(struct nights *nights, uint64_t number, bool first_seen)
-{
-    struct night *night = nights->items, *end = nights->items + nights->count;
-    while (night < end && night->number < number)
-        night++;
-    if (night == end || night->number != number) {
-        memmove(night + 1, night, (size_t)(end - night) * sizeof *night);
-        *night = (struct night){number};
-        nights->count++;
-    }
-    night->dumps++;
-    night->first_seen += first_seen;
-    if (nights->count > MOST_NIGHTS)
-        memmove(nights->items, nights->items + 1, --nights->count * sizeof *night);
-}
-
-struct nights nights_count(const struct triage *triage)
-{
-    struct nights nights = {0};
-    VECTOR_EACH (entry, &triage->entries) {
-        const bool was_known = triage->known && !entry->is_new;
-        VECTOR_EACH (dump, &entry->dumps) {
-            const uint64_t night = night_of(dump->time);
-            if (dump->time == TIME_UNKNOWN)
-                nights.undated++;
-            else
-                count_dump(&nights, night,
-                           !was_known && night == night_of(entry->occurrences.first));
+    const night_list *nights = &bug->record->nights;
+    VECTOR_EACH (night, nights) {
+        size_t index = chart->nights.count;
+        if (night->number == NIGHT_UNKNOWN) {
+            chart->undated += night->dumps;
+            continue;
         }
+        if (!map_get(by_number, map_key(night->number, 0), &index)) {
+            TRY(VECTOR_PUSH(&chart->nights, (struct chart_night){night->number}));
+            TRY(map_put(by_number, map_key(night->number, 0), index));
+        }
+        chart->nights.items[index].dumps += night->dumps;
+        if (night == nights->items && !bug->record->is_idle && !bug->record->is_undecided)
+            chart->nights.items[index].first_seen += night->dumps;
     }
-    return nights;
+    return NULL;
 }
 
-void view_nights(struct view *view, const struct nights *nights, uint64_t dump_count)
+struct error *chart_make(const struct triage *triage, struct chart *chart)
 {
-    uint64_t most = 1, earlier = dump_count - nights->undated;
-    for (size_t i = 0; i < nights->count; i++)
-        most = max_u64(most, nights->items[i].dumps);
-    for (size_t i = 0; i < nights->count; i++) {
-        const struct night *night = &nights->items[i];
-        const struct label date = night_date(night->number);
+    SCOPED(map_release) struct map by_number = {0};
+    VECTOR_EACH (bug, &triage->bugs)
+        TRY(add_bug(chart, &by_number, bug));
+    VECTOR_SORT(&chart->nights, compare_nights);
+    if (chart->nights.count <= MOST_CHART_NIGHTS)
+        return NULL;
+    const size_t dropped = chart->nights.count - MOST_CHART_NIGHTS;
+    for (size_t i = 0; i < dropped; i++)
+        chart->earlier += chart->nights.items[i].dumps;
+    memmove(chart->nights.items, chart->nights.items + dropped,
+            MOST_CHART_NIGHTS * sizeof *chart->nights.items);
+    chart->nights.count = MOST_CHART_NIGHTS;
+    return NULL;
+}
+
+void chart_release(struct chart *chart)
+{
+    free(chart->nights.items);
+}
+
+void view_chart(struct view *view, const struct chart *chart)
+{
+    uint64_t most = 1;
+    VECTOR_EACH (night, &chart->nights)
+        most = max_u64(most, night->dumps);
+    VECTOR_EACH (night, &chart->nights) {
+        const bool is_first = night == chart->nights.items;
+        const struct label date = label_night(night->number);
         const size_t year = strcspn(date.text, "-");
         view_open(view, "night");
         view_text(view, "date", date.text);
         view_text(view, "day", date.text + year + strlen("-"));
-        if (!i || strncmp(date.text, night_date(night[-1].number).text, year) != 0)
+        if (is_first || night == chart->nights.items + chart->nights.count - 1 ||
+            strncmp(date.text, label_night(night[-1].number).text, year) != 0)
             view_printf(view, "year", "%.*s", (int)year, date.text);
-        view_flag(view, "after_gap", i && night->number > night[-1].number + 1);
+        view_flag(view, "after_gap", !is_first && night->number > night[-1].number + 1);
         view_count(view, "count", night->dumps);
         view_printf(view, "percent", "%" PRIu64, 100 * night->dumps / most);
         view_printf(view, "first", "%" PRIu64, night->first_seen);
         view_printf(view, "again", "%" PRIu64, night->dumps - night->first_seen);
         view_close(view);
-        earlier -= night->dumps;
     }
-    view_count(view, "earlier", earlier);
-    view_count(view, "undated", nights->undated);
+    view_count(view, "earlier", chart->earlier);
+    view_count(view, "undated", chart->undated);
 }
 
-void view_nights_seen(struct view *view, const struct nights *nights,
-                      const struct triage_variant *variant)
+/* Both lists are sorted, so `*next` only moves forward. */
+static uint64_t dumps_in_night(const night_list *nights, uint32_t number, size_t *next)
 {
-    const uint64_t last = variant->occurrences.last;
-    if (last != TIME_UNKNOWN) {
-        view_text(view, "last_time", label_minute(last).text);
-        view_text(view, "last_night", night_date(night_of(last)).text);
+    while (*next < nights->count && nights->items[*next].number < number)
+        ++*next;
+    const bool is_seen = *next < nights->count && nights->items[*next].number == number;
+    return is_seen ? nights->items[*next].dumps : 0;
+}
+
+/* A hexadecimal digit for each four nights. Its lowest bit is the earliest of them. */
+static void print_bits(struct buffer *out, const struct chart *chart, const night_list *nights)
+{
+    size_t next = 0;
+    for (size_t first = 0; first < chart->nights.count; first += 4) {
+        unsigned digit = 0;
+        for (size_t i = first; i < min_u64(first + 4, chart->nights.count); i++)
+            if (dumps_in_night(nights, chart->nights.items[i].number, &next))
+                digit |= 1U << (i - first);
+        buffer_u8(out, (uint8_t) "0123456789abcdef"[digit]);
     }
-    for (size_t i = 0; nights->count > 1 && i < nights->count; i++) {
-        uint64_t dumps = 0;
-        VECTOR_EACH (dump, &variant->dumps)
-            dumps += dump->time != TIME_UNKNOWN && night_of(dump->time) == nights->items[i].number;
+}
+
+void view_nights_seen(struct view *view, const struct chart *chart, const night_list *nights)
+{
+    const size_t count = chart->nights.count;
+    size_t next = 0;
+    print_bits(view_add(view, "night_bits"), chart, nights);
+    for (size_t i = count - min_u64(count, MOST_STRIP_NIGHTS); count > 1 && i < count; i++) {
+        const uint32_t number = chart->nights.items[i].number;
+        const uint64_t dumps = dumps_in_night(nights, number, &next);
         view_open(view, "night");
-        view_text(view, "date", night_date(nights->items[i].number).text);
+        view_text(view, "date", label_night(number).text);
         if (dumps)
             view_amount(view, "dumps", dumps, "dump");
         view_close(view);

@@ -1,27 +1,28 @@
-/* Dumps by night, for templates/triage.html. A night starts at noon UTC, and has that date. */
+/* The history by night, for templates/triage.html. */
 #pragma once
 
 #include "base/html.h"
 #include "triage/triage.h"
 
-#define MOST_NIGHTS 21
+/* The chart has room for eleven years. A row's strip has the latest of its nights. */
+#define MOST_CHART_NIGHTS 4096
+#define MOST_STRIP_NIGHTS 21
 
-/* The latest nights that have dumps, the earliest first. */
-struct nights {
-    struct night {
-        uint64_t number; /* from 1970 */
-        uint64_t dumps;
-        uint64_t first_seen; /* dumps whose signature has no earlier night */
-    } items[MOST_NIGHTS + 1];
-    size_t count;
-    uint64_t undated;
+struct chart_night {
+    uint32_t number;
+    uint64_t dumps;
+    uint64_t first_seen; /* dumps of bugs that have no earlier night */
 };
 
-struct nights nights_count(const struct triage *triage);
+struct chart {
+    VECTOR(struct chart_night) nights; /* those with dumps, the earliest first */
+    uint64_t earlier, undated;         /* dumps that are in none of them */
+};
 
-/* The chart of all dumps. */
-void view_nights(struct view *view, const struct nights *nights, uint64_t dump_count);
+struct error *chart_make(const struct triage *triage, struct chart *chart);
+void chart_release(struct chart *chart);
 
-/* On which of the nights one bug was seen, and on which last. */
-void view_nights_seen(struct view *view, const struct nights *nights,
-                      const struct triage_variant *variant);
+void view_chart(struct view *view, const struct chart *chart);
+
+/* In which of the chart's nights one bug was seen: as a strip, and as bits for the filter. */
+void view_nights_seen(struct view *view, const struct chart *chart, const night_list *nights);

@@ -8,27 +8,29 @@ int triage_dump_compare(const void *left, const void *right)
     return compare_u64(a->time, b->time) ?: search_order_compare(a->order, b->order);
 }
 
-static int compare_tests(const void *left, const void *right)
+static int compare_labels(const void *left, const void *right)
 {
-    const struct test_count *a = left, *b = right;
-    return compare_u64(b->dumps, a->dumps) ?: strcmp(a->name, b->name);
+    const struct label_count *a = left, *b = right;
+    const int order = strcmp(a->key, b->key) ?: compare_u64(b->dumps, a->dumps);
+    return order ?: strcmp(a->value, b->value);
 }
 
-static struct error *count_tests(const triage_dumps *dumps, struct occurrences *occurrences)
+static struct error *count_labels(const triage_dumps *dumps, struct occurrences *occurrences)
 {
-    SCOPED(map_release) struct map by_name = {0};
+    SCOPED(map_release) struct map by_label = {0};
     VECTOR_EACH (dump, dumps) {
-        if (!dump->test)
-            continue;
-        const struct hash128 key = hash128(dump->test, strlen(dump->test));
-        size_t index = occurrences->tests.count;
-        if (!map_get(&by_name, key, &index)) {
-            TRY(VECTOR_PUSH(&occurrences->tests, (struct test_count){dump->test}));
-            TRY(map_put(&by_name, key, index));
+        VECTOR_EACH (label, &dump->labels) {
+            const struct hash128 key =
+                hash128_chain_text(hash128(label->key, strlen(label->key)), label->value);
+            size_t index = occurrences->labels.count;
+            if (!map_get(&by_label, key, &index)) {
+                const struct label_count added = {label->key, label->value};
+                TRY(VECTOR_PUSH(&occurrences->labels, added) ?: map_put(&by_label, key, index));
+            }
+            occurrences->labels.items[index].dumps++;
         }
-        occurrences->tests.items[index].dumps++;
     }
-    VECTOR_SORT(&occurrences->tests, compare_tests);
+    VECTOR_SORT(&occurrences->labels, compare_labels);
     return NULL;
 }
 
@@ -37,12 +39,12 @@ static int compare_ranks(const void *left, const void *right)
     return compare_u64(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static struct error *list_ranks(const triage_dumps *dumps, rank_set *set)
+static struct error *list_ranks(struct label_values values, rank_set *set)
 {
     SCOPED(vector_release) VECTOR(uint32_t) ranks = {0};
-    VECTOR_EACH (dump, dumps)
-        if (dump->rank != NO_RANK)
-            TRY(VECTOR_PUSH(&ranks, dump->rank));
+    for (size_t i = 0; i < values.count; i++)
+        if (rank_parse(values.items[i].value) != NO_RANK)
+            TRY(VECTOR_PUSH(&ranks, rank_parse(values.items[i].value)));
     VECTOR_SORT(&ranks, compare_ranks);
     VECTOR_EACH (rank, &ranks)
         TRY(rank_set_add(set, *rank));
@@ -51,15 +53,36 @@ static struct error *list_ranks(const triage_dumps *dumps, rank_set *set)
 
 struct error *occurrences_count(const triage_dumps *dumps, struct occurrences *occurrences)
 {
-    occurrences->first = occurrences->last = dumps->items[0].time;
+    occurrences->dumps = dumps->count;
+    occurrences->first = occurrences->last = dumps->count ? dumps->items[0].time : TIME_UNKNOWN;
     VECTOR_EACH (dump, dumps)
         if (dump->time != TIME_UNKNOWN)
             occurrences->last = dump->time;
-    return count_tests(dumps, occurrences) ?: list_ranks(dumps, &occurrences->ranks);
+    TRY(count_labels(dumps, occurrences));
+    return list_ranks(occurrences_values(occurrences, "rank"), &occurrences->ranks);
 }
 
 void occurrences_release(struct occurrences *occurrences)
 {
-    free(occurrences->tests.items);
+    free(occurrences->labels.items);
     free(occurrences->ranks.items);
+}
+
+bool occurrences_next_key(const struct occurrences *occurrences, struct label_values *values)
+{
+    const struct label_count *labels = occurrences->labels.items;
+    const size_t first = values->items ? (size_t)(values->items - labels) + values->count : 0;
+    size_t end = first;
+    while (end < occurrences->labels.count && strcmp(labels[end].key, labels[first].key) == 0)
+        end++;
+    *values = (struct label_values){end > first ? labels + first : NULL, end - first};
+    return end > first;
+}
+
+struct label_values occurrences_values(const struct occurrences *occurrences, const char *key)
+{
+    struct label_values values = {0};
+    while (occurrences_next_key(occurrences, &values) && strcmp(values.items[0].key, key) != 0)
+        continue;
+    return values;
 }

@@ -1,9 +1,9 @@
-/* The dumps of a bug, and what they say together: when it was seen, in which tests and ranks. */
+/* Dumps, and what several of them say together: when they were written, and with which labels. */
 #pragma once
 
+#include "source/labels.h"
 #include "triage/job_ranks.h"
-
-#define TIME_UNKNOWN UINT64_MAX
+#include "triage/nights.h"
 
 /* Where the search found something: the numbers of the file, and of the member in it. */
 struct search_order {
@@ -15,13 +15,15 @@ static inline int search_order_compare(struct search_order a, struct search_orde
     return compare_u64(a.file, b.file) ?: compare_u64(a.member, b.member);
 }
 
-/* All that is kept of every dump. Its strings last as long as its entry. */
+/* All that is kept of every dump. Its entry owns the strings and the labels. */
 struct triage_dump {
     const char *path;
     const char *status; /* NULL if the dump is whole */
-    const char *test;   /* its label, or NULL */
-    uint32_t rank;      /* or NO_RANK */
-    uint64_t time;      /* in seconds since 1970, or TIME_UNKNOWN */
+    const char *site;   /* or NULL */
+    const char *gpu;    /* "node7 3b:00", where a GPU of a known host stopped; else NULL */
+    label_list labels;
+    uint64_t id;   /* the same for every copy of the dump, in any form and under any name */
+    uint64_t time; /* or TIME_UNKNOWN */
     struct search_order order;
 };
 
@@ -30,17 +32,29 @@ int triage_dump_compare(const void *left, const void *right);
 
 typedef VECTOR(struct triage_dump) triage_dumps;
 
-struct test_count {
-    const char *name;
+struct label_count {
+    const char *key, *value;
     size_t dumps;
 };
 
+/* The values of one key, the most frequent first. */
+struct label_values {
+    const struct label_count *items;
+    size_t count;
+};
+
 struct occurrences {
-    uint64_t first, last;            /* TIME_UNKNOWN if no dump has a time */
-    VECTOR(struct test_count) tests; /* by falling count, then by name */
+    size_t dumps;
+    uint64_t first, last;              /* TIME_UNKNOWN if no dump has a time */
+    VECTOR(struct label_count) labels; /* by key, then by falling count */
     rank_set ranks;
 };
 
-/* `dumps` are sorted, and there is at least one. */
+/* `dumps` must be sorted, and outlive the result. */
 struct error *occurrences_count(const triage_dumps *dumps, struct occurrences *occurrences);
 void occurrences_release(struct occurrences *occurrences);
+
+struct label_values occurrences_values(const struct occurrences *occurrences, const char *key);
+
+/* Steps to the values of the next key. Start with zeroed `values`. */
+bool occurrences_next_key(const struct occurrences *occurrences, struct label_values *values);

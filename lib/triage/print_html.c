@@ -1,8 +1,8 @@
-/* What templates/triage.html says. Each variant has a row in the table, and the first have cards.
- */
+/* What templates/triage.html says. Each bug has a row, and the first with dumps have cards. */
 #include "report/html_report.h"
 #include "triage/html_jobs.h"
 #include "triage/html_nights.h"
+#include "triage/html_search.h"
 #include "triage/print.h"
 #include "triage/words.h"
 
@@ -11,97 +11,150 @@
 #define MOST_UNREADABLE 50
 
 /* Maps of large hangs fill a page sooner than the count of cards does. */
-#define MOST_NODES 150000
+#define MOST_CARD_NODES 150000
 
 struct page {
     const struct triage *triage;
     struct view view;
-    struct nights nights;
-    size_t variants, cards; /* so far */
+    struct chart chart;
+    size_t cards, card_nodes; /* so far */
+    size_t search_room;
+    bool search_is_partial;
 };
 
-static void add_title(struct page *page, const struct triage_entry *entry,
-                      const struct triage_variant *variant, bool has_card)
+static void page_release(struct page *page)
 {
-    struct view *view = &page->view;
-    view_title(view, variant->report);
-    view_text(view, "novelty", entry_novelty(page->triage, entry));
-    view_flag(view, "is_new", entry->is_new);
-    view_count(view, "card", has_card ? page->cards : 0);
+    view_release(&page->view);
+    chart_release(&page->chart);
 }
 
-static void add_row(struct page *page, const struct triage_entry *entry,
-                    const struct triage_variant *variant, bool has_card)
+/* Links go by the bug's id, and so lead to the same bug on tomorrow's page. */
+static void add_standing(struct page *page, const struct bug *bug)
 {
     struct view *view = &page->view;
-    const struct occurrences *occurrences = &variant->occurrences;
-    view_open(view, "row");
-    add_title(page, entry, variant, has_card);
-    report_print_place(view_add(view, "place"), variant->report);
-    report_print_reason(view_add(view, "reason"), variant->report);
-    if (occurrences->tests.count) {
-        view_text(view, "test", occurrences->tests.items[0].name);
-        view_count(view, "more_tests", occurrences->tests.count - 1);
-    }
-    view_count(view, "count", variant->dumps.count);
-    view_nights_seen(view, &page->nights, variant);
+    view_text(view, "card", bug->record->id);
+    view_text(view, "novelty", bug_standing(page->triage, bug).text);
+    view_flag(view, "is_alarming", bug_is_alarming(page->triage, bug));
+    view_flag(view, "is_back", bug_is_back(page->triage, bug));
+    view_flag(view, "is_fixed", bug->state == BUG_FIXED);
+}
+
+static void add_sighting(struct view *view, const char *key, const struct sighting *sighting)
+{
+    view_open(view, key);
+    view_text(view, "time", label_minute(sighting->time).text);
+    view_text(view, "date", label_night(night_of(sighting->time)).text);
+    view_text(view, "commit", sighting_commit(sighting).text);
     view_close(view);
 }
 
-static void add_card(struct page *page, const struct triage_entry *entry,
-                     const struct triage_variant *variant)
+static void add_hits(struct view *view, const struct bug *bug)
+{
+    const struct label_values tests = occurrences_values(&bug->occurrences, "test");
+    if (tests.count) {
+        view_text(view, "test", tests.items[0].value);
+        view_count(view, "more_tests", tests.count - 1);
+    } else if (!bug->shown) {
+        view_text(view, "test", labels_get(&bug->record->last.labels, "test"));
+    }
+    bug_print_hosts(view_add(view, "hosts"), bug);
+}
+
+static void add_row(struct page *page, const struct bug *bug, bool has_card)
+{
+    struct view *view = &page->view;
+    const struct record *record = bug->record;
+    const uint64_t all_dumps = nights_dump_count(&record->nights);
+    const uint64_t dumps = page->triage->history_only ? all_dumps : bug->dumps.count;
+    view_open(view, "row");
+    add_standing(page, bug);
+    view_text(view, "id", bug_id(bug));
+    view_flag(view, "has_card", has_card);
+    view_flag(view, "is_past", !dumps);
+    for (enum phrase phrase = 0; phrase < PHRASE_COUNT; phrase++)
+        view_text(view, phrase_names[phrase], bug->headline.of[phrase]);
+    view_text(view, "note", record->note);
+    view_flag(view, "suspect", bug->suspect);
+    add_hits(view, bug);
+    view_printf(view, "count", "%" PRIu64, dumps);
+    view_count(view, "all_dumps", all_dumps > dumps ? all_dumps : 0);
+    add_sighting(view, "first", &record->first);
+    add_sighting(view, "last", &record->last);
+    view_nights_seen(view, &page->chart, &record->nights);
+    page->search_is_partial |= !view_search_words(view, bug, &page->search_room);
+    view_close(view);
+}
+
+static void add_card(struct page *page, const struct bug *bug)
 {
     struct view *view = &page->view;
     const bool full = page->triage->detail == DETAIL_FULL;
     const struct fact_list facts = view_facts(view, full);
-    const struct report *report = variant->report;
+    const struct report *report = bug->shown->report;
+    const size_t nodes_before = view->nodes.count;
     view_open(view, "crash");
-    add_title(page, entry, variant, true);
-    view_amount(view, "dumps", variant->dumps.count, "dump");
-    if (entry->variants.count > 1)
-        variant_print_heading(view_add(view, "variant"), entry, variant);
+    view_title(view, report);
+    add_standing(page, bug);
+    view_amount(view, "dumps", bug->dumps.count, "dump");
     if (report->kernel && report->kernel_short && strcmp(report->kernel, report->kernel_short) != 0)
         view_text(view, "full_name", report->kernel);
     view_report(view, report, full);
 
     view_open(view, "history");
-    occurrences_print(&facts, &variant->occurrences);
-    variant_print_dumps(&facts, variant);
+    bug_print_hits(&facts, bug);
+    bug_print_history(&facts, bug);
+    bug_print_dumps(&facts, bug);
     view_close(view);
 
     view_open(view, "origin");
-    report_print_origin(&facts, report, variant->occurrences.tests.count == 1);
-    entry_print_identity(&facts, page->triage, entry);
+    report_print_gpu(&facts, report);
+    bug_print_labels(&facts, bug);
+    bug_print_identity(&facts, page->triage, bug);
     view_close(view);
     view_close(view);
+    page->cards++;
+    page->card_nodes += view->nodes.count - nodes_before;
 }
 
-static void add_entries(struct page *page)
+static void add_bugs(struct page *page)
 {
-    const size_t most_cards = page->triage->detail == DETAIL_BRIEF ? 0 : MOST_CARDS;
-    VECTOR_EACH (entry, &page->triage->entries) {
-        VECTOR_EACH (variant, &entry->variants) {
-            const bool has_card = page->cards < most_cards && page->view.nodes.count < MOST_NODES;
-            page->cards += has_card;
-            if (page->variants++ < MOST_ROWS)
-                add_row(page, entry, variant, has_card);
-            if (has_card)
-                add_card(page, entry, variant);
-        }
+    const struct triage *triage = page->triage;
+    const size_t most_cards = triage->detail == DETAIL_BRIEF ? 0 : MOST_CARDS;
+    const size_t rows = min_u64(triage->bugs.count, MOST_ROWS);
+    size_t with_dumps = 0;
+    VECTOR_EACH (bug, &triage->bugs)
+        with_dumps += bug->shown != NULL;
+    for (size_t i = 0; i < rows; i++) {
+        const struct bug *bug = &triage->bugs.items[i];
+        const bool has_card =
+            bug->shown && page->cards < most_cards && page->card_nodes < MOST_CARD_NODES;
+        add_row(page, bug, has_card);
+        if (has_card)
+            add_card(page, bug);
     }
-    view_count(&page->view, "more_rows", page->variants - min_u64(page->variants, MOST_ROWS));
-    view_count(&page->view, "more_cards", most_cards ? page->variants - page->cards : 0);
+    view_count(&page->view, "more_rows", triage->bugs.count - rows);
+    view_count(&page->view, "more_cards", most_cards ? with_dumps - page->cards : 0);
+    view_flag(&page->view, "search_is_partial", page->search_is_partial);
 }
 
+/* A night is calm only if every dump of it was looked at. */
 static void add_totals(struct view *view, const struct triage *triage)
 {
-    view_amount(view, "dumps", triage->dump_count, "dump");
-    view_amount(view, "signatures", triage->entries.count, "signature");
-    view_count(view, "new", triage->known ? triage->new_count : 0);
-    view_flag(view, "nothing_new", triage->known && !triage->new_count);
+    const struct totals totals = triage_totals(triage);
+    const bool is_judged = triage->known && !triage->history_only && !triage->only_bug;
+    view_flag(view, "history_only", triage->history_only);
+    view_amount(view, "dumps", totals.dumps, "dump");
+    view_amount(view, "bugs", totals.bugs, "bug");
+    view_count(view, "new", totals.new);
+    view_count(view, "regressed", totals.regressed);
+    view_count(view, "back", totals.back);
+    view_count(view, "fixed", totals.fixed);
+    view_count(view, "past", triage->bugs.count - triage->listed.count);
+    view_flag(view, "nothing_new", is_judged && !triage->gate_fails && !triage->unreadable.count);
     view_count(view, "unreadable_count", triage->unreadable.count);
     if (triage->other_file_count)
         view_amount(view, "other_files", triage->other_file_count, "other file");
+    triage_print_suspect(view_add(view, "suspect"), triage);
 }
 
 static void add_unreadable(struct view *view, const struct triage *triage)
@@ -118,14 +171,13 @@ static void add_unreadable(struct view *view, const struct triage *triage)
 
 struct error *triage_print_html(const struct triage *triage, struct printer *printer)
 {
-    struct page page = {triage, .nights = nights_count(triage)};
+    SCOPED(page_release) struct page page = {triage, .search_room = SEARCH_SIZE};
+    TRY(chart_make(triage, &page.chart));
     add_totals(&page.view, triage);
-    view_nights(&page.view, &page.nights, triage->dump_count);
+    view_chart(&page.view, &page.chart);
     if (triage->detail != DETAIL_BRIEF || triage->jobs.as_one)
         view_jobs(&page.view, &triage->jobs);
-    add_entries(&page);
+    add_bugs(&page);
     add_unreadable(&page.view, triage);
-    struct error *error = view_print(&page.view, "triage.html", printer);
-    view_release(&page.view);
-    return error;
+    return view_print(&page.view, "triage.html", printer);
 }

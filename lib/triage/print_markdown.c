@@ -1,4 +1,4 @@
-/* A table of the entries, and for each a <details> that holds its lines of the text report. */
+/* A table of the bugs, and for each a <details> that holds its lines of the text report. */
 #include "triage/job_print.h"
 #include "triage/print.h"
 #include "triage/words.h"
@@ -9,9 +9,7 @@
 #define DETAILS_END (MARKDOWN_SIZE - 200)
 
 #define MOST_UNREADABLE 10
-#define MOST_CELL_LINES 2
 #define WIDEST_CELL 120
-#define SECONDS_OF_A_DAY (UINT64_C(24) * 60 * 60)
 
 /* Whether a part may stay. If not, it is taken back to `start`. */
 static bool keep_within(struct buffer *out, const struct triage *triage, size_t start, size_t end)
@@ -35,49 +33,49 @@ static void flush_as_code(struct buffer *out, struct buffer *text)
     text->size = 0;
 }
 
-static void print_crash_cell(struct buffer *out, const struct triage *triage,
-                             const struct triage_entry *entry)
+static void print_code(struct buffer *out, const char *before, const char *code)
 {
     SCOPED(buffer_release) struct buffer text = {0};
-    const struct report *report = entry_shown(entry);
-    const char *emphasis = entry->is_new ? "**" : "";
-    if (triage->known)
-        buffer_printf(out, "%s%s%s: ", emphasis, entry_novelty(triage, entry), emphasis);
-    report_print_kind(out, report);
-    if (!report->kernel_short)
-        return;
-    buffer_text(out, report->kind == CRASH_SNAPSHOT ? " of " : " in ");
-    buffer_text(&text, report->kernel_short);
+    buffer_text(out, before);
+    buffer_text(&text, code ?: "");
     flush_as_code(out, &text);
-    if (report->library)
-        buffer_printf(out, " [%s]", report->library);
 }
 
-/* A line for each of the first variants. */
-static void print_variants_cell(struct buffer *out, const struct triage_entry *entry,
-                                void (*describe)(struct buffer *, const struct report *))
+static void print_crash_cell(struct buffer *out, const struct triage *triage, const struct bug *bug)
 {
-    SCOPED(buffer_release) struct buffer text = {0};
+    const char *const *phrases = bug->headline.of;
+    const char *emphasis = bug_is_alarming(triage, bug) ? "**" : "";
+    const struct label standing = bug_standing(triage, bug);
     buffer_text(out, " | ");
-    for (size_t i = 0; i < min_u64(entry->variants.count, MOST_CELL_LINES); i++) {
-        buffer_text(out, i ? "<br>" : "");
-        describe(&text, entry->variants.items[i].report);
-        flush_as_code(out, &text);
-    }
+    if (standing.text[0])
+        buffer_printf(out, "%s%s%s: ", emphasis, standing.text, emphasis);
+    text_markdown_plain(out, phrases[PHRASE_WHAT] ?: "crash");
+    if (phrases[PHRASE_KERNEL])
+        print_code(out, bug_is_snapshot(bug) ? " of " : " in ", phrases[PHRASE_KERNEL]);
+    if (phrases[PHRASE_LIBRARY])
+        print_code(out, " from ", phrases[PHRASE_LIBRARY]);
+    if (bug->record->note)
+        print_code(out, "<br>", bug->record->note);
 }
 
-static void print_hit_cell(struct buffer *out, const struct occurrences *occurrences)
+/* Each part of the cell has a line of its own. */
+static void print_hit_cell(struct buffer *out, const struct bug *bug)
 {
     SCOPED(buffer_release) struct buffer text = {0};
+    const struct label_values tests = occurrences_values(&bug->occurrences, "test");
     buffer_text(out, " | ");
-    if (occurrences->tests.count)
-        text_append_fitted(&text, occurrences->tests.items[0].name, WIDEST_CELL / 2);
+    const size_t start = out->size;
+    if (tests.count)
+        text_append_fitted(&text, tests.items[0].value, WIDEST_CELL / 2);
     flush_as_code(out, &text);
-    if (occurrences->tests.count > 1)
-        buffer_printf(out, " and %zu more", occurrences->tests.count - 1);
-    if (occurrences->ranks.count) {
-        buffer_text(out, occurrences->tests.count ? "<br>" : "");
-        rank_set_print(out, &occurrences->ranks);
+    if (tests.count > 1)
+        buffer_printf(out, " and %zu more", tests.count - 1);
+    bug_print_hosts(&text, bug);
+    buffer_text(out, text.size && out->size > start ? "<br>" : "");
+    flush_as_code(out, &text);
+    if (bug->occurrences.ranks.count) {
+        buffer_text(out, out->size > start ? "<br>" : "");
+        rank_set_print(out, &bug->occurrences.ranks);
     }
 }
 
@@ -86,66 +84,76 @@ struct columns {
     bool hit, seen;
 };
 
-static struct label label_day(uint64_t time)
-{
-    return label_printf("%.*s", (int)strlen("YYYY-MM-DD"), label_minute(time).text);
-}
-
-/* The dates of a single night would be the same in each row. */
+/* Without a history, the dates of a single night would be the same in each row. */
 static struct columns choose_columns(const struct triage *triage)
 {
-    struct columns columns = {0};
-    uint64_t first = TIME_UNKNOWN, last = 0;
-    VECTOR_EACH (entry, &triage->entries) {
-        const struct occurrences *occurrences = &entry->occurrences;
-        columns.hit |= occurrences->tests.count || occurrences->ranks.count;
-        first = min_u64(first, occurrences->first);
-        last = occurrences->last == TIME_UNKNOWN ? last : max_u64(last, occurrences->last);
+    struct columns columns = {.seen = triage->known};
+    VECTOR_EACH (bug, &triage->listed) {
+        columns.hit |= occurrences_values(&bug->occurrences, "test").count ||
+                       bug->occurrences.ranks.count || bug->record->hosts.count;
+        columns.seen |= night_of(bug->record->first.time) < triage->latest_night;
     }
-    columns.seen = last > first && last - first > SECONDS_OF_A_DAY;
     return columns;
 }
 
-static void print_seen_cell(struct buffer *out, const struct occurrences *occurrences)
+static void print_sighting(struct buffer *out, const char *before, const struct sighting *sighting)
 {
-    const struct label first = label_day(occurrences->first), last = label_day(occurrences->last);
-    buffer_printf(out, " | %s", first.text);
-    if (strcmp(first.text, last.text) != 0)
-        buffer_printf(out, " to %s", last.text);
+    const struct label commit = sighting_commit(sighting);
+    buffer_printf(out, "%s%s", before, label_night(night_of(sighting->time)).text);
+    if (commit.text[0])
+        print_code(out, " ", commit.text);
 }
 
-static void print_row(struct buffer *out, const struct triage *triage,
-                      const struct triage_entry *entry, struct columns columns)
+static void print_seen_cell(struct buffer *out, const struct record *record)
 {
-    buffer_printf(out, "| %td | %zu | ", entry - triage->entries.items + 1, entry->dumps.count);
-    print_crash_cell(out, triage, entry);
-    print_variants_cell(out, entry, report_print_place);
-    print_variants_cell(out, entry, report_print_reason);
-    if (entry->variants.count > MOST_CELL_LINES)
-        buffer_printf(out, "<br>and %zu more", entry->variants.count - MOST_CELL_LINES);
+    print_sighting(out, " | ", &record->first);
+    if (night_of(record->first.time) != night_of(record->last.time))
+        print_sighting(out, " to ", &record->last);
+}
+
+static void print_row(struct buffer *out, const struct triage *triage, const struct bug *bug,
+                      struct columns columns)
+{
+    print_code(out, "| ", bug_id(bug));
+    buffer_printf(out, " | %" PRIu64, bug_dump_count(bug));
+    print_crash_cell(out, triage, bug);
+    print_code(out, " | ", bug->headline.of[PHRASE_PLACE]);
+    print_code(out, " | ", bug->headline.of[PHRASE_CAUSE]);
     if (columns.hit)
-        print_hit_cell(out, &entry->occurrences);
+        print_hit_cell(out, bug);
     if (columns.seen)
-        print_seen_cell(out, &entry->occurrences);
+        print_seen_cell(out, bug->record);
     buffer_text(out, " |\n");
 }
 
 static void print_table(struct buffer *out, const struct triage *triage)
 {
     const struct columns columns = choose_columns(triage);
-    buffer_printf(out, "\n| | Dumps | Crash | Line | Cause, inferred |%s%s\n",
-                  columns.hit ? " Tests and ranks |" : "", columns.seen ? " Seen |" : "");
-    buffer_printf(out, "|--:|--:|---|---|---|%s%s\n", columns.hit ? "---|" : "",
+    buffer_printf(out, "\n| Bug | Dumps | Crash | Line | Cause, inferred |%s%s\n",
+                  columns.hit ? " Tests, hosts and ranks |" : "",
+                  columns.seen ? " Nights seen |" : "");
+    buffer_printf(out, "|---|--:|---|---|---|%s%s\n", columns.hit ? "---|" : "",
                   columns.seen ? "---|" : "");
-    for (size_t i = 0; i < triage->entries.count; i++) {
+    for (size_t i = 0; i < triage->listed.count; i++) {
         const size_t start = out->size;
-        print_row(out, triage, &triage->entries.items[i], columns);
+        print_row(out, triage, &triage->bugs.items[i], columns);
         if (!keep_within(out, triage, start, TABLE_END)) {
-            buffer_printf(out, "\nSignatures that the table has no room for: %zu.\n",
-                          triage->entries.count - i);
+            buffer_printf(out, "\nBugs that the table has no room for: %zu.\n",
+                          triage->listed.count - i);
             return;
         }
     }
+}
+
+static void print_suspect(struct buffer *out, const struct triage *triage)
+{
+    SCOPED(buffer_release) struct buffer text = {0};
+    if (!triage_print_suspect(&text, triage))
+        return;
+    buffer_text(out, "\n> ");
+    text_markdown_plain(out, buffer_string(&text));
+    buffer_u8(out, '\n');
+    out->failed |= text.failed;
 }
 
 static void print_unreadable(const struct fact_list *list, const struct triage *triage)
@@ -200,21 +208,21 @@ static void append_unindented(struct buffer *out, const char *lines)
     }
 }
 
-static void print_entry(struct buffer *out, const struct triage *triage,
-                        const struct triage_entry *entry)
+static void print_bug(struct buffer *out, const struct triage *triage, const struct bug *bug)
 {
     SCOPED(buffer_release) struct buffer heading = {0};
     SCOPED(buffer_release) struct buffer text = {0};
-    entry_print_heading(&heading, triage, entry);
+    if (bug_id(bug))
+        buffer_printf(&heading, "%s ", bug_id(bug));
+    bug_print_heading(&heading, triage, bug);
     text_escape(&text, buffer_string(&heading));
-    buffer_printf(out, "\n<details%s><summary>%td. <code>",
-                  triage->entries.count == 1 ? " open" : "", entry - triage->entries.items + 1);
+    buffer_printf(out, "\n<details%s><summary><code>", triage->listed.count == 1 ? " open" : "");
     const char *escaped = buffer_string(&text);
     append_as_html(out, escaped, strlen(escaped));
     buffer_text(out, "</code></summary>\n\n<pre>\n");
     text.size = 0;
-    entry_print_facts(&(struct fact_list){&text, MARKUP_TEXT, triage->detail == DETAIL_FULL},
-                      triage, entry);
+    bug_print_facts(&(struct fact_list){&text, MARKUP_TEXT, triage->detail == DETAIL_FULL}, triage,
+                    bug);
     append_unindented(out, buffer_string(&text));
     buffer_text(out, "</pre>\n\n</details>\n");
     out->failed |= heading.failed || text.failed;
@@ -222,15 +230,15 @@ static void print_entry(struct buffer *out, const struct triage *triage,
 
 static void print_details(struct buffer *out, const struct triage *triage)
 {
-    const size_t count = triage->entries.count;
+    const size_t count = triage->listed.count;
     if (count)
         buffer_text(out, "\n## Details\n");
     for (size_t i = 0; i < count; i++) {
         const size_t start = out->size;
-        print_entry(out, triage, &triage->entries.items[i]);
+        print_bug(out, triage, &triage->bugs.items[i]);
         if (!keep_within(out, triage, start, DETAILS_END)) {
             buffer_printf(out,
-                          "\nSignatures whose details there is no room for: %zu. "
+                          "\nBugs whose details there is no room for: %zu. "
                           "`--full` shows all.\n",
                           count - i);
             return;
@@ -245,7 +253,8 @@ struct error *triage_print_markdown(const struct triage *triage, struct printer 
     buffer_text(out, "# GPU crashes\n\n");
     triage_print_totals(out, triage);
     buffer_u8(out, '\n');
-    if (triage->entries.count && !triage->jobs.as_one)
+    print_suspect(out, triage);
+    if (triage->listed.count && !triage->jobs.as_one)
         print_table(out, triage);
     if (triage->detail == DETAIL_BRIEF && !triage->jobs.as_one)
         return NULL;

@@ -2,33 +2,24 @@
 #include "triage/print.h"
 #include "triage/words.h"
 
-/* With more entries than a screen holds, a line for each comes first. */
+/* With more bugs than a screen holds, a line for each comes first. */
 #define MOST_WITHOUT_OVERVIEW 3
 
-static enum tone heading_tone(const struct triage *triage, const struct triage_entry *entry,
-                              enum tone usual)
+static enum tone heading_tone(const struct triage *triage, const struct bug *bug, enum tone usual)
 {
-    return triage->known && entry->is_new ? TONE_ALARM : usual;
+    return bug_is_alarming(triage, bug) ? TONE_ALARM : usual;
 }
 
-static void describe_briefly(struct buffer *out, const struct triage *triage,
-                             const struct triage_entry *entry)
+static void describe_briefly(struct buffer *out, const struct triage *triage, const struct bug *bug)
 {
-    SCOPED(buffer_release) struct buffer reason = {0};
-    const struct occurrences *occurrences = &entry->occurrences;
-    if (triage->known)
-        buffer_printf(out, "%s: ", entry_novelty(triage, entry));
-    entry_print_title(out, entry);
-    if (entry->variants.count > 1)
-        buffer_printf(out, ", %zu variants", entry->variants.count);
-    report_print_reason(&reason, entry_shown(entry));
-    if (reason.size)
-        buffer_printf(out, " - %s", buffer_string(&reason));
-    if (occurrences->tests.count)
-        buffer_printf(out, " - %s", occurrences->tests.items[0].name);
-    if (occurrences->tests.count > 1)
-        buffer_printf(out, " and %zu more", occurrences->tests.count - 1);
-    out->failed |= reason.failed;
+    const struct label_values tests = occurrences_values(&bug->occurrences, "test");
+    bug_print_title(out, triage, bug);
+    if (bug->headline.of[PHRASE_CAUSE])
+        buffer_printf(out, " - %s", bug->headline.of[PHRASE_CAUSE]);
+    if (tests.count)
+        buffer_printf(out, " - %s", tests.items[0].value);
+    if (tests.count > 1)
+        buffer_printf(out, " and %zu more", tests.count - 1);
 }
 
 static struct error *print_overview(const struct fact_list *list, const struct triage *triage,
@@ -36,30 +27,40 @@ static struct error *print_overview(const struct fact_list *list, const struct t
 {
     SCOPED(buffer_release) struct buffer text = {0};
     SCOPED(buffer_release) struct buffer line = {0};
-    const int digits = (int)strlen(label_printf("%zu", triage->dump_count).text);
-    VECTOR_EACH (entry, &triage->entries) {
+    uint64_t most = 0;
+    VECTOR_EACH (bug, &triage->listed)
+        most = max_u64(most, bug_dump_count(bug));
+    const int digits = (int)strlen(label_printf("%" PRIu64, most).text);
+    VECTOR_EACH (bug, &triage->listed) {
         text.size = 0;
-        buffer_printf(&text, "%*zux ", digits, entry->dumps.count);
-        describe_briefly(&text, triage, entry);
+        buffer_printf(&text, "%-8s %*" PRIu64 "x ", bug_id(bug) ?: "", digits, bug_dump_count(bug));
+        describe_briefly(&text, triage, bug);
         text_append_cut(&line, buffer_string(&text), LINE_WIDTH);
-        line_flush(list, 0, heading_tone(triage, entry, TONE_PLAIN), &line);
+        line_flush(list, 0, heading_tone(triage, bug, TONE_PLAIN), &line);
         TRY(buffer_check(&text) ?: printer_drain(printer));
     }
     return NULL;
 }
 
-static struct error *print_entries(const struct fact_list *list, const struct triage *triage,
-                                   struct printer *printer)
+static struct error *print_bugs(const struct fact_list *list, const struct triage *triage,
+                                struct printer *printer)
 {
     SCOPED(buffer_release) struct buffer heading = {0};
-    VECTOR_EACH (entry, &triage->entries) {
+    VECTOR_EACH (bug, &triage->listed) {
         buffer_u8(list->out, '\n');
-        entry_print_heading(&heading, triage, entry);
-        line_flush(list, 0, heading_tone(triage, entry, TONE_HEADING), &heading);
-        entry_print_facts(list, triage, entry);
+        bug_print_heading(&heading, triage, bug);
+        line_flush(list, 0, heading_tone(triage, bug, TONE_HEADING), &heading);
+        bug_print_facts(list, triage, bug);
         TRY(printer_drain(printer));
     }
     return NULL;
+}
+
+static void print_suspect(const struct fact_list *list, const struct triage *triage)
+{
+    SCOPED(buffer_release) struct buffer line = {0};
+    if (triage_print_suspect(&line, triage))
+        line_flush(list, 0, TONE_ALARM, &line);
 }
 
 static void print_unreadable(const struct fact_list *list, const struct triage *triage)
@@ -80,7 +81,8 @@ struct error *triage_print_text(const struct triage *triage, struct printer *pri
     const bool is_brief = triage->detail == DETAIL_BRIEF;
     triage_print_totals(out, triage);
     buffer_u8(out, '\n');
-    if (!triage->jobs.as_one && triage->entries.count > (is_brief ? 0 : MOST_WITHOUT_OVERVIEW)) {
+    print_suspect(&list, triage);
+    if (!triage->jobs.as_one && triage->listed.count > (is_brief ? 0 : MOST_WITHOUT_OVERVIEW)) {
         buffer_text(out, is_brief ? "" : "\n");
         TRY(print_overview(&list, triage, printer));
         buffer_text(out, "(causes are inferred)\n");
@@ -89,7 +91,7 @@ struct error *triage_print_text(const struct triage *triage, struct printer *pri
         return NULL;
     TRY(triage_print_jobs(&list, triage, printer));
     if (!triage->jobs.as_one)
-        TRY(print_entries(&list, triage, printer));
+        TRY(print_bugs(&list, triage, printer));
     print_unreadable(&list, triage);
     return NULL;
 }

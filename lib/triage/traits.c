@@ -1,81 +1,75 @@
 #include "triage/traits.h"
 
-#include "analysis/result/fold.h"
-#include "dump/metadata.h"
+#include "base/emit.h"
 
-static uint64_t hash_text(const char *text)
+const char *const trait_names[TRAIT_COUNT] = {
+    [TRAIT_FILE] = "file",         [TRAIT_PARAMETERS] = "parameters", [TRAIT_ASSERT] = "assert",
+    [TRAIT_VERDICT] = "verdict",   [TRAIT_POINTER] = "pointer",       [TRAIT_WAITS] = "waits",
+    [TRAIT_WAITS_IN] = "waits_in", [TRAIT_MBARRIER] = "mbarrier",
+};
+
+void traits_release(struct traits *traits)
 {
-    return text ? hash64(text, strlen(text)) : 0;
+    free(traits->signatures.items);
+    free(traits->if_inlined.items);
 }
 
-/* Without its folder, which differs between checkouts. */
-static uint64_t hash_line(const char *file, uint32_t line)
+/* Adding a parameter is ordinary work, so parameters count only where the files cannot. */
+enum trait traits_difference(const struct traits *a, const struct traits *b)
 {
-    return file ? hash_text(strrchr(file, '/') ? strrchr(file, '/') + 1 : file) + line : 0;
+    const bool have_files = a->of[TRAIT_FILE] && b->of[TRAIT_FILE];
+    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+        if (a->of[trait] && b->of[trait] && strcmp(a->of[trait], b->of[trait]) != 0 &&
+            !(trait == TRAIT_PARAMETERS && have_files))
+            return trait;
+    return TRAIT_COUNT;
 }
 
-static uint64_t mbarrier_needs(const struct hang *hang)
+static bool overlap(const name_list *a, const name_list *b)
 {
-    enum {
-        KNOWN = 1,
-        ARRIVALS = 2,
-        BYTES = 4
-    };
-    uint64_t needs = 0;
-    VECTOR_EACH (group, &hang->groups) {
-        const struct mbarrier_state *state = &group->cause.mbarrier;
-        if (group->cause.kind == WAIT_MBARRIER && state->known)
-            needs |= KNOWN | (state->pending_arrivals ? ARRIVALS : 0U) |
-                     (state->pending_bytes ? BYTES : 0U);
+    VECTOR_EACH (name, a)
+        if (names_have(b, *name))
+            return true;
+    return false;
+}
+
+bool traits_agree(const struct traits *a, const struct traits *b)
+{
+    return a->is_unidentified == b->is_unidentified && traits_difference(a, b) == TRAIT_COUNT &&
+           (overlap(&a->signatures, &b->signatures) || overlap(&a->signatures, &b->if_inlined) ||
+            overlap(&a->if_inlined, &b->signatures));
+}
+
+unsigned traits_shared(const struct traits *a, const struct traits *b)
+{
+    unsigned count = 0;
+    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+        count += a->of[trait] && b->of[trait];
+    return count;
+}
+
+struct error *traits_learn(struct traits *traits, const struct traits *other,
+                           struct string_pool *pool)
+{
+    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
+        traits->of[trait] = traits->of[trait] ?: other->of[trait];
+        TRY(string_pool_adopt(pool, &traits->of[trait]));
     }
-    return needs;
+    if (other->launch.text[0])
+        traits->launch = other->launch;
+    traits->is_unidentified = other->is_unidentified;
+    TRY(names_add_all(&traits->signatures, &other->signatures, SIZE_MAX, pool));
+    return names_add_all(&traits->if_inlined, &other->if_inlined, SIZE_MAX, pool);
 }
 
-struct traits traits_of(const struct report *report)
+void traits_emit(struct buffer *out, const struct traits *traits)
 {
-    struct traits traits = {0};
-    traits.of[TRAIT_COMMAND] = hash_text(labels_get(&report->origin.labels, "command"));
-    if (!crash_kind_is_a_stop(report->kind)) {
-        traits.of[TRAIT_PLACE] = hang_key(&report->hang);
-        traits.of[TRAIT_VERDICT] = mbarrier_needs(&report->hang);
-        return traits;
-    }
-    /* Without an error PC, the line is where the warp happened to stop. */
-    const struct stack_frame *own = stack_own_frame(&report->frames);
-    if (own && (report->pc_exact || report->kind != CRASH_FAULT))
-        traits.of[TRAIT_PLACE] = hash_line(own->source.file, own->source.line);
-    if (report->assertion.expression)
-        traits.of[TRAIT_ASSERTION] = hash_text(report->assertion.expression);
-    /* Only the memory shows that the bad target of a jump was a null pointer. */
-    if (report->diagnosis.cause.action != ACTION_JUMP)
-        traits.of[TRAIT_VERDICT] = report->diagnosis.cause.verdict;
-    VECTOR_EACH (argument, &report->arguments.list)
-        if (argument->is_base)
-            traits.of[TRAIT_POINTER] = argument->offset + UINT64_C(1);
-    return traits;
-}
-
-bool traits_extend(const struct traits *whole, const struct traits *part)
-{
-    for (size_t i = 0; i < TRAIT_COUNT; i++)
-        if (part->of[i] && part->of[i] != whole->of[i])
-            return false;
-    return memcmp(whole, part, sizeof *whole) != 0;
-}
-
-unsigned report_information(const struct report *report)
-{
-    const struct cause *cause = &report->diagnosis.cause;
-    const bool by_weight[] = {
-        cause->verdict != VERDICT_NONE,
-        cause->action != ACTION_NONE,
-        !report->problem,
-        !(report->origin.omitted & OMIT_GLOBAL),
-        report->frames.count && report->frames.items[0].source.line,
-        report->params.list.count && report->params.list.items[0].type,
-    };
-    unsigned information = 0;
-    for (size_t i = 0; i < COUNT_OF(by_weight); i++)
-        information = information << 1 | by_weight[i];
-    return information;
+    emit_object(out, "traits");
+    names_emit(out, "signatures", &traits->signatures);
+    names_emit(out, "if_inlined", &traits->if_inlined);
+    emit_bool(out, "identified", !traits->is_unidentified);
+    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+        emit_string(out, trait_names[trait], traits->of[trait]);
+    emit_string(out, "launch", traits->launch.text[0] ? traits->launch.text : NULL);
+    emit_object_end(out);
 }

@@ -1,26 +1,67 @@
-/* What tells apart the causes and programs that share a signature, and which dump says most. */
+/*
+ * What tells one bug from another. No trait changes with a rerun, a rebuild, moved lines or another
+ * test. A dump may show only some of them: a light one often has no verdict.
+ * doc/internals/history.md gives the rules.
+ */
 #pragma once
 
 #include "analysis/result/report.h"
+#include "base/jsonfile.h"
+#include "triage/names.h"
 
 enum trait {
-    TRAIT_COMMAND,   /* the label */
-    TRAIT_PLACE,     /* the user's own line, or the places where a snapshot's threads wait */
-    TRAIT_ASSERTION, /* its text */
-    TRAIT_VERDICT,   /* of a snapshot, what its mbarriers lack */
-    TRAIT_POINTER,   /* where the cause's pointer lies in the parameters */
+    TRAIT_FILE,       /* the base name of the user's own file */
+    TRAIT_PARAMETERS, /* their sizes, which tell programs apart where there is no file */
+    TRAIT_ASSERT,     /* its text */
+    TRAIT_VERDICT,
+    TRAIT_POINTER,  /* the parameter that the bad address came from */
+    TRAIT_WAITS,    /* the kinds of wait in a snapshot */
+    TRAIT_WAITS_IN, /* the user's functions in which threads wait */
+    TRAIT_MBARRIER, /* whether mbarriers lack arrivals or bytes */
     TRAIT_COUNT,
 };
 
-/* Hashes. Each is 0 if the dump does not show it, as a light one often does not. */
+/* The keys that JSON uses. */
+extern const char *const trait_names[TRAIT_COUNT];
+
+/* A pool owns the strings. Zeroed traits show nothing. */
 struct traits {
-    uint64_t of[TRAIT_COUNT];
+    const char *of[TRAIT_COUNT]; /* NULL if not shown */
+    name_list signatures;
+    name_list if_inlined; /* the signatures that an optimised build of a -G build may have */
+    struct label launch; /* may change from run to run, and so only breaks ties; empty if unknown */
+    bool is_unidentified; /* the dump has lost a part of what its signature is made of */
 };
 
-struct traits traits_of(const struct report *report);
+struct error *traits_of_report(const struct report *report, struct string_pool *pool,
+                               struct traits *traits);
 
-/* Whether `whole` has every trait of `part`, and more. */
-bool traits_extend(const struct traits *whole, const struct traits *part);
+/* Those that a line of `cudcore-json --summary` shows, whichever release printed it. */
+struct error *traits_of_summary(const json_t *summary, const json_t *library_rules,
+                                struct string_pool *pool, struct traits *traits);
 
-/* The higher, the more a report of the same bug tells. */
-unsigned report_information(const struct report *report);
+/* "<<<(2,1,1), (64,1,1)>>>". */
+struct label traits_launch(const struct report *report);
+
+void traits_release(struct traits *traits);
+
+/* The first trait that both show, and in which they differ; TRAIT_COUNT if there is none. */
+enum trait traits_difference(const struct traits *a, const struct traits *b);
+
+/* Whether nothing that both show tells them apart. */
+bool traits_agree(const struct traits *a, const struct traits *b);
+
+static inline bool traits_launch_alike(const struct traits *a, const struct traits *b)
+{
+    return a->launch.text[0] && strcmp(a->launch.text, b->launch.text) == 0;
+}
+
+/* How many traits both show. */
+unsigned traits_shared(const struct traits *a, const struct traits *b);
+
+/* Adds to `traits` what only `other` shows, and takes its launch. */
+struct error *traits_learn(struct traits *traits, const struct traits *other,
+                           struct string_pool *pool);
+
+/* Emits the member "traits". */
+void traits_emit(struct buffer *out, const struct traits *traits);

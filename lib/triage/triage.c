@@ -42,8 +42,8 @@ static struct error *add_dump(struct triage *triage, const char *path, struct se
                               struct report *report)
 {
     struct triage_entry *entry;
-    if (triage->jobs.as_one || triage->format != TRIAGE_JSON)
-        TRY(job_set_add(&triage->jobs, path, report, report_is_new(report, triage->known)));
+    if (triage->jobs.as_one || (triage->format != TRIAGE_JSON && !triage->only_bug))
+        TRY(job_set_add(&triage->jobs, path, report, false));
     TRY(entry_for(triage, &report->signature, &entry));
     triage->dump_count++;
     return entry_add(entry, path, order, report);
@@ -132,6 +132,9 @@ static struct error *read_report(struct job *job, const char *path, struct sourc
     VECTOR_EACH (note, &dump->notes)
         dump_note(dump, *note);
     TRY(report_from_dump(dump, parts_for(triage), report));
+    if (triage->source)
+        TRY(source_lines_read(&(*report)->source, triage->source));
+    TRY(origin_read_name(&(*report)->origin, path));
     TRY(name_buffers(job, path, dump, *report));
     (*report)->notes = notes.list;
     notes.list = (string_list){0};
@@ -191,15 +194,7 @@ static int compare_unreadable(const void *left, const void *right)
     return search_order_compare(a->order, b->order);
 }
 
-static int compare_entries(const void *left, const void *right)
-{
-    const struct triage_entry *a = left, *b = right;
-    const int order =
-        compare_u64(b->is_new, a->is_new) ?: compare_u64(b->dumps.count, a->dumps.count);
-    return order ?: triage_dump_compare(&a->earliest, &b->earliest);
-}
-
-struct error *triage_run(struct triage *triage, const struct work_options *work)
+struct error *triage_read(struct triage *triage, const struct work_options *work)
 {
     TRY(pipeline_run(&(struct pipeline){
         .context = &(struct run){triage, work, .lock = PTHREAD_MUTEX_INITIALIZER},
@@ -209,11 +204,6 @@ struct error *triage_run(struct triage *triage, const struct work_options *work)
         .next = next_job,
         .stages = {{false, read_file}},
     }));
-    VECTOR_EACH (entry, &triage->entries) {
-        TRY(entry_finish(entry, triage->known));
-        triage->new_count += entry->is_new;
-    }
-    VECTOR_SORT(&triage->entries, compare_entries);
     VECTOR_SORT(&triage->unreadable, compare_unreadable);
     VECTOR_SORT(&triage->unused_buffers, compare_unreadable);
     return job_set_finish(&triage->jobs);
@@ -232,7 +222,12 @@ void triage_release(struct triage *triage)
 {
     VECTOR_EACH (entry, &triage->entries)
         entry_release(entry);
+    VECTOR_EACH (bug, &triage->bugs)
+        bug_release(bug);
     free(triage->entries.items);
+    free(triage->bugs.items);
+    free(triage->suspect.bugs.items);
+    history_release(&triage->history);
     map_release(&triage->by_signature);
     unreadable_list_release(&triage->unreadable);
     unreadable_list_release(&triage->unused_buffers);

@@ -1,39 +1,67 @@
-/* What a triage report says of its entries, for any markup. Phrases are not escaped. */
+/* What a triage report says of its bugs, for any markup. Phrases are not escaped. */
 #pragma once
 
 #include "report/text.h"
 #include "triage/triage.h"
 
-/* "2026-12-25 15:14 UTC"; empty for TIME_UNKNOWN. */
-struct label label_minute(uint64_t time);
+/* An idle dump is listed like a bug, but is none and has no id. */
+static inline const char *bug_id(const struct bug *bug)
+{
+    return bug->record->is_idle ? NULL : bug->record->id;
+}
 
-/* "80 dumps, 42 signatures, 3 new; 1 unreadable". */
+/* The dumps at hand or, if there are none, those of the history. */
+uint64_t bug_dump_count(const struct bug *bug);
+
+bool bug_is_snapshot(const struct bug *bug);
+
+struct totals {
+    uint64_t dumps, bugs, idle;
+    uint64_t new, regressed, fixed, back; /* all 0 without a history */
+};
+
+/* Of the listed bugs. */
+struct totals triage_totals(const struct triage *triage);
+
+/* "80 dumps, 42 bugs, 3 new, 1 regressed; 1 unreadable". */
 void triage_print_totals(struct buffer *out, const struct triage *triage);
 
-/* "NEW", "known, at a new site" and so on; "" without earlier results to compare with. */
-const char *entry_novelty(const struct triage *triage, const struct triage_entry *entry);
+/* A sentence on the GPU that different bugs keep to. False if no listed bug does. */
+bool triage_print_suspect(struct buffer *out, const struct triage *triage);
 
-/* The title of its report and, if it has one variant, the user's own line. */
-void entry_print_title(struct buffer *out, const struct triage_entry *entry);
+/* "NEW", "known, back after 45 days" and so on; empty without a history. */
+struct label bug_standing(const struct triage *triage, const struct bug *bug);
+bool bug_is_alarming(const struct triage *triage, const struct bug *bug);
+bool bug_is_back(const struct triage *triage, const struct bug *bug);
 
-/* "NEW: illegal address in scatter at scatter.cu:9 (2 dumps)". */
-void entry_print_heading(struct buffer *out, const struct triage *triage,
-                         const struct triage_entry *entry);
+/* The label `commit`, cut short if it is a hash; empty if there is none. */
+struct label sighting_commit(const struct sighting *sighting);
 
-/* "variant 2 of 3, at scatter.cu:9 (1 dump)". */
-void variant_print_heading(struct buffer *out, const struct triage_entry *entry,
-                           const struct triage_variant *variant);
+/* When the bug was seen and at which commits, its fix, its note, and its suspect GPU. */
+void bug_print_history(const struct fact_list *list, const struct bug *bug);
 
-/* The tests and ranks hit, and when. */
-void occurrences_print(const struct fact_list *list, const struct occurrences *occurrences);
+/* "NEW: illegal address in scatter at scatter.cu:9". */
+void bug_print_title(struct buffer *out, const struct triage *triage, const struct bug *bug);
+
+/* The title, and "(2 dumps)". */
+void bug_print_heading(struct buffer *out, const struct triage *triage, const struct bug *bug);
+
+/* "node7 (3), node9 (1)" of its dumps or, if it has none, the hosts that the history has. */
+void bug_print_hosts(struct buffer *out, const struct bug *bug);
+
+/* The other lines at which its dumps stopped, and their tests and ranks. */
+void bug_print_hits(const struct fact_list *list, const struct bug *bug);
+
+/* Each value of the other labels, with its count. */
+void bug_print_labels(const struct fact_list *list, const struct bug *bug);
 
 /* The dump that is shown, and the others. */
-void variant_print_dumps(const struct fact_list *list, const struct triage_variant *variant);
+void bug_print_dumps(const struct fact_list *list, const struct bug *bug);
 
-/* What holds for all its variants: the notes, the signature and the sites. */
-void entry_print_identity(const struct fact_list *list, const struct triage *triage,
-                          const struct triage_entry *entry);
+/* Its id, and which other bugs it resembles. */
+void bug_print_identity(const struct fact_list *list, const struct triage *triage,
+                        const struct bug *bug);
 
-/* Each variant's facts, and then the entry's. For MARKUP_TEXT only. */
-void entry_print_facts(const struct fact_list *list, const struct triage *triage,
-                       const struct triage_entry *entry);
+/* All of these, and the report of the dump that is shown. For MARKUP_TEXT only. */
+void bug_print_facts(const struct fact_list *list, const struct triage *triage,
+                     const struct bug *bug);

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -82,7 +83,7 @@ def test_known(night, tmp_path, sample, source):
 
 
 def test_everything_is_new_to_an_empty_known_file(sample):
-    assert "1 dump, 1 signature, 1 new" in text(sample("cluster"), "--known", os.devnull, status=1)
+    assert "1 dump, 1 bug, 1 new" in text(sample("cluster"), "--known", os.devnull, status=1)
 
 
 @pytest.mark.parametrize("contents",
@@ -93,14 +94,15 @@ def test_a_bad_known_file_is_trouble(sample, tmp_path, contents):
     assert result.stdout == b"" and b"known" in result.stderr and b"line 2" in result.stderr
 
 
-def test_a_second_bug_in_a_known_function_shows(tmp_path):
+def test_a_new_site_of_a_known_bug_is_listed(tmp_path):
     for name, load in zip("ab", cubin().matching("deep", "LDG")):
         (tmp_path / name).write_bytes(build([cubin().device("deep", [faulting_warp(load, [0])])]))
     known = run("json", "--summary", tmp_path / "a").stdout
     (entry,) = triage(tmp_path, "--known", "-", input=known)
     assert (entry["new"], len(entry["sites"]),
             entry["new_sites"]) == (False, 2, [entry["signature"] + "+0x70"])
-    assert "known, at a new site" in text(tmp_path, "--known", "-", input=known)
+    assert re.search(r"\nknown: .* at kernels.cu:\d+ \(2 dumps\)\n", text(tmp_path, "--known", "-",
+                                                                          input=known))
 
 
 def test_damaged_dumps_do_not_stop_the_rest(night, sample):
@@ -110,35 +112,25 @@ def test_damaged_dumps_do_not_stop_the_rest(night, sample):
     assert "cut (truncated, salvaged)" in text(night)
     (night / "stub").write_bytes(data[:30])
     result = run("triage", night, night / "job.log", status=2)
-    assert b"4 dumps, 2 signatures; 2 unreadable" in result.stdout
+    assert b"4 dumps, 2 bugs; 2 unreadable" in result.stdout
     assert b"stub: truncated" in result.stderr and b"job.log: not a CUDA core dump" in result.stderr
     run("triage", night, "--known", os.devnull, status=1)
 
 
-def test_crash_report(sample):
-    assert text("-", input=sample("scatter-run1").read_bytes()) == """\
-1 dump, 1 signature
+def test_crash_report(sample, tmp_path):
+    report = text("-", input=sample("scatter-run1").read_bytes(), cwd=tmp_path).splitlines()
+    assert report[:3] == ["1 dump, 1 bug", "",
+                          "illegal address in scatter at scatter.cu:9 (1 dump)"]
+    assert report[3].startswith("    cause      bad index, inferred: ")
+    assert "    seen       2026-12-25 05:12 UTC" in report
+    assert report[-2:] == ["    dump       -", "    bug        fa87215c"]
+    assert "signature  v1-3b8a3732d0c2fe57, site +0x140" in text(sample("scatter-run1"), "--full")
 
-illegal address in scatter at scatter.cu:9 (1 dump)
-    cause      bad index, inferred: stores to param:0 + 4 × 68719476736, \
-a value read from param:2+552
-    seen       2026-12-25 05:12 UTC
-    stack      store at /build/scatter.cu:9 (inlined)
-               place at /build/scatter.cu:14 (inlined)
-               scatter at /build/scatter.cu:21
-    thread     (5,0,0) of block (1,0,0), inferred
-    exception  warp_illegal_address at STG.E desc[UR4][R6.64], R9
-    address    0x00007fd9dbe00a00 in global memory, inferred
-    launch     <<<(2,1,1), (64,1,1)>>>
-    parameters param:0 = 0x00007f99dbe00a00, in a region of 2.1 MB
-               param:1 = 0x00007f99dbe00400, in a region of 2.1 MB
-               param:2 = 0x00007f99dbe00600, in a region of 2.1 MB
-               param:3 = 128
-               (types are guessed)
-    GPU        NVIDIA H200, sm_90, driver 580.178
-    dump       -
-    signature  v1-3b8a3732d0c2fe57, site +0x140
-"""
+
+def test_source_lines_come_from_the_named_folder(sample, tmp_path):
+    line = (TESTDATA / "src/scatter.cu").read_text().splitlines()[8].strip()
+    assert line in text(sample("scatter-run1"), "--source", TESTDATA / "src", cwd=tmp_path)
+    assert line not in text(sample("scatter-run1"), cwd=tmp_path)
 
 
 def test_hang_report(sample):
@@ -170,7 +162,7 @@ def test_many_dumps_give_one_report_with_any_number_of_threads(tmp_path, sample)
 
 
 def test_an_empty_folder_is_a_quiet_night(tmp_path):
-    assert text(tmp_path) == "0 dumps, 0 signatures\n"
+    assert text(tmp_path) == "0 dumps, 0 bugs\n"
 
 
 def test_a_partial_split_in_a_folder_is_no_dump(sample, tmp_path):

@@ -1,9 +1,11 @@
 """cudcore-triage --format html, as Chromium shows it."""
 
+import os
 import struct
 
 import pytest
 
+from support.histories import Fleet, date_of
 from support.pages import HOSTILE, assert_unharmed, page_of, samples, sort_by
 from support.rank_dumps import BUILDERS_TIME, Job, fault
 from support.tools import run
@@ -48,6 +50,106 @@ def test_new_crashes_are_marked(show, tmp_path):
     assert "1 new" in browser.each("header li")
 
 
+def filtered(browser, words):
+    browser.find("input").clear()
+    browser.find("input").send_keys(words)
+    return browser.each("tbody a")
+
+
+def test_the_filter_finds_every_test_and_host_and_a_hang(show, tmp_path):
+    fleet = Fleet(tmp_path)
+    for number in range(7):
+        fleet.crash("gather", test=f"test_{number}", host=f"node{number}")
+    browser = show(page_of("triage", fleet.crash("scan"), *samples("stall-named")))
+    assert "test_6" not in browser.each("body")[0]
+    for words in "test_6", "NODE6 illegal", "host=node6":
+        assert filtered(browser, words) == ["gather"]
+    assert filtered(browser, "hang") == ["named"]
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    """A history of 30 nights, in which each kernel is named after its state on the next."""
+    fleet = Fleet(tmp_path)
+    for night in range(30):
+        fleet.crash("known", night)
+    for kernel, night in ("back", 2), ("fixed", 3), ("regressed", 4):
+        fleet.crash(kernel, night, commit=f"c{night}")
+    fleet.update(*tmp_path.glob("night*"), status=1)
+    for kernel in "fixed", "regressed":
+        fleet.mark_fixed(kernel, 5)
+    for kernel in "known", "back", "regressed", "new":
+        fleet.crash(kernel, 30)
+    return fleet
+
+
+def test_with_a_history_the_page_has_every_night_and_bug(show, fleet):
+    browser = show(page_of("triage", fleet.folder / "night30", "--known", fleet.file, "--update",
+                           status=1))
+    assert browser.each(".nights time", "e.dateTime") == [date_of(night) for night in range(31)]
+    assert browser.each("tbody a") == ["regressed", "new", "known", "back", "fixed"]
+    assert browser.each("tbody .badge") == [
+        "REGRESSED", "NEW", "known", "known, back after 28 days", "fixed"]
+    assert browser.each("[data-label=first]")[:2] == [f"{date_of(4)}\nc4", date_of(30)]
+    assert browser.each("header li")[2:] == [
+        "1 new", "1 regressed", "1 back", "1 more in the history"]
+
+    # Dumps are written on the morning after their night's date, which must not match.
+    assert filtered(browser, date_of(3)) == ["known", "fixed"]
+    assert filtered(browser, date_of(31)) == []
+    assert filtered(browser, "2023-12") == ["regressed", "new", "known", "back"]
+
+    filtered(browser, " ")
+    alone = show(page_of("triage", "--known", fleet.file))
+    assert dict(zip(alone.each("tbody a"), alone.each("tbody .badge"))) == {
+        "regressed": "REGRESSED", "new": f"NEW on {date_of(30)}", "known": "known",
+        "back": "known, back after 28 days", "fixed": "fixed"}
+
+
+def test_links_go_by_bug_and_keep_in_step_with_the_filter(show, fleet):
+    ids = {record["kernel"]: record["bug"] for record in fleet.records()}
+    browser = show(page_of("triage", fleet.folder / "night30", "--known", fleet.file, status=1))
+
+    def state():
+        return browser.find("input").get_property("value"), len(browser.each("tbody a"))
+
+    for kernel in "back", "fixed":  # which has a card, and which has only a row
+        assert filtered(browser, ids["regressed"]) == ["regressed"]
+        browser.driver.execute_async_script(
+            "addEventListener('hashchange', () => arguments[1](), {once: true});"
+            "location.hash = arguments[0]", f"#crash-{ids[kernel]}")
+        assert state() == ("", 5) and browser.each(":target :is(h3, .lead a)") == [kernel]
+        browser.driver.back()
+        assert state() == (ids["regressed"], 1)
+    browser.driver.refresh()
+    assert state() == (ids["regressed"], 1)
+
+
+def test_badges_belong_to_the_row(show, tmp_path):
+    (tmp_path / "known").write_bytes(run("triage", "--json", *samples("stall-bytes")).stdout)
+    browser = show(page_of("triage", "--known", tmp_path / "known",
+                           *samples("stall-bytes", "stall-arrivals"), status=1))
+    assert browser.each("tbody .badge") == ["NEW", "known"]
+
+
+def test_a_night_is_calm_only_if_all_was_read(tmp_path):
+    assert "nothing new" in page_of("triage", tmp_path, "--known", os.devnull)
+    (tmp_path / "lost.nvcudmp").touch()
+    assert "nothing new" not in page_of("triage", tmp_path, "--known", os.devnull, status=2)
+
+
+def test_a_phone_has_large_sort_buttons_or_none(show, morning):
+    sizes = show(morning, width=360).each("th button", "Math.min(e.offsetWidth, e.offsetHeight)")
+    assert len(sizes) == 7 and min(sizes) >= 44
+    assert show(morning, width=360, scripts=False).each("th, input") == []
+
+
+def test_ten_years_fit_the_page(fleet):
+    fleet.age(3650)
+    page = page_of("triage", "--known", fleet.file)
+    assert page.count("<time") == 3680 and "greatest size" not in page
+
+
 @pytest.mark.parametrize("width", [360, 1280])
 def test_hostile_kernel_names_labels_and_paths_stay_text(show, tmp_path, width):
     job = Job(tmp_path / "<img src=x onerror=\"document.title='owned'\">")
@@ -74,6 +176,6 @@ def test_many_crashes_and_nights_are_counted(tmp_path):
         (tmp_path / f"d{n}").write_bytes(fault(f"kernel{n}").replace(
             struct.pack("<I", BUILDERS_TIME), struct.pack("<I", BUILDERS_TIME + n * 7 % 30 * DAY)))
     page = page_of("triage", tmp_path)
-    assert (page.count("<tr>"), page.count("<article"), page.count("<time")) == (501, 100, 21)
-    assert "not listed: 100." in page and "in detail: 500." in page and "nights: 180." in page
+    assert (page.count("<tr"), page.count("<article"), page.count("<time")) == (501, 100, 30)
+    assert "or searched: 100." in page and "in detail: 500." in page
     assert len(page) < 1 << 20

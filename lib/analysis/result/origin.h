@@ -7,6 +7,7 @@
 struct origin {
     char *gpu, *arch;
     struct label driver, date;
+    struct label pci; /* the GPU's bus and device, as in "3b:00" */
     uint64_t time;
     uint32_t omitted; /* a set of enum omission */
     label_list labels;
@@ -16,4 +17,11 @@ struct origin {
 struct label origin_date(uint64_t time);
 
 struct error *origin_read(const struct dump *dump, const struct row *device, struct origin *origin);
+
+/*
+ * Takes the labels `host` and `pid` and the time, where the dump lacks them, from a file name such
+ * as cuda_coredump_HOST.PID.TIME, core_TIME_HOST_PID.nvcudmp or core_HOST_PID.nvcudmp.
+ */
+struct error *origin_read_name(struct origin *origin, const char *path);
+
 void origin_release(struct origin *origin);

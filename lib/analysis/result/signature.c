@@ -22,20 +22,26 @@ static const char *first_real_function(const stack *frames)
     return NULL;
 }
 
-struct error *report_sign(struct report *report)
+struct error *signature_in_function(const struct report *report, const char *function,
+                                    struct label *signature)
 {
     SCOPED(buffer_release) struct buffer text = {0};
     add_line(&text, crash_kind_name(report->kind));
     if (crash_kind_is_a_stop(report->kind)) {
         add_line(&text, exception_as_signed(report->exception));
         add_line(&text, report->kernel);
-        add_line(&text, first_real_function(&report->frames));
+        add_line(&text, function);
     }
     VECTOR_EACH (kernel, &report->running)
         add_line(&text, *kernel);
     TRY(buffer_check(&text));
-    report->signature =
-        label_printf(SIGNATURE_VERSION "-%016" PRIx64, hash64(text.data, text.size));
+    *signature = label_printf(SIGNATURE_VERSION "-%016" PRIx64, hash64(text.data, text.size));
+    return NULL;
+}
+
+struct error *report_sign(struct report *report)
+{
+    TRY(signature_in_function(report, first_real_function(&report->frames), &report->signature));
     if (crash_kind_is_a_stop(report->kind) && report->pc_offset.known)
         report->site =
             label_printf("%s+0x%" PRIx64, report->signature.text, report->pc_offset.value);

@@ -1,8 +1,11 @@
-/* Names for a bug and for its instruction that hold from run to run. doc/summary.md defines them.
- */
+/* Names for a crash and its instruction that hold from run to run, as doc/summary.md defines. */
 #pragma once
 
 #include "analysis/result/report.h"
 
 /* Sets the report's `signature` and `site` from its other members. */
 struct error *report_sign(struct report *report);
+
+/* The signature that the report would have if `function` were its innermost real function. */
+struct error *signature_in_function(const struct report *report, const char *function,
+                                    struct label *signature);

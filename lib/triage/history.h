@@ -1,0 +1,101 @@
+/*
+ * All that is known of each bug, from the --known files and from the dumps at hand. Every form of
+ * report reads this one model. doc/internals/history.md explains it.
+ */
+#pragma once
+
+#include "triage/headline.h"
+#include "triage/nights.h"
+#include "triage/occurrences.h"
+#include "triage/traits.h"
+
+/* A record keeps only the latest hosts, tests, GPUs and sites: pods and builds never repeat. */
+#define MOST_RECORDED_NAMES 16
+
+/* Stands among a record's GPUs for the dumps that do not say on which host they were written. */
+#define UNKNOWN_GPU "unknown"
+
+struct sighting {
+    uint64_t time; /* or TIME_UNKNOWN */
+    label_list labels;
+};
+
+/* One bug, and one line of the history file. The history owns the strings. */
+struct record {
+    const char *id;
+    size_t index;   /* among the history's records */
+    bool is_loaded; /* from a --known file */
+
+    struct traits traits;
+    bool is_undecided; /* its dumps show too little to tell which of several other bugs they are */
+    bool is_idle;      /* no bug at all, and so never written */
+    const char *family;
+    struct headline headline;
+
+    uint64_t fixed;            /* when it was marked so, or TIME_UNKNOWN */
+    const char *note;          /* or NULL */
+    const char *other_members; /* that people have added to its line, as a JSON object; or NULL */
+
+    struct sighting first, last;
+    night_list nights;
+    name_list hosts, tests, gpus, sites;
+};
+
+typedef VECTOR(struct record *) record_list;
+
+/* A zeroed history is empty. */
+struct history {
+    record_list records; /* in the order of the file */
+    struct map by_id, by_signature;
+    VECTOR(record_list) signature_groups; /* what `by_signature` leads to */
+    struct map counted;                   /* the ids of dumps */
+    struct map loaded_sites, loaded_families;
+    struct string_pool strings;
+};
+
+void history_release(struct history *history);
+
+/* NULL if there is no such bug. */
+struct record *history_get(const struct history *history, const char *id);
+
+/* The same for an id that a user has given, where that is an error. */
+struct error *history_find(const struct history *history, const char *id, struct record **record);
+
+/* Adds a record. It gets `id` if that is given and free, and otherwise one made from its traits. */
+struct error *history_add(struct history *history, const char *id, const struct traits *traits,
+                          struct record **record);
+
+/* Adds to a record's traits what only `traits` show. */
+struct error *history_learn(struct history *history, struct record *record,
+                            const struct traits *traits);
+
+/* Lists the bugs that a crash may be, one that was launched alike first. Free the `items`. */
+struct error *history_candidates(const struct history *history, const struct traits *traits,
+                                 record_list *candidates);
+
+/*
+ * Gives the record to which a crash belongs, which learns the crash's traits. If there is none, or
+ * the crash may be any of several bugs, one is added as by history_add.
+ */
+struct error *history_place(struct history *history, const char *id, const struct traits *traits,
+                            struct record **record);
+
+/* Counts a dump, unless it has been counted before. */
+struct error *history_count(struct history *history, struct record *record,
+                            const struct triage_dump *dump);
+
+/* Makes this the record's first or last sighting, if it is. `is_latest` decides a tie. */
+struct error *record_sight(struct record *record, uint64_t time, const label_list *labels,
+                           bool is_latest);
+
+/* Whether a dump is later than the moment at which the bug was marked fixed. */
+bool record_has_regressed(const struct record *record);
+
+/* The latest night in which any bug was seen, or NIGHT_UNKNOWN. */
+uint32_t history_latest_night(const struct history *history);
+
+/* What the --known files have, whatever has been counted since. */
+struct error *history_note_loaded(struct history *history, struct record *record);
+struct error *history_note_loaded_site(struct history *history, const char *site);
+bool history_loaded_site(const struct history *history, const char *site);
+const struct record *history_loaded_family(const struct history *history, const char *family);

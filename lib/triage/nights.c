@@ -1,0 +1,113 @@
+#include "triage/nights.h"
+
+#include "analysis/result/origin.h"
+#include "base/emit.h"
+
+#include <time.h>
+
+#define DAY 86400
+#define DATE_LENGTH 10
+
+/* Night 0 is the one that ends on the first day of 1970. */
+uint32_t night_of(uint64_t time)
+{
+    return (uint32_t)min_u64(time / DAY + (time % DAY >= DAY / 2), NIGHT_UNKNOWN);
+}
+
+struct label label_minute(uint64_t time)
+{
+    struct label label = {0};
+    struct tm parts;
+    if (time != TIME_UNKNOWN && gmtime_r(&(time_t){(time_t)time}, &parts))
+        strftime(label.text, sizeof label.text, "%Y-%m-%d %H:%M UTC", &parts);
+    return label;
+}
+
+struct label label_night(uint32_t night)
+{
+    struct label label = {0};
+    struct tm parts;
+    if (night != NIGHT_UNKNOWN && gmtime_r(&(time_t){((time_t)night - 1) * DAY}, &parts))
+        strftime(label.text, sizeof label.text, "%Y-%m-%d", &parts);
+    return label;
+}
+
+void time_emit(struct buffer *out, const char *key, uint64_t time)
+{
+    const struct label date = origin_date(time == TIME_UNKNOWN ? 0 : time);
+    emit_string(out, key, date.text[0] ? date.text : NULL);
+}
+
+/* timegm would take the 31st of April for the 1st of May, so the day is checked afterwards. */
+static const char *parse_seconds(const char *text, const char *format, time_t *seconds)
+{
+    struct tm parts = {0};
+    const char *end = strptime(text, format, &parts);
+    const int day = parts.tm_mday;
+    *seconds = end ? timegm(&parts) : 0;
+    return parts.tm_mday == day ? end : NULL;
+}
+
+bool time_parse(const char *text, uint64_t *time)
+{
+    time_t seconds;
+    const char *end =
+        parse_seconds(text, strlen(text) > DATE_LENGTH ? "%Y-%m-%dT%TZ" : "%Y-%m-%d", &seconds);
+    *time = (uint64_t)seconds;
+    return end && !*end && seconds > 0;
+}
+
+bool night_parse(const char *text, uint32_t *night)
+{
+    time_t seconds;
+    const char *end = parse_seconds(text, "%Y-%m-%d", &seconds);
+    *night = (uint32_t)(seconds / DAY + 1);
+    return end && !*end && seconds >= -DAY;
+}
+
+/* Nights mostly come in order, so the search starts at the end. */
+struct error *nights_at(night_list *nights, uint32_t number, struct night **night)
+{
+    TRY(VECTOR_RESERVE(nights, nights->count + 1));
+    size_t at = nights->count;
+    while (at && nights->items[at - 1].number >= number)
+        at--;
+    *night = &nights->items[at];
+    if (at < nights->count && (*night)->number == number)
+        return NULL;
+    memmove(*night + 1, *night, (nights->count++ - at) * sizeof **night);
+    **night = (struct night){number};
+    return NULL;
+}
+
+void nights_release(night_list *nights)
+{
+    VECTOR_EACH (night, nights)
+        free(night->dump_ids.items);
+    free(nights->items);
+}
+
+uint64_t nights_dump_count(const night_list *nights)
+{
+    uint64_t dumps = 0;
+    VECTOR_EACH (night, nights)
+        dumps += night->dumps;
+    return dumps;
+}
+
+size_t nights_dated(const night_list *nights)
+{
+    const bool has_undated =
+        nights->count && nights->items[nights->count - 1].number == NIGHT_UNKNOWN;
+    return nights->count - has_undated;
+}
+
+uint32_t nights_absence(const night_list *nights, uint32_t since)
+{
+    for (size_t i = nights_dated(nights); i > 1 && nights->items[i - 1].number >= since; i--) {
+        const uint32_t days = nights->items[i - 1].number - nights->items[i - 2].number;
+        if (days >= LONG_ABSENCE)
+            return days;
+    }
+    return 0;
+}

@@ -1,0 +1,19 @@
+/*
+ * A bug in software strikes wherever its test runs. Different bugs that keep to one GPU, while
+ * other GPUs are spared, point to the hardware.
+ */
+#pragma once
+
+#include "triage/history.h"
+
+/* Bugs that were last seen longer than this before the latest night do not count. */
+#define SUSPECT_NIGHTS 30
+
+struct suspect {
+    const char *gpu;  /* as a dump names it; NULL if no GPU stands out */
+    record_list bugs; /* that were seen there and nowhere else. Free its `items`. */
+    uint64_t dumps;
+    size_t other_gpus; /* that are known from the dumps of other bugs */
+};
+
+struct error *suspect_find(const struct history *history, struct suspect *suspect);
