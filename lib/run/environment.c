@@ -11,8 +11,7 @@
 #define DUMP_VARIABLE "CUDA_COREDUMP_FILE"
 #define FLAGS_VARIABLE "CUDA_COREDUMP_GENERATION_FLAGS"
 
-/* The driver's limit on the length of DUMP_VARIABLE. A longer command goes into another variable.
- */
+/* The driver's limit for DUMP_VARIABLE. A longer command goes into another variable. */
 #define LONGEST_COMMAND 1023
 #define COMMAND_VARIABLE "CUDCORE_COMMAND"
 

@@ -7,13 +7,18 @@
 struct file_dumps {
     const char *template; /* NULL if dumps go to a pipe */
     struct map earlier;   /* the files that were there before the job, by inode and time */
+    struct map foreign;   /* the names of those that another job has created since */
+    int events;           /* becomes readable when file_dumps_update has something to do; or -1 */
 };
 
 /* Call this before the job starts. */
 struct error *file_dumps_open(struct file_dumps *dumps);
 void file_dumps_release(struct file_dumps *dumps);
 
-/* Adds the files that are new or have changed: those of `process`, or with 0 all of them. */
+/* Notes whose the new files are, which can be told only while their writers run. */
+struct error *file_dumps_update(struct file_dumps *dumps);
+
+/* Adds this job's new or changed files: those of `process`, or with 0 all of them. */
 struct error *file_dumps_list(const struct file_dumps *dumps, pid_t process, string_list *paths);
 
 /* Adds to `*count` one for each of those files that a descendant still has open for writing. */

@@ -98,13 +98,16 @@ static void handle_signal(struct monitor *monitor, const struct signalfd_siginfo
 
 void monitor_wait(struct monitor *monitor, int milliseconds)
 {
-    struct pollfd sources[] = {{monitor->signals, POLLIN}, {monitor->piped.events, POLLIN}};
+    struct pollfd sources[] = {{monitor->signals, POLLIN},
+                               {monitor->piped.events, POLLIN},
+                               {monitor->files.events, POLLIN}};
     poll(sources, COUNT_OF(sources), milliseconds);
     for (struct signalfd_siginfo signal; read(monitor->signals, &signal, sizeof signal) > 0;)
         handle_signal(monitor, &signal);
     /* In this order, a packer that has come and gone is heard of before we call the job over. */
     collect_children(monitor);
-    struct error *error = piped_dumps_update(&monitor->piped, monitor->request->warn);
+    struct error *error = file_dumps_update(&monitor->files)
+                              ?: piped_dumps_update(&monitor->piped, monitor->request->warn);
     monitor_warn(monitor, error);
     /* The cause may last, and we must not spin on it. */
     if (error)

@@ -19,9 +19,9 @@ struct monitor {
     int stop_signal; /* the last signal that asked for an end, until somebody clears it; or 0 */
 };
 
-#define MONITOR_CLOSED                             \
-    {                                              \
-        .piped = PIPED_DUMPS_CLOSED, .signals = -1 \
+#define MONITOR_CLOSED                                                 \
+    {                                                                  \
+        .piped = PIPED_DUMPS_CLOSED, .files.events = -1, .signals = -1 \
     }
 
 /* Sets the environment, and takes over the signals. */

@@ -1,5 +1,4 @@
-/* The dumps that the driver pipes to packers. Each packer keeps a connection open while it works.
- */
+/* The dumps that the driver pipes to packers. Each packer stays connected while it works. */
 #pragma once
 
 #include "base/text.h"

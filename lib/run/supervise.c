@@ -11,8 +11,7 @@
 /* How long the job has between SIGTERM and SIGKILL, and again to be gone after SIGKILL. */
 #define SECONDS_TO_END 10
 
-/* How long a process that outlives the command has to begin a dump. It may be a server that stays.
- */
+/* How long a leftover process has to begin a dump. It may be a server that never ends. */
 #define SECONDS_TO_LINGER 2
 
 /* Nothing wakes us when a file is closed or a grandchild ends, so those are looked for. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <limits.h>
@@ -22,8 +23,6 @@ static void make_pattern(const char *template, pid_t process, const char *number
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    if (process && *template != '/')
-        buffer_printf(pattern, "/proc/%ld/cwd/", (long)process);
     for (const char *at = template; *at; at++) {
         if (at[0] != '%' || !at[1] || !strchr("hpt", at[1]))
             append_escaped(pattern, at, 1);
@@ -36,15 +35,24 @@ static void make_pattern(const char *template, pid_t process, const char *number
     }
 }
 
+/* With the flag gzip_compress, the driver adds ".gz" to the name. */
+static void make_exact_pattern(const char *template, pid_t process, struct buffer *pattern)
+{
+    make_pattern(template, process, "+([0-9])", pattern);
+    buffer_text(pattern, "?(.gz)");
+}
+
 /* glob() has no pattern for digits alone, so fnmatch() sorts out what it finds. */
 struct error *template_find(const char *template, pid_t process, string_list *paths)
 {
     SCOPED(buffer_release) struct buffer loose = {0}, exact = {0};
+    if (process && *template != '/') {
+        buffer_printf(&loose, "/proc/%ld/cwd/", (long)process);
+        buffer_text(&exact, buffer_string(&loose));
+    }
     make_pattern(template, process, "*", &loose);
-    make_pattern(template, process, "+([0-9])", &exact);
-    /* With the flag gzip_compress, the driver adds ".gz" to the name. */
     buffer_text(&loose, "*");
-    buffer_text(&exact, "?(.gz)");
+    make_exact_pattern(template, process, &exact);
     SCOPED(globfree) glob_t found = {0};
     if (glob(buffer_string(&loose), 0, NULL, &found) == GLOB_NOSPACE)
         return error_no_memory();
@@ -52,4 +60,21 @@ struct error *template_find(const char *template, pid_t process, string_list *pa
         if (fnmatch(buffer_string(&exact), found.gl_pathv[i], FNM_EXTMATCH) == 0)
             TRY(string_list_add(paths, found.gl_pathv[i]));
     return buffer_check(&loose) ?: buffer_check(&exact);
+}
+
+/* Tries each number in the path and each tail of one, since a host's name may end in digits. */
+struct error *template_read_process(const char *template, const char *path, pid_t *process)
+{
+    *process = 0;
+    for (const char *at = path; *at && !*process && strstr(template, "%p"); at++) {
+        const long number = isdigit((unsigned char)*at) ? strtol(at, NULL, 10) : 0;
+        if (number <= 0 || number > INT32_MAX)
+            continue;
+        SCOPED(buffer_release) struct buffer pattern = {0};
+        make_exact_pattern(template, (pid_t)number, &pattern);
+        if (fnmatch(buffer_string(&pattern), path, FNM_EXTMATCH) == 0)
+            *process = (pid_t)number;
+        TRY(buffer_check(&pattern));
+    }
+    return NULL;
 }

@@ -10,3 +10,6 @@
  * process, and a relative template starts from its current folder. With 0, they are any process's.
  */
 struct error *template_find(const char *template, pid_t process, string_list *paths);
+
+/* The number that stands for %p in a path that fits `template`; else 0. */
+struct error *template_read_process(const char *template, const char *path, pid_t *process);

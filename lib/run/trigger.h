@@ -1,5 +1,4 @@
-/* Asks the driver for dumps: each GPU process has a named pipe, and dumps when that is written to.
- */
+/* Asks the driver for dumps: each GPU process dumps when its named pipe is written to. */
 #pragma once
 
 #include "run/process.h"

@@ -114,6 +114,18 @@ def test_dumps_that_go_where_the_user_said(tmp_path, target):
     assert "truncated" not in report and not packs(tmp_path)
 
 
+def test_a_file_that_another_job_writes_meanwhile_is_not_reported(tmp_path):
+    (tmp_path / "dumps").mkdir()
+    job = python("print(flush=True); input(); fake_driver.write_dump(dump)")
+    variables = environment(CUDA_COREDUMP_FILE="dumps/cuda_coredump_%h.%p.%t")
+    with started(tmp_path, *job, env=variables) as process:
+        process.stdout.readline()
+        other = tmp_path / fake_driver.expand(variables["CUDA_COREDUMP_FILE"])
+        other.write_bytes(fake_driver.sample("hang-idle"))
+        report = process.communicate("\n")[1]
+    assert "left 1 GPU core dump\n" in report and "scatter.cu:9" in report
+
+
 # The launcher ends, while its worker has written half of a dump and waits for a line of input.
 ORPHAN = python("""
     begun, tell = os.pipe()
