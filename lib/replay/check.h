@@ -51,3 +51,6 @@ void check_admit(struct check *check, const struct warp *warp, unsigned lane, si
 
 /* Gives unknown values of the graph what the dump holds of them, and works out what follows. */
 struct error *check_learn(const struct check *check, struct warp *warp);
+
+/* Gives an unknown value the bits that it was found to have. check_learn works out what follows. */
+void graph_teach(struct graph *graph, struct value value, uint32_t bits);

@@ -17,14 +17,6 @@ struct error *step_jump_target(const struct step *step, unsigned lane, struct va
     return NULL;
 }
 
-static lane_set living_lanes(const struct replay *replay)
-{
-    lane_set living = 0;
-    EACH_LANE_IN (lane, replay->lanes)
-        living |= replay->flows[lane].state == LANE_ENDED ? 0 : lane_bit(lane);
-    return living;
-}
-
 /* BRA.DIV and BRA.CONV choose between two versions of the same work. */
 static struct error *condition_of(struct replay *replay, const struct step *step, unsigned lane,
                                   struct value *condition)
@@ -41,7 +33,8 @@ static struct error *condition_of(struct replay *replay, const struct step *step
         if (in->inputs[2].kind == SASS_UNIFORM)
             TRY(warp_read(step->warp, lane, &in->inputs[2], 0, &mask));
         const lane_set wanted = in->inputs[2].inverted ? ~mask.bits : mask.bits;
-        other = value_of(!(wanted & living_lanes(replay) & ~step->lanes) == sass_has(in, MOD_CONV));
+        other =
+            value_of(!(wanted & run_living_lanes(replay) & ~step->lanes) == sass_has(in, MOD_CONV));
     }
     *condition = value_and(tracer, *condition, other);
     return NULL;
@@ -128,7 +121,7 @@ struct error *run_control(struct replay *replay, const struct step *step, lane_s
     const struct sass_instruction *in = step->instruction;
     struct value conditions[WARP_LANES];
     lane_set unknown = 0;
-    bool together = lanes == living_lanes(replay);
+    bool together = lanes == run_living_lanes(replay);
     EACH_LANE_IN (lane, lanes) {
         conditions[lane] = step->warp->guards[lane];
         if (step->lanes & lane_bit(lane))

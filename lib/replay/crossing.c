@@ -60,11 +60,30 @@ static bool may_leave_unseen(const struct replay *replay, const struct crossing 
            (stopped_in != replay->kernel && (onward->effects.calls || onward->may_exit));
 }
 
+/* Whether a warp that stands at `stop` may have come there before the ways from the branch met. */
+static struct error *may_stop_within(struct replay *replay, uint64_t branch, uint64_t stop,
+                                     bool *may)
+{
+    const struct symbols *symbols = &replay->code.module->symbols;
+    const struct crossing *crossing;
+    TRY(find_crossing(replay, branch, stop, &crossing));
+    *may = !crossing || crossing->to_stop.possible ||
+           symbols_function_at(symbols, stop) != symbols_function_at(symbols, branch);
+    return NULL;
+}
+
 struct error *run_unknown_branch(struct replay *replay, uint64_t branch, lane_set lanes,
                                  bool together)
 {
     struct check *check = &replay->check;
     const struct crossing *crossing = NULL;
+    bool may_stop = false;
+    if (replay->opening && !replay->opening->has_finished)
+        TRY(may_stop_within(replay, branch, replay->opening->end, &may_stop));
+    if (may_stop) {
+        run_abandon(replay, replay->lanes);
+        return NULL;
+    }
     EACH_LANE_IN (lane, lanes) {
         const bool compared = check->present & ~replay->stopped_at_target & lane_bit(lane);
         TRY(find_crossing(replay, branch, compared ? check->lanes[lane].stop : 0, &crossing));

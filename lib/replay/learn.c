@@ -12,6 +12,11 @@ static void teach(struct node *node, struct value value)
     node->value.flags = value.flags;
 }
 
+void graph_teach(struct graph *graph, struct value value, uint32_t bits)
+{
+    teach(graph_node(graph, value), value_of(bits));
+}
+
 static void read_operands(const struct graph *graph, const struct node *node,
                           struct value *operands)
 {

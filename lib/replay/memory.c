@@ -69,8 +69,8 @@ static uint8_t byte_mask(uint64_t address, unsigned size)
     return (uint8_t)(((1U << size) - 1) << address % 4);
 }
 
-static struct error *read_dump(const struct memory *memory, const struct node *load,
-                               uint64_t address, struct value *value)
+struct error *memory_peek(const struct memory *memory, const struct node *load, uint64_t address,
+                          struct value *value)
 {
     const struct dump *dump = memory->view->dump;
     struct extent held = {0};
@@ -143,7 +143,7 @@ struct error *memory_load(struct memory *memory, const struct access *access, un
                         .size = (uint8_t)word_size(access),
                         .skipped = (uint8_t)skipped};
     if (placed && !stored && may_ask_dump(memory, &load, address))
-        TRY(read_dump(memory, &load, address, &load.value));
+        TRY(memory_peek(memory, &load, address, &load.value));
     const struct value earlier = cell && wanted == byte_mask(0, 4) ? cell->value : UNKNOWN_VALUE;
     *value = graph_add(access->tracer.graph, load,
                        (struct value[]){access->address.low, access->address.high, earlier});
@@ -220,5 +220,5 @@ struct error *memory_read_late(struct memory *memory, const struct graph *graph,
         load->space == SPACE_SHARED
             ? load->value.origin > shared_since && (!cell || cell->last_stored < load->value.origin)
             : !cell && may_ask_dump(memory, load, address);
-    return unchanged ? read_dump(memory, load, address, value) : NULL;
+    return unchanged ? memory_peek(memory, load, address, value) : NULL;
 }

@@ -43,6 +43,10 @@ struct error *memory_load(struct memory *memory, const struct access *access, un
 struct error *memory_store(struct memory *memory, const struct access *access, unsigned skipped,
                            struct value value);
 
+/* What a load like this one would get from the dump at `address`, whatever the warp stored. */
+struct error *memory_peek(const struct memory *memory, const struct node *load, uint64_t address,
+                          struct value *value);
+
 void memory_forget_local(struct memory *memory, unsigned lane);
 void memory_forget_shared(struct memory *memory, const struct graph *graph);
 

@@ -18,6 +18,7 @@ struct error *replay_open(struct program *program, const struct place *place, st
     replay->kernel = entry->module == module ? entry->function : NULL;
     replay->target = target;
     replay->target_kind = kind;
+    replay->most_work = LIMIT_REPLAY_WORK;
     replay->code.module = module;
     replay->code.architecture = sass_architecture(row_get(&place->device, DEVICE_SM_MAJOR),
                                                   row_get(&place->device, DEVICE_SM_MINOR));
@@ -39,6 +40,15 @@ void replay_close(struct replay *replay)
     free(replay->crossings.items);
     free(replay->passes.items);
     free(replay);
+}
+
+void replay_move(struct replay *replay, const struct place *place)
+{
+    replay->view.place.sm = place->sm;
+    replay->view.place.block = place->block;
+    replay->view.place.warp = place->warp;
+    replay->view.place.lane = place->lane;
+    memset(&replay->check, 0, sizeof replay->check);
 }
 
 static struct error *run_from(struct replay *replay, uint64_t pc, lane_set lanes, lane_set traced)
@@ -142,7 +152,7 @@ static struct error *prepare(struct replay *replay, bool *usable)
 {
     const struct place *place = &replay->view.place;
     replay->outcome = REPLAY_NO_LAUNCH;
-    replay->work_left = LIMIT_REPLAY_WORK;
+    replay->work_left = replay->most_work;
     *usable = replay->kernel && params_fit_bank(place) &&
               row_triple(&place->block, BLOCK_INDEX, replay->warp.identity.block);
     return *usable && !replay->check.present
@@ -184,6 +194,17 @@ struct error *replay_run_unchecked(struct replay *replay, struct warp_identity i
     return lanes != UINT32_MAX && replay->work_left && lacks_a_value(replay)
                ? run_until_it_agrees(replay, UINT32_MAX, traced)
                : NULL;
+}
+
+struct error *replay_run_opening(struct replay *replay, struct warp_identity identity,
+                                 struct opening *opening)
+{
+    replay->warp.identity = identity;
+    replay->check.present = 0;
+    replay->opening = opening;
+    struct error *error = run_from(replay, replay->kernel->address, UINT32_MAX, UINT32_MAX);
+    replay->opening = NULL;
+    return error;
 }
 
 struct error *replay_run_approach(struct replay *replay)

@@ -6,6 +6,7 @@
 
 #include "replay/check.h"
 #include "replay/flow.h"
+#include "replay/opening.h"
 
 #define MOST_COORDINATES 5
 #define MOST_ABSENT_ACCESSES 32
@@ -79,7 +80,9 @@ struct replay {
     size_t absent_count;
     bool touched_dump; /* some address did lie there */
 
-    uint64_t work_left; /* in instructions of one lane */
+    uint64_t most_work;      /* of a run that is checked; LIMIT_REPLAY_WORK unless it is changed */
+    uint64_t work_left;      /* in instructions of one lane */
+    struct opening *opening; /* only during replay_run_opening */
     VECTOR(struct crossing) crossings;
     struct map crossing_index;
 };
@@ -89,6 +92,9 @@ struct error *replay_open(struct program *program, const struct place *place, st
                           uint64_t target, enum target_kind kind, struct replay **replay);
 void replay_close(struct replay *replay);
 DEFINE_OWNED(replay_close, struct replay)
+
+/* Turns to another warp of the same grid. */
+void replay_move(struct replay *replay, const struct place *place);
 
 /* Runs the warp of the place, and checks it against the dump. */
 struct error *replay_run(struct replay *replay, lane_set traced);
@@ -105,6 +111,10 @@ struct error *replay_run_unchecked(struct replay *replay, struct warp_identity i
  * target. If it `arrived`, `warp.slots` has its registers at that moment.
  */
 struct error *replay_run_until(struct replay *replay, unsigned lane, bool *arrived);
+
+/* Runs any warp of the grid, unchecked and with what is left of `work_left`, to fill `opening`. */
+struct error *replay_run_opening(struct replay *replay, struct warp_identity identity,
+                                 struct opening *opening);
 
 /* Runs lane 0 through the instructions just before the target, from unknown registers. */
 struct error *replay_run_approach(struct replay *replay);

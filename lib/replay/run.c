@@ -14,6 +14,14 @@ void run_abandon(struct replay *replay, lane_set lanes)
     replay->warp.uncertain |= lanes;
 }
 
+lane_set run_living_lanes(const struct replay *replay)
+{
+    lane_set living = 0;
+    EACH_LANE_IN (lane, replay->lanes)
+        living |= replay->flows[lane].state == LANE_ENDED ? 0 : lane_bit(lane);
+    return living;
+}
+
 static bool goes_first(const struct lane_flow *a, const struct lane_flow *b)
 {
     return a->state != b->state   ? a->state < b->state
@@ -160,6 +168,8 @@ static struct error *take_step(struct replay *replay, struct listing *listing, l
             TRY(record_pass(replay, &step));
         else if (step.lanes && in->access.kind)
             note_absence(replay, &step);
+        if (replay->opening)
+            opening_note(replay->opening, &step, lanes == run_living_lanes(replay));
         TRY(compare_arrivals(replay, listing, &step, lanes, passes_before));
     }
     const bool waits = first.state == LANE_RUNNING && joins_lanes(in);
@@ -203,6 +213,8 @@ struct error *run_lanes(struct replay *replay, lane_set lanes, uint64_t pc)
     while (replay->work_left && !is_settled(replay) && (lanes = choose_lanes(replay))) {
         pc = replay->flows[first_lane(lanes)].pc;
         if (pc == replay->target && lanes & replay->halting)
+            break;
+        if (replay->opening && pc == replay->opening->end)
             break;
         run_charge(replay, STEP_WORK + (uint64_t)__builtin_popcount(lanes));
         if (!listing || !listing_holds(listing, pc))

@@ -22,6 +22,8 @@ struct error *run_control(struct replay *replay, const struct step *step, lane_s
 struct error *run_unknown_branch(struct replay *replay, uint64_t branch, lane_set lanes,
                                  bool together);
 
+lane_set run_living_lanes(const struct replay *replay);
+
 /* We cannot follow these lanes any further. */
 void run_abandon(struct replay *replay, lane_set lanes);
 

@@ -83,8 +83,11 @@ static uint32_t try_node(const struct graph *graph, const struct node *node, str
     if (node->kind != NODE_COMPUTED)
         return node->value.bits;
     struct value operands[MOST_INPUT_WORDS];
-    for (size_t i = 0; i < node->operand_count; i++)
-        operands[i] = tried(graph, node_operand(graph, node, i));
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const struct value operand = node_operand(graph, node, i);
+        const bool is_literal = trial.literal && !operand.origin && operand.bits == trial.literal;
+        operands[i] = is_literal ? value_of(trial.bits) : tried(graph, operand);
+    }
     const size_t last = node->operand_count - 1U;
     if (node->instruction->operation == OP_SEL && !value_is_known(node_operand(graph, node, last)))
         operands[last] = value_of(trial.unknown_conditions);

@@ -30,6 +30,7 @@ struct trial {
     const struct node *low, *high;
     uint64_t bits;
     bool unknown_conditions; /* how selections on an unknown condition go */
+    uint32_t literal; /* unless it is 0, operands that the code gives this value get `bits` */
 };
 
 /* The root's value in the trial. Whatever else is unknown counts as zero. */

@@ -2,6 +2,7 @@
 
 #include "base/emit.h"
 #include "report/hang.h"
+#include "report/json_steps.h"
 
 /* A string, because many readers of JSON round numbers past 2^53. */
 static void emit_decimal(struct buffer *out, const char *key, int64_t value)
@@ -19,6 +20,7 @@ static void emit_base(struct buffer *out, const char *key, const struct cause_ba
     emit_object(out, key);
     emit_text(out, "location", base->location.text);
     emit_address(out, "value", base->value);
+    emit_text(out, "role", base->role.text);
     EMIT_IF(base->capture, emit_bool, out, "captured", base->capture == CAPTURE_PRESENT);
     buffer_mention_emit(out, "buffer", &base->buffer);
     emit_object_end(out);
@@ -28,9 +30,12 @@ static void emit_input(struct buffer *out, const struct cause_input *input)
 {
     emit_object(out, NULL);
     emit_string(out, "location", input->location.text);
+    emit_text(out, "element", input->element.text);
     emit_address(out, "address", input->address);
     emit_uint(out, "size", input->size);
     emit_decimal(out, "value", input->value);
+    EMIT_IF(input->history == INPUT_CHANGED, emit_decimal, out, "now", input->now);
+    emit_string(out, "looks_like", likeness_name(input->likeness));
     buffer_mention_emit(out, "buffer", &input->buffer);
     emit_object_end(out);
 }
@@ -51,17 +56,27 @@ static void emit_tensor_map(struct buffer *out, const char *key, const struct te
     emit_numbers(out, "strides", map->strides, map->rank);
     emit_numbers(out, "box", map->box, map->rank);
     if (map->has_coordinates)
-        emit_numbers(out, "coordinates", map->coordinates, map->rank);
+        emit_numbers(out, "coordinates", map->coordinates, tensor_map_coordinate_count(map));
     else
         emit_null(out, "coordinates");
     emit_object_end(out);
 }
 
-static void emit_cause(struct buffer *out, const char *key, const struct cause *cause)
+static void emit_verdicts(struct buffer *out, const char *key, verdict_set verdicts)
+{
+    emit_array(out, key);
+    for (; verdicts; verdicts &= verdicts - 1)
+        emit_string(out, NULL, verdict_name((enum verdict)__builtin_ctz(verdicts)));
+    emit_array_end(out);
+}
+
+static void emit_cause(struct buffer *out, const char *key, const struct cause *cause,
+                       const struct steps *steps)
 {
     SCOPED(buffer_release) struct buffer text = {0};
     emit_object(out, key);
     emit_string(out, "verdict", verdict_name(cause->verdict));
+    emit_verdicts(out, "alternatives", cause_alternatives(cause));
     EMIT_IF(cause->base.known, emit_base, out, "base", &cause->base);
     EMIT_IF(cause->has_offset, emit_decimal, out, "offset", cause->offset);
     emit_array(out, "inputs");
@@ -72,6 +87,7 @@ static void emit_cause(struct buffer *out, const char *key, const struct cause *
     EMIT_IF(cause->tensor_map.rank, emit_tensor_map, out, "tensor_map", &cause->tensor_map);
     EMIT_IF(cause->verdict == VERDICT_TIMEOUT, timeout_emit, out, "wait", &cause->timeout);
     buffer_mention_emit(out, "buffer", &cause->accessed);
+    steps_emit(out, steps);
     cause_describe(cause, &text);
     emit_string(out, "text", buffer_string(&text));
     emit_object_end(out);
@@ -94,12 +110,21 @@ static void emit_range(struct buffer *out, const char *key, const struct diagnos
     emit_array_end(out);
 }
 
-void diagnosis_emit_members(struct buffer *out, const struct diagnosis *diagnosis)
+void cause_emit_members(struct buffer *out, const struct diagnosis *diagnosis,
+                        const struct steps *steps)
 {
     emit_text(out, "instruction", diagnosis->instruction);
     EMIT_IF(diagnosis->action, emit_access, out, "access", diagnosis);
     emit_string(out, "address_basis", address_basis_name(diagnosis->basis));
     EMIT_IF(diagnosis->has_range, emit_range, out, "address_range", diagnosis);
     emit_string(out, "declined", diagnosis->declined);
-    EMIT_IF(diagnosis->cause.action, emit_cause, out, "cause", &diagnosis->cause);
+    if (diagnosis->cause.action)
+        emit_cause(out, "cause", &diagnosis->cause, steps);
+    else
+        emit_null(out, "cause");
+}
+
+void diagnosis_emit_members(struct buffer *out, const struct diagnosis *diagnosis)
+{
+    cause_emit_members(out, diagnosis, &(struct steps){0});
 }

@@ -2,5 +2,8 @@
 #pragma once
 
 #include "analysis/cause/diagnosis.h"
+#include "analysis/steps/steps.h"
 
+void cause_emit_members(struct buffer *out, const struct diagnosis *diagnosis,
+                        const struct steps *steps);
 void diagnosis_emit_members(struct buffer *out, const struct diagnosis *diagnosis);

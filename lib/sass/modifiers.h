@@ -26,7 +26,7 @@
     _(COS) _(SIN) _(EX2) _(LG2) _(RCP) _(RSQ) _(RCP64H) _(RSQ64H) _(SQRT) _(TANH) \
     _(IDX) _(UP) _(DOWN) _(BFLY) _(ALL) _(ANY) \
     _(E) _(G) _(S) _(D) _(U) _(ZFILL) _(BYPASS) _(POPC) _(SPIN) _(ARRIVE) _(TRANSPOSED) \
-    _(1D) _(2D) _(3D) _(4D) _(5D) _(IM2COL) _(MULTICAST) \
+    _(1D) _(2D) _(3D) _(4D) _(5D) _(IM2COL) _(W128) _(GATHER4) _(SCATTER4) _(MULTICAST) \
     _(SYNC) _(ARV) _(RED) _(TRYWAIT) _(SYNCS) \
     _(DIV) _(CONV) _(REL) _(ABS) _(TRAP) _(CLEAR) _(COLLECTIVE)
 

@@ -117,6 +117,8 @@ enum sass_operation {
      * `map` is the tensor map's address, in two uniform registers; it lies in bank 0 if the map is
      * a parameter. `shared` is an address in one uniform register. Those after it hold, for a load,
      * the mbarrier's address and then the coordinates; for a store, the coordinates at once.
+     * With MOD_GATHER4 or MOD_SCATTER4 those are a column and four rows. MOD_IM2COL, MOD_W and
+     * MOD_W128 unfold an image, and do not move a plain box.
      */
     OP_TENSOR_COPY,
     /*

@@ -73,12 +73,9 @@ def summary_of(mistakes, name):
 
 def test_our_own_mistakes(mistakes):
     assert declines(judge_archive(mistakes)) == {
-        "descriptor-short.light": ["verdict"],
-        "expert-count.light": ["value"],
-        "list.light": ["pointer", "value", "verdict"],
-        "paged-table.light": ["address", "value", "verdict"],
-        "pipelined-short.light": ["verdict"],
-        "slot-mapping.light": ["address", "value", "verdict"],
+        "list.light": ["value"],
+        "paged-table.light": ["address", "value"],
+        "slot-mapping.light": ["address", "value"],
     }
 
 
@@ -88,21 +85,23 @@ def test_crashes_in_other_peoples_kernels():
     assert [name for name in declines(marks) if not name.endswith(".light")] == []
     right = Counter(claim for name, m in marks.items() if name.endswith(".light")
                     for claim, mark in m.items() if mark)
-    assert right["address"] >= 27 and right["pointer"] >= 29
+    assert [right[claim] for claim in ("address", "pointer", "value", "verdict")] == [27, 30, 4, 27]
 
 
 @pytest.mark.parametrize("name, text", [
-    ("paged-table", "loads from param:1 + 2048 × 2139062143, a value read from param:2+172"),
-    ("slot-mapping", "stores to param:2 + 256 × 8589934592, a value read from param:1+328"),
+    ("paged-table", "loads from param:1 + 2048 × 2139062143 (0x7f7f7f7f, a fill pattern), a value "
+                    "read from param:2+172; its neighbours are 0 to 63"),
+    ("slot-mapping.light", "stores to param:2 + 256 × an unknown value read through param:1; other "
+                           "blocks used the pointer without a fault"),
     ("advect-debug", "loads from param:field.cells + 256 × 17179869184, a value read from "
-                     "param:rows+152"),
-    ("expert-count.light", "updates param:1 + 4 × a value read from param:0+6216, which the dump "
-                           "lacks"),
+                     "param:rows+152; its neighbours are all 0"),
+    ("expert-count.light", "updates param:1 + 4 × -17179869184, a value read from param:0+6216; "
+                           "the warp's other lanes are in order"),
     ("host-pointer", "loads from param:0; the pointer itself points to no memory"),
     ("list", "loads from 0x7e00dead0000 + 8, through a pointer read from 0x7fa48fe08258; the "
              "pointer itself points to no memory"),
-    ("int32-overflow.light", "loads from param:0 - 4294967296; the offset overflowed 32 bits: in "
-                             "64 bits it is 4294967296"),
+    ("int32-overflow.light", "loads from param:0 - 4294967296; 2 × 1073741824 overflowed 32 bits: "
+                             "in 64 bits the offset is 4294967296"),
     ("vector-misaligned", "loads from param:0 + 340; the address must be a multiple of 16"),
     ("null-call", "jumps to 0x7fe88b7a0001, through a null pointer read from steps+8"),
 ])
@@ -250,7 +249,7 @@ def test_the_sentence_gives_what_is_added_to_the_index():
     s = summarise([launch(cubin(), "deep", [TABLE], cubin().matching("deep", "LDG")[-1])],
                   [Region(TABLE, struct.pack("<1024i", *words))])
     assert s["cause"]["text"] == ("loads from param:0 + 4 × 1073741824, a value read from "
-                                  "param:0+4, plus 28 bytes")
+                                  "param:0+4, plus 28 bytes; its neighbours are all 1")
 
 
 def test_a_grid_whose_parameters_cannot_be_where_it_says_is_not_replayed():

@@ -24,15 +24,24 @@ struct error *access_search_in_grid(struct access_search *search);
 
 /* The steps that both share. */
 
-/* Collects the accesses that these lanes made in the replay's last run. */
-struct error *access_search_collect(struct access_search *search, lane_set lanes,
-                                    struct candidates *candidates);
+/* Sets the fault's thread and, if the access has one, its address. */
+struct error *access_search_set_access(struct access_search *search,
+                                       const struct lane_access *access, enum address_basis basis);
+
+/* Sets the fault's cause from one replayed access, whose address may be unknown. */
+struct error *access_search_explain(struct access_search *search,
+                                    const struct candidates *candidates,
+                                    const struct candidate *candidate);
 
 /* Sets the fault's thread, address and cause from the access that faulted. */
 struct error *access_search_set_result(struct access_search *search,
                                        const struct candidates *candidates,
                                        const struct candidate *faulting);
 
-/* Where no single access can be named: sets the cause's pointer, if all candidates share one. */
+/*
+ * Where no single replayed access can be named: sets the cause's pointer, if all candidates share
+ * one. `known` is what the registers show of the bad access, or NULL.
+ */
 struct error *access_search_set_pointer(struct access_search *search,
-                                        const struct candidates *candidates);
+                                        const struct candidates *candidates,
+                                        const struct lane_access *known);

@@ -1,16 +1,6 @@
 #include "analysis/cause/candidates.h"
 
-/* An outlier lies this far from the middle, and this many times further than any other lane. */
-#define OUTLIER_DISTANCE GIB(1)
-#define OUTLIER_FACTOR 1024
-/* How far past a pointer parameter an address may lie and still count as part of its buffer. */
-#define LARGEST_BUFFER GIB(64)
-#define USUAL_BUFFER MIB(256)
-/* An address further out than this is more likely an old value in a register than a bad index. */
-#define FURTHEST_INDEXED (UINT64_C(1) << 44)
-
-/* The driver maps a GPU's own memory in pages of this size. */
-#define DEVICE_PAGE_BYTES MIB(2)
+#include "analysis/cause/thresholds.h"
 
 /* A lane that ran the instruction with an address that must fault. */
 static const struct lane_access *by_proof(const struct warp_accesses *warp)
@@ -152,13 +142,23 @@ static void add_candidate(struct candidates *candidates, const struct lane_acces
     candidates->high = max_u64(candidates->high, lane->address);
     if (lane->certain && !candidates->first_certain.found)
         candidates->first_certain = candidate_of(lane, pass);
+    if (!candidates->last.found || candidates->last.pass != pass)
+        candidates->last = candidate_of(lane, pass);
+    if (lane->certain && (!candidates->lowest_certain.found ||
+                          lane->address < candidates->lowest_certain.access.address))
+        candidates->lowest_certain = candidate_of(lane, pass);
     if (lane->certain && lane->address == candidates->high)
         candidates->highest_certain = candidate_of(lane, pass);
 }
 
-void candidates_add(struct candidates *candidates, const struct warp_accesses *warp, size_t pass)
+void candidates_add(struct candidates *candidates, const struct warp_accesses *all, uint32_t lanes,
+                    size_t pass)
 {
-    EACH_ACCESS (lane, warp) {
+    struct warp_accesses kept = {0};
+    EACH_ACCESS (lane, all) {
+        if (!(lanes >> lane->lane & 1))
+            continue;
+        kept.lanes[kept.count++] = *lane;
         candidates->any_good |= lane->validity == ADDRESS_GOOD && lane->certain;
         const bool beside_pointer =
             candidates->pointer && lane->knowledge == KNOW_ADDRESS &&
@@ -167,8 +167,8 @@ void candidates_add(struct candidates *candidates, const struct warp_accesses *w
         if (lane->validity != ADDRESS_GOOD && !beside_pointer)
             add_candidate(candidates, lane, pass);
     }
-    if (!candidates->settled && warp->count)
-        find_faulting(candidates, warp, pass);
+    if (!candidates->settled && kept.count)
+        find_faulting(candidates, &kept, pass);
 }
 
 /* Whether the access that faulted must be among them. */
@@ -200,6 +200,15 @@ static bool may_start_before_a_buffer(const struct candidates *candidates)
     return false;
 }
 
+/* Shared memory ends somewhere, so if any access to the block's own is out of range, the last is.
+ */
+static bool runs_past_shared_memory(const struct candidates *candidates)
+{
+    return candidates->rules->exception == EXCEPTION_OUT_OF_RANGE &&
+           candidates->first.access.space == SPACE_SHARED && lie_in_one(candidates, WINDOW_BYTES) &&
+           candidates->highest_certain.access.address == candidates->high;
+}
+
 /*
  * One access faulted. If all candidates touch one page, that page is the bad one. Host memory has
  * smaller pages, so a buffer may end within a page of the GPU's size: then only the highest address
@@ -217,6 +226,8 @@ struct candidate candidates_find_faulting(const struct candidates *candidates)
         return candidates->first;
     if (lie_in_one(candidates, global ? PAGE_BYTES : 1))
         return candidates->first_certain;
+    if (runs_past_shared_memory(candidates))
+        return candidates->highest_certain;
     if (global && exception_is_illegal_address(candidates->rules->exception) &&
         lie_in_one(candidates, DEVICE_PAGE_BYTES) && !may_start_before_a_buffer(candidates) &&
         candidates->highest_certain.access.address / PAGE_BYTES == candidates->high / PAGE_BYTES)

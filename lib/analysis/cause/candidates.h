@@ -31,11 +31,13 @@ struct candidates {
     bool any_unknown;
     bool spaces_differ;
     uint64_t low, high;
-    struct candidate first, first_certain, highest_certain, faulting;
+    struct candidate first, last; /* `last` is the first of the last pass */
+    struct candidate first_certain, lowest_certain, highest_certain, faulting;
 };
 
-/* Adds one pass. Passes must be added in the order in which the warp made them. */
-void candidates_add(struct candidates *candidates, const struct warp_accesses *warp, size_t pass);
+/* Adds these lanes of one pass. Passes must be added in the order in which the warp made them. */
+void candidates_add(struct candidates *candidates, const struct warp_accesses *warp, uint32_t lanes,
+                    size_t pass);
 
 /* The access that faulted; `found` is false if that cannot be told. */
 struct candidate candidates_find_faulting(const struct candidates *candidates);

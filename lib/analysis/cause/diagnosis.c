@@ -2,6 +2,8 @@
 
 #include "analysis/cause/access_search.h"
 #include "analysis/cause/explain.h"
+#include "analysis/cause/plain_cause.h"
+#include "analysis/cause/witnesses.h"
 
 const char *address_basis_name(enum address_basis basis)
 {
@@ -114,8 +116,10 @@ static struct error *diagnose_fault(struct fault *fault, struct trail *trail)
         fault->exception == EXCEPTION_ILLEGAL_INSTRUCTION ||
         (search.instruction->second_access.kind && !exception_is_illegal_address(fault->exception));
     TRY(address_rules_read(&search.rules, &fault->place));
-    return row_exists(&fault->place.lane) ? access_search_in_warp(&search)
-                                          : access_search_in_grid(&search);
+    TRY(row_exists(&fault->place.lane) ? access_search_in_warp(&search)
+                                       : access_search_in_grid(&search));
+    TRY(plain_cause_of_access(fault, replay, search.instruction));
+    return witnesses_hear(replay, &search.rules, &diagnosis->cause);
 }
 
 /* All that needs the graph behind the finished cause is done here, before the replay is closed. */
@@ -157,6 +161,7 @@ struct error *fault_diagnose(struct program *program, struct trail_visitor visit
         fault->basis = is_recorded(fault) ? BASIS_RECORDED : BASIS_WARP;
     if (fault->kind == CRASH_ASSERT)
         fault->diagnosis.cause = (struct cause){ACTION_CHECK, VERDICT_FAILED_CHECK};
+    plain_cause_of_exception(fault);
     if (!(at->exact || checked) || !at->location->module) {
         if (fault->kind == CRASH_FAULT)
             fault->diagnosis.declined = at->exact ? "the dump lacks the code at the error PC"

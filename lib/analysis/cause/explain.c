@@ -1,27 +1,25 @@
 #include "analysis/cause/explain.h"
 
+#include "analysis/cause/index.h"
 #include "analysis/cause/inputs.h"
 #include "analysis/cause/overflow.h"
 #include "analysis/cause/replayed_access.h"
+#include "analysis/cause/spread.h"
+#include "analysis/cause/thresholds.h"
+#include "analysis/cause/verdict.h"
 
-/* Without memory to look at, an index is called bad only if it leads this far. */
-#define FURTHER_THAN_A_BUFFER GIB(64)
-#define JUST_PAST_THE_END MIB(2)
-
-/*
- * The driver reserves addresses for cudaMallocAsync pools and for expandable segments upwards from
- * 0x302000000, each time about as many as the GPU has memory. It leaves them out of a dump.
- */
-#define POOLS_START GIB(8)
-#define POOLS_END GIB(16384)
+enum capture address_capture(const struct dump *dump, bool has_memory, uint64_t address)
+{
+    return dump_region_at(dump, address) ? CAPTURE_PRESENT
+           : has_memory                  ? CAPTURE_ABSENT
+                                         : CAPTURE_UNKNOWN;
+}
 
 static struct error *set_capture(const struct dump *dump, struct cause_base *base)
 {
     bool has_memory;
     TRY(dump_holds_memory(dump, &has_memory));
-    base->capture = dump_region_at(dump, base->value) ? CAPTURE_PRESENT
-                    : has_memory                      ? CAPTURE_ABSENT
-                                                      : CAPTURE_UNKNOWN;
+    base->capture = address_capture(dump, has_memory, base->value);
     return NULL;
 }
 
@@ -49,108 +47,128 @@ struct error *explain_pointer(struct replay *replay, size_t pass, unsigned lane,
     return find_base(replay, pass, lane, &slice, &pointer, cause);
 }
 
-/* Whether the access would have been in order without the index. */
-static bool index_is_at_fault(const struct address_rules *rules, const struct cause *cause,
-                              uint64_t distance)
+/* Gives the graph the value that must have been read, and then looks at the address again. */
+static struct error *solve_index(struct trail *trail, struct slice *slice, uint64_t address,
+                                 struct read_value *read, struct cause_index *index)
 {
-    const uint64_t rest = (uint64_t)cause->offset - distance;
-    if (!distance || !cause->has_offset)
-        return false;
-    if (cause->space != SPACE_GLOBAL)
-        return lane_access_classify(rules, &(struct lane_access){.knowledge = KNOW_ADDRESS,
-                                                                 cause->space,
-                                                                 (uint32_t)rest}) != ADDRESS_BAD;
-    /* An index that counts from 1, or from an origin, leads to before the base when it is 0. */
-    const bool far = magnitude(distance) >= FURTHER_THAN_A_BUFFER;
-    if (cause->base.capture == CAPTURE_PRESENT)
-        return dump_region_at(rules->dump, cause->base.value + rest) ||
-               (far && magnitude(rest) < JUST_PAST_THE_END);
-    return far && magnitude(rest) < magnitude(distance);
+    struct replay *replay = trail->replay;
+    struct graph *graph = &replay->warp.graph;
+    int64_t value;
+    if (!index_solve(slice, *read, address, &value))
+        return NULL;
+    graph_teach(graph, read->low->value, (uint32_t)value);
+    if (read->high)
+        graph_teach(graph, read->high->value, (uint32_t)((uint64_t)value >> 32));
+    TRY(check_learn(&replay->check, &replay->warp));
+    slice->root = graph_current_pair(graph, trail->root);
+    *read = index_find_loaded(slice, trail->pointer, index);
+    return NULL;
 }
 
-static bool pointer_is_bad(const struct candidates *candidates, const struct cause *cause)
+/* Splits the offset between a loaded index and the rest. */
+static void place_index(const struct slice *slice, const struct lane_access *access,
+                        struct read_value read, struct cause *cause)
 {
-    const struct cause_base *base = &cause->base;
-    const bool same_page =
-        cause->has_offset && exception_is_illegal_address(candidates->rules->exception) &&
-        (base->value + (uint64_t)cause->offset) / PAGE_BYTES == base->value / PAGE_BYTES;
-    return same_page || address_is_impossible(base->value, candidates->rules->address_limit) ||
-           (base->capture == CAPTURE_ABSENT && candidates->absent_is_unmapped);
-}
-
-enum verdict verdict_of_pointer(const struct candidates *candidates, const struct cause *cause)
-{
-    return exception_is_misalignment(candidates->rules->exception) ? VERDICT_MISALIGNED
-           : !cause->base.value                                    ? VERDICT_NULL_POINTER
-           : pointer_is_bad(candidates, cause)                     ? VERDICT_BAD_POINTER
-                                                                   : VERDICT_NONE;
+    struct cause_index *index = &cause->index;
+    const uint64_t at_zero = read_value_try(slice, read, 0);
+    const bool by_value = index->known && cause->has_offset;
+    index->has_rest = cause->base.known || cause->space != SPACE_GLOBAL;
+    index->rest = (int64_t)(by_value ? (uint64_t)cause->offset - index->distance
+                                     : at_zero - cause->base.value);
+    if (index->known) {
+        index->has_rest &= by_value;
+    } else if (cause->has_offset) {
+        index->distance = access->address - at_zero;
+        /* In 32 bits INT_MAX may lead to the same place, but that is no better an index. */
+        if (read_value_try(slice, read, UINT64_MAX) == access->address)
+            index->likeness = LIKE_PADDING;
+    } else if (access->knowledge == KNOW_HIGH_WORD &&
+               magnitude(access->address - at_zero) > 2 * lane_uncertainty(access)) {
+        index->distance = magnitude(access->address - at_zero) - 2 * lane_uncertainty(access);
+    }
 }
 
 /*
- * A wrong index may overflow too. So where a loaded value has a part, the overflow is at fault only
- * if the dump holds the address that wider arithmetic gives.
+ * A loaded value that is plainly multiplied is the index. Otherwise one that the kernel computed is
+ * preferred: the loads behind the result of a search are only the values that it compared.
  */
-static bool overflowed(const struct slice *slice, const struct address_rules *rules, bool indexed,
-                       struct cause *cause)
+static struct error *find_index(struct trail *trail, struct slice *slice,
+                                const struct lane_access *access, struct cause *cause,
+                                struct read_value *read)
 {
-    if (!cause->has_offset || !cause->base.known ||
-        !overflow_find(slice, cause->offset, &cause->unwrapped_offset))
-        return false;
-    return !indexed ||
-           dump_region_at(rules->dump, cause->base.value + (uint64_t)cause->unwrapped_offset);
+    struct cause_index *index = &cause->index;
+    *read = index_find_loaded(slice, trail->pointer, index);
+    if (read->low && !index->known && cause->has_offset && cause->space == SPACE_GLOBAL)
+        TRY(solve_index(trail, slice, access->address, read, index));
+    if (read->low)
+        place_index(slice, access, *read, cause);
+    if (read->low && !index->known)
+        TRY(source_of_table(trail->replay, *read, &index->table));
+    if (!cause->has_offset || index->scale || (index->likeness && index->likeness != LIKE_FLOAT))
+        return NULL;
+    if (cause->wrap.found ? index_find_wrapped(&cause->wrap, index)
+                          : index_find_computed(slice, access->address, cause->offset, index))
+        *read = (struct read_value){0};
+    return NULL;
 }
 
-/* An address far past the end counts only if it is fully traced: else it may be a bad index. */
-static bool runs_off_the_end(const struct slice *slice, const struct address_rules *rules,
-                             const struct cause *cause)
+static bool is_traced(const struct slice *slice)
 {
-    const struct region *region =
-        cause->base.known ? dump_region_at(rules->dump, cause->base.value) : NULL;
-    if (!cause->has_offset || cause->offset <= 0 || (!region && cause->space != SPACE_SHARED))
-        return false;
-    const bool traced = slice_is_known(slice) && !slice_has(slice, NODE_OPAQUE) &&
-                        (slice_has(slice, NODE_LOADED) || !(slice->root.low.flags & VALUE_LOADED));
-    return traced || (region && cause->base.value + (uint64_t)cause->offset - region_end(region) <
-                                    JUST_PAST_THE_END);
+    return slice_is_known(slice) && !slice_has(slice, NODE_OPAQUE) &&
+           (slice_has(slice, NODE_LOADED) || !(slice->root.low.flags & VALUE_LOADED));
 }
 
-static enum verdict choose_verdict(const struct slice *slice, const struct candidates *candidates,
-                                   struct index index, struct cause *cause)
+static struct error *judge_access(struct trail *trail, const struct candidates *candidates,
+                                  const struct candidate *candidate, struct slice *slice,
+                                  struct read_value *index, struct cause *cause)
 {
-    const struct address_rules *rules = candidates->rules;
-    const bool global = cause->space == SPACE_GLOBAL;
-    if (exception_is_misalignment(rules->exception))
-        return VERDICT_MISALIGNED;
-    if (global && cause->base.known && !cause->base.value)
-        return VERDICT_NULL_POINTER;
-    if (overflowed(slice, rules, index.read.low, cause))
-        return VERDICT_OVERFLOW;
-    if (index_is_at_fault(rules, cause, index.distance))
-        return VERDICT_BAD_INDEX;
-    if (global && cause->base.known && pointer_is_bad(candidates, cause))
-        return VERDICT_BAD_POINTER;
-    return runs_off_the_end(slice, rules, cause) ? VERDICT_OVERRUN : VERDICT_NONE;
+    const struct lane_access *access = &candidate->access;
+    trail_start(trail, candidate->pass, access->lane);
+    TRY(find_base(trail->replay, trail->pass, trail->lane, slice, &trail->pointer, cause));
+    cause->has_offset =
+        access->knowledge == KNOW_ADDRESS && (cause->base.known || cause->space != SPACE_GLOBAL);
+    cause->offset = cause->has_offset ? (int64_t)(access->address - cause->base.value) : 0;
+    const bool is_relative = cause->has_offset && cause->base.known;
+    if (is_relative)
+        cause->wrap = overflow_find(slice, cause->offset);
+    TRY(find_index(trail, slice, access, cause, index));
+    if (is_relative && index->low)
+        TRY(spread_count_lanes(trail, candidates->rules, *index, cause));
+    verdict_choose(cause, candidates, is_traced(slice));
+    return NULL;
+}
+
+struct error *explain_verdict(struct trail *trail, const struct candidates *candidates,
+                              const struct candidate *candidate, struct cause *cause)
+{
+    SCOPED(slice_release) struct slice slice = {.graph = &trail->replay->warp.graph};
+    struct read_value index;
+    return judge_access(trail, candidates, candidate, &slice, &index, cause);
+}
+
+static struct read_value value_at_fault(const struct trail *trail, struct read_value index,
+                                        const struct cause *cause)
+{
+    const enum verdict verdict = cause->verdict;
+    if (verdict == VERDICT_BAD_POINTER && cause->base.loaded && trail->pointer.low &&
+        trail->pointer.low->kind == NODE_LOADED)
+        return trail->pointer;
+    return !verdict || verdict == VERDICT_BAD_INDEX || verdict == VERDICT_MISALIGNED || cause->open
+               ? index
+               : (struct read_value){0};
 }
 
 struct error *explain_access(struct trail *trail, const struct candidates *candidates,
                              const struct candidate *candidate, struct cause *cause)
 {
-    struct replay *replay = trail->replay;
-    SCOPED(slice_release) struct slice slice = {.graph = &replay->warp.graph};
-    trail_start(trail, candidate->pass, candidate->access.lane);
-    TRY(find_base(replay, trail->pass, trail->lane, &slice, &trail->pointer, cause));
-    cause->has_offset = candidate->access.knowledge == KNOW_ADDRESS &&
-                        (cause->base.known || cause->space != SPACE_GLOBAL);
-    cause->offset =
-        cause->has_offset ? (int64_t)(candidate->access.address - cause->base.value) : 0;
-    struct index index = inputs_find_index(&slice, trail->pointer);
-    if (index.read.low && !read_value_is_known(index.read) && cause->has_offset)
-        index.distance = candidate->access.address - read_value_try(&slice, index.read, 0);
-    cause->verdict = choose_verdict(&slice, candidates, index, cause);
-    const bool at_fault = cause->verdict == VERDICT_BAD_INDEX || cause->verdict == VERDICT_NONE ||
-                          cause->verdict == VERDICT_MISALIGNED;
-    cause->scale = index.scale;
-    return inputs_list(trail, &slice, at_fault ? index.read : (struct read_value){0}, cause);
+    SCOPED(slice_release) struct slice slice = {.graph = &trail->replay->warp.graph};
+    struct read_value index;
+    TRY(judge_access(trail, candidates, candidate, &slice, &index, cause));
+    TRY(inputs_list(trail, &slice, value_at_fault(trail, index, cause), cause));
+    if (cause->verdict == VERDICT_BAD_INDEX && cause->has_offset && cause->base.known &&
+        cause->blames_input && !cause->stray_input)
+        TRY(spread_count_neighbours(trail, candidates->rules, cause));
+    return NULL;
 }
 
 /* Slices the lane's operand in its last pass, which is the one in which it stopped. */

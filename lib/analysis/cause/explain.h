@@ -4,6 +4,8 @@
 #include "analysis/cause/candidates.h"
 #include "analysis/cause/trail.h"
 
+enum capture address_capture(const struct dump *dump, bool has_memory, uint64_t address);
+
 /* Whether an address that the dump lacks was unmapped, rather than left out by the driver. */
 struct error *absent_is_unmapped(struct replay *replay, bool *unmapped);
 
@@ -11,12 +13,13 @@ struct error *absent_is_unmapped(struct replay *replay, bool *unmapped);
 struct error *explain_access(struct trail *trail, const struct candidates *candidates,
                              const struct candidate *candidate, struct cause *cause);
 
+/* The same without the inputs, to see what would follow if this access were the bad one. */
+struct error *explain_verdict(struct trail *trail, const struct candidates *candidates,
+                              const struct candidate *candidate, struct cause *cause);
+
 /* Fills in only the pointer that an access was computed from. */
 struct error *explain_pointer(struct replay *replay, size_t pass, unsigned lane,
                               struct cause *cause);
-
-/* The verdict when the pointer is known, but not how the offset was computed. */
-enum verdict verdict_of_pointer(const struct candidates *candidates, const struct cause *cause);
 
 /* Fill in the cause of the lane's last assert or trap, or of its last jump. */
 struct error *explain_check(struct trail *trail, unsigned lane, struct cause *cause);

@@ -4,6 +4,9 @@
  */
 #include "analysis/cause/access_search.h"
 
+#include "analysis/cause/replayed_access.h"
+#include "analysis/cause/residents.h"
+
 struct grid_search {
     struct access_search *search;
     const struct launch_size *launch;
@@ -16,10 +19,8 @@ static struct warp_identity identity_of(const struct grid_search *grid, uint64_t
                                         uint64_t first_thread)
 {
     struct warp_identity identity = {.first_thread = first_thread};
-    if (row_triple(&grid->search->fault->place.block, BLOCK_INDEX, identity.block))
-        return identity;
-    for (size_t i = 0; i < 3; block /= grid->launch->grid[i++])
-        identity.block[i] = (uint32_t)(block % grid->launch->grid[i]);
+    if (!row_triple(&grid->search->fault->place.block, BLOCK_INDEX, identity.block))
+        block_index(grid->launch, block, identity.block);
     return identity;
 }
 
@@ -27,7 +28,8 @@ static struct error *try_warp(struct grid_search *grid, struct warp_identity ide
                               lane_set lanes, lane_set traced)
 {
     TRY(replay_run_unchecked(grid->search->replay, identity, lanes, traced));
-    TRY(access_search_collect(grid->search, UINT32_MAX, &grid->candidates));
+    TRY(candidates_collect(grid->search->replay, &grid->search->rules, UINT32_MAX, 0,
+                           &grid->candidates));
     grid->unknown_seen |= grid->candidates.any_unknown;
     return NULL;
 }
@@ -59,9 +61,11 @@ static const char *reason_to_decline(const struct grid_search *grid)
 {
     if (grid->unknown_seen)
         return "the warp had exited, and it depends on values that the dump lacks";
-    return grid->search->replay->work_left
-               ? "the warp had exited, and no thread's address is shown to be bad"
-               : "the warp had exited, and the grid is larger than a search may take";
+    if (!grid->search->replay->work_left)
+        return "the warp had exited, and the grid is larger than a search may take";
+    return grid->search->replay->warp.memory.pieces_read
+               ? "the warp had exited, and no thread's address is shown to be bad; a value may have changed since it was read"
+               : "the warp had exited, and no thread's address is shown to be bad";
 }
 
 /* Without a thread, the pointer is named if the first block and the last have the same. */
@@ -72,10 +76,11 @@ static struct error *set_shared_pointer(struct grid_search *grid)
     grid->search->replay->work_left = LIMIT_REPLAY_WORK / 8;
     for (size_t i = 0; i < 2; i++) {
         TRY(try_warp(grid, identity_of(grid, i ? grid->blocks - 1 : 0, 0), UINT32_MAX, UINT32_MAX));
-        TRY(access_search_set_pointer(grid->search, &grid->candidates));
+        TRY(access_search_set_pointer(grid->search, &grid->candidates, NULL));
         causes[i] = diagnosis->cause;
         diagnosis->cause = (struct cause){0};
     }
+    causes[0].open |= causes[1].open;
     if (causes[0].base.known && causes[1].base.known && !causes[0].base.loaded &&
         causes[0].base.value == causes[1].base.value)
         diagnosis->cause = causes[0];

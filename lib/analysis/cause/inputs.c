@@ -1,7 +1,7 @@
 #include "analysis/cause/inputs.h"
 
-/* Tried for an unknown index. A small one would pass through a mask or a remainder unchanged. */
-#define SAMPLE_INDEX 0x10003
+#include "analysis/cause/changes.h"
+#include "analysis/cause/index.h"
 
 /* The loads that a value depends on, and then those that their addresses depend on. */
 struct chain {
@@ -22,10 +22,52 @@ static struct error *add_input(struct trail *trail, struct read_value read, stru
     struct cause_input input;
     bool placed;
     TRY(source_of_load(trail->replay, read, &input, &placed));
-    if (placed && cause->input_count < MOST_CAUSE_INPUTS && !is_listed(cause, &input)) {
-        trail->inputs[cause->input_count] = read;
-        cause->inputs[cause->input_count++] = input;
+    if (!placed || cause->input_count == MOST_CAUSE_INPUTS || is_listed(cause, &input))
+        return NULL;
+    TRY(input_compare_with_memory(trail->replay, read, &input));
+    trail->inputs[cause->input_count] = read;
+    cause->inputs[cause->input_count++] = input;
+    return NULL;
+}
+
+/* The index that made `read` miss its buffer, and so give some neighbour's bytes; or none. */
+static struct error *find_misleading(struct replay *replay, struct read_value read,
+                                     struct read_value *misleading)
+{
+    struct graph *graph = &replay->warp.graph;
+    SCOPED(slice_release) struct slice slice = {0};
+    struct cause_base base;
+    struct cause_index index;
+    struct read_value pointer;
+    *misleading = (struct read_value){0};
+    TRY(slice_of(graph, node_address_operands(graph, read.low), &slice));
+    TRY(source_of_address(replay, &slice, &base, &pointer));
+    if (!base.known || !pair_is_known(slice.root))
+        return NULL;
+    const struct read_value found = index_find_loaded(&slice, pointer, &index);
+    const bool leads_before = index.value < 0 && pair_bits(slice.root) < base.value &&
+                              pair_bits(slice.root) - index.distance >= base.value;
+    if (index.scale > 0 &&
+        (leads_before || index.likeness == LIKE_LIMIT || index.likeness == LIKE_FILL))
+        *misleading = found;
+    return NULL;
+}
+
+/* Adds the value at fault, after the first bad one of the chain that led to it. */
+static struct error *add_blamed(struct trail *trail, struct read_value at_fault,
+                                struct cause *cause)
+{
+    struct read_value first = at_fault, earlier = at_fault;
+    for (size_t links = 0; earlier.low && links < MOST_CAUSE_INPUTS; links++) {
+        first = earlier;
+        TRY(find_misleading(trail->replay, first, &earlier));
     }
+    TRY(add_input(trail, first, cause) ?: add_input(trail, at_fault, cause));
+    cause->blames_input = cause->input_count;
+    cause->stray_input = cause->input_count == 2;
+    for (struct cause_input *input = cause->inputs; input < cause->inputs + cause->input_count;
+         input++)
+        input->likeness = input->known ? likeness_of(input->value, input->size) : LIKE_NOTHING;
     return NULL;
 }
 
@@ -59,8 +101,7 @@ struct error *inputs_list(struct trail *trail, const struct slice *slice,
     struct chain chain;
     chain.count = slice_read_values(slice, chain.reads);
     if (at_fault.low)
-        TRY(add_input(trail, at_fault, cause));
-    cause->blames_input = cause->input_count;
+        TRY(add_blamed(trail, at_fault, cause));
     for (size_t i = 0; i < chain.count && cause->input_count < MOST_CAUSE_INPUTS; i++) {
         const struct node *load = chain.reads[i].low;
         TRY(add_input(trail, chain.reads[i], cause));
@@ -68,37 +109,6 @@ struct error *inputs_list(struct trail *trail, const struct slice *slice,
         TRY(extend_chain(&chain, slice->graph, node_address_operands(slice->graph, load)));
     }
     return NULL;
-}
-
-static struct index measure_index(const struct slice *slice, struct read_value read)
-{
-    const uint64_t value =
-        read_value_is_known(read) ? (uint64_t)read_value_number(read) : SAMPLE_INDEX;
-    const uint64_t at_zero = read_value_try(slice, read, 0);
-    const uint64_t distance = read_value_try(slice, read, value) - at_zero;
-    const uint64_t scale = read_value_try(slice, read, 1) - at_zero;
-    return (struct index){read, distance, scale * value == distance ? (int64_t)scale : 0};
-}
-
-struct index inputs_find_index(const struct slice *slice, struct read_value pointer)
-{
-    struct read_value reads[MOST_SOURCES];
-    struct index known = {0}, unknown = {0};
-    size_t unknowns = 0;
-    for (size_t i = slice_read_values(slice, reads); i--;) {
-        if (reads[i].low->kind != NODE_LOADED || reads[i].low == pointer.low)
-            continue;
-        const struct index index = measure_index(slice, reads[i]);
-        if (!read_value_is_known(reads[i]) && !unknowns++)
-            unknown = (struct index){reads[i], 0, index.scale};
-        else if (read_value_is_known(reads[i]) &&
-                 magnitude(index.distance) > magnitude(known.distance))
-            known = index;
-    }
-    /* An opaque value, such as an atomic's result, may have moved the address instead. */
-    return unknowns == 1 && !slice_has(slice, NODE_OPAQUE) ? unknown
-           : unknowns                                      ? (struct index){0}
-                                                           : known;
 }
 
 struct read_value inputs_find_failing(const struct slice *condition)

@@ -1,21 +1,18 @@
 #include "analysis/cause/lane_access.h"
 
-#include "analysis/stack/position.h"
+#include "analysis/cause/thresholds.h"
 #include "dump/excerpt.h"
 
 /* Each block of a cluster has a window's worth of its shared addresses. */
 #define MOST_CLUSTER_BLOCKS 16
 #define CLUSTER_WINDOW_BYTES GIB(4)
 
-/* The hardware checks against a block's allocation, which is rounded up and has a reserved part. */
-#define SHARED_SLACK KIB(2)
-#define LARGEST_SHARED KIB(256)
-
 /* Newer drivers report a plain bad address as a fault of the MMU, or leave it unnamed. */
 bool exception_is_illegal_address(uint64_t exception)
 {
     return exception == EXCEPTION_ILLEGAL_ADDRESS || exception == EXCEPTION_LANE_ILLEGAL_ADDRESS ||
-           exception == EXCEPTION_MMU_FAULT || exception == EXCEPTION_UNKNOWN;
+           exception == EXCEPTION_DEVICE_ILLEGAL_ADDRESS || exception == EXCEPTION_MMU_FAULT ||
+           exception == EXCEPTION_UNKNOWN;
 }
 
 bool exception_is_misalignment(uint64_t exception)

@@ -1,6 +1,7 @@
 /* The lanes of a faulting warp, each with the address that it gave the faulting instruction. */
 #pragma once
 
+#include "analysis/stack/position.h"
 #include "replay/graph.h"
 
 enum address_validity {

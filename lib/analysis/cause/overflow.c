@@ -17,31 +17,37 @@ static bool stands_alone(const struct node *node)
            (in->outputs[1].kind == SASS_ABSENT || in->outputs[1].number == SASS_TRUE);
 }
 
-/* What a sum, a product or a shift comes to with no bound on its width. */
-static bool exact_result(const struct graph *graph, const struct node *node, int64_t *exact)
+/* A register may have shown a step's result, and not what went into it. */
+static bool has_known_operands(const struct graph *graph, const struct node *node)
 {
-    if (!stands_alone(node) || node->operand_count < 2)
-        return false;
+    for (size_t i = 0; i < node->operand_count; i++)
+        if (!value_is_known(node_operand(graph, node, i)))
+            return false;
+    return true;
+}
+
+/* Puts a sum, a product or a shift in the form of a wrap, with no bound on its width. */
+static struct wrap exact_step(const struct graph *graph, const struct node *node)
+{
+    if (!stands_alone(node) || node->operand_count < 2 || !has_known_operands(graph, node))
+        return (struct wrap){0};
     const int64_t a = signed_input(graph, node, 0), b = signed_input(graph, node, 1);
     switch (node->instruction->operation) {
     case OP_IADD:
-        *exact = a + b;
-        return true;
+        return (struct wrap){true, a, 1, b};
     case OP_IADD3:
-        *exact = a + b + signed_input(graph, node, 2);
-        return true;
+        return (struct wrap){true, a, 1, b + signed_input(graph, node, 2)};
     case OP_IMAD:
-        *exact = a * b + signed_input(graph, node, 2);
-        return true;
+        return (struct wrap){true, a, b, signed_input(graph, node, 2)};
     case OP_SHF:
-        *exact = a * (INT64_C(1) << (b & 31));
-        return sass_has(node->instruction, MOD_L) && b >= 0 && b < 32;
+        return (struct wrap){sass_has(node->instruction, MOD_L) && b >= 0 && b < 32, a,
+                             INT64_C(1) << (b & 31)};
     case OP_LEA:
-        *exact =
-            a * (INT64_C(1) << (node_operand(graph, node, node->operand_count - 2U).bits & 31)) + b;
-        return true;
+        return (struct wrap){
+            true, a, INT64_C(1) << (node_operand(graph, node, node->operand_count - 2U).bits & 31),
+            b};
     default:
-        return false;
+        return (struct wrap){0};
     }
 }
 
@@ -69,18 +75,18 @@ static bool explains(const struct slice *address, const struct node *node, int64
                      : offset < 0 && *unwrapped >= 0;
 }
 
-bool overflow_find(const struct slice *address, int64_t offset, int64_t *unwrapped)
+struct wrap overflow_find(const struct slice *address, int64_t offset)
 {
     size_t tried = 0;
     for (size_t i = address->partial ? 0 : address->nodes.count; i-- && tried < MOST_TRIED_STEPS;) {
         const struct node *node = address->nodes.items[i];
-        int64_t exact;
-        if (!(node->value.bits >> 31) || !exact_result(address->graph, node, &exact) ||
-            exact < INT32_MIN)
+        struct wrap wrap = exact_step(address->graph, node);
+        wrap.exact = wrap.left * wrap.factor + wrap.added;
+        if (!(node->value.bits >> 31) || !wrap.found || wrap.exact < INT32_MIN)
             continue;
         tried++;
-        if (explains(address, node, exact, offset, unwrapped))
-            return true;
+        if (explains(address, node, wrap.exact, offset, &wrap.offset))
+            return wrap;
     }
-    return false;
+    return (struct wrap){0};
 }

@@ -73,7 +73,7 @@ static bool admits(const struct access_reader *reader, const struct sass_operand
 }
 
 /* What a lane may have done since it last ran the instruction, now that it is at `pc`. */
-static struct error *find_paths(struct access_reader *reader, uint64_t pc)
+static struct error *find_paths(struct access_reader *reader, uint64_t pc, bool at_once)
 {
     const uint64_t start = reader->instruction->address;
     struct paths *paths = &reader->paths;
@@ -83,7 +83,10 @@ static struct error *find_paths(struct access_reader *reader, uint64_t pc)
         *paths = (struct paths){.possible = true};
         return NULL;
     }
-    TRY(flow_paths(reader->listing, start, pc, start, paths));
+    if (at_once)
+        *paths = (struct paths){.possible = true};
+    else
+        TRY(flow_paths(reader->listing, start, pc, start, paths));
     effects_include(&paths->effects, reader->instruction);
     if (!paths->possible && reader->may_leave) {
         *paths = (struct paths){.possible = true, .joined = true};
@@ -92,13 +95,27 @@ static struct error *find_paths(struct access_reader *reader, uint64_t pc)
     return NULL;
 }
 
+/*
+ * An SM checks a shared address as it issues the instruction, and stops before a loop can come
+ * round. So if all lanes stand together just after it, all have run it, and with these registers.
+ */
+static bool stopped_at_once(const struct access_reader *reader, const struct place *place)
+{
+    const struct sass_instruction *in = reader->instruction;
+    return reader->candidates->rules->exception == EXCEPTION_OUT_OF_RANGE &&
+           in->access.space == SASS_SHARED &&
+           row_get(&place->lane, LANE_PC) == in->address + SASS_SIZE &&
+           row_get(&place->warp, WARP_ACTIVE_LANES) == row_get(&place->warp, WARP_VALID_LANES);
+}
+
 static struct error *read_lane(void *context, struct place *place)
 {
     struct access_reader *reader = context;
     const struct sass_instruction *in = reader->instruction;
     const uint64_t pc = row_get(&place->lane, LANE_PC), number = row_get(&place->lane, LANE_ID);
+    const bool at_once = stopped_at_once(reader, place);
     if (!reader->lanes++ || pc != reader->paths_end)
-        TRY(find_paths(reader, pc));
+        TRY(find_paths(reader, pc, at_once));
     if (!reader->paths.possible || reader->warp->count == WARP_LANES || number >= WARP_LANES)
         return NULL;
     TRY(registers_read(place, &reader->registers));
@@ -110,7 +127,7 @@ static struct error *read_lane(void *context, struct place *place)
     const bool runs_on = !instruction_gives_value(in) || pc == in->address;
     const bool called = row_get(&place->lane, LANE_CALL_DEPTH) &&
                         (in->access.space == SASS_GLOBAL || in->access.space == SASS_GENERIC);
-    reader->candidates->stale |= runs_on && (reader->repeats || called);
+    reader->candidates->stale |= runs_on && !at_once && (reader->repeats || called);
     compute_address(reader, &lane);
     lane.validity = lane_access_classify(reader->candidates->rules, &lane);
     reader->warp->lanes[reader->warp->count++] = lane;

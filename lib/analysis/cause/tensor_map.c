@@ -46,26 +46,37 @@ static uint32_t word_of(const uint8_t *bytes, size_t word)
     return load_u32(bytes + 4 * word);
 }
 
-/* False for a map whose layout we have not seen. */
-static bool decode_map(const uint8_t *bytes, const struct sass_instruction *in,
+static bool unfolds_an_image(const struct sass_instruction *in)
+{
+    return sass_has(in, MOD_IM2COL) || sass_has(in, MOD_W) || sass_has(in, MOD_W128);
+}
+
+static int64_t stride_of(const uint8_t *bytes, size_t dimension)
+{
+    const uint64_t high = word_of(bytes, WORD_OF_HIGH_STRIDES) >> 4 * (dimension - 1) & 15;
+    return (int64_t)(high << 32 | word_of(bytes, WORD_OF_STRIDES + dimension - 1)) * STRIDE_UNIT;
+}
+
+/* Leaves the rank at 0 for a map whose layout we have not seen. */
+static void decode_map(const uint8_t *bytes, const struct sass_instruction *in,
                        struct tensor_map *map)
 {
-    /* By the numbers that PTX gives the types in tensormap.replace. */
-    static const uint8_t element_sizes[16] = {1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2, 4, 4};
+    /* Elements of 4 and 6 bits are packed in global memory, whatever gaps shared memory gets. */
+    static const uint8_t element_bits[16] = {8, 16, 32, 32, 64, 64, 16, 32, 32, 64, 16, 4, 4, 6};
     const uint32_t shape = word_of(bytes, WORD_OF_SHAPE), rank = (shape >> 4 & 7) + 1;
+    const bool interleaved = shape >> 11 & 3;
     map->base = load_u64(bytes);
-    map->element_size = element_sizes[shape >> 7 & 15];
-    if (rank > MOST_TENSOR_RANK || !sass_has(in, MOD_1D + rank - 1) || sass_has(in, MOD_IM2COL) ||
-        !map->element_size || word_of(bytes, WORD_OF_HIGH_STRIDES))
-        return false;
+    map->element_bits = element_bits[shape >> 7 & 15];
+    map->takes_rows = sass_has(in, MOD_GATHER4) || sass_has(in, MOD_SCATTER4);
+    if (rank > MOST_TENSOR_RANK || !sass_has(in, MOD_1D + rank - 1) || unfolds_an_image(in) ||
+        interleaved || !map->element_bits || (map->takes_rows && rank != 2))
+        return;
     map->rank = rank;
     for (size_t i = 0; i < rank; i++) {
         map->dims[i] = (int64_t)word_of(bytes, WORD_OF_DIMS + i) + 1;
-        map->strides[i] =
-            i ? (int64_t)word_of(bytes, WORD_OF_STRIDES + i - 1) * STRIDE_UNIT : map->element_size;
+        map->strides[i] = i ? stride_of(bytes, i) : map->element_bits / 8;
         map->box[i] = bytes[BYTE_OF_BOX + i] + 1;
     }
-    return true;
 }
 
 struct error *tensor_map_read(struct replay *replay, size_t pass, struct tensor_map *map,
@@ -83,25 +94,47 @@ struct error *tensor_map_read(struct replay *replay, size_t pass, struct tensor_
     if (pair_is_known(address))
         TRY(load_map(replay, pair_bits(address), bytes, map, base));
     base->value = load_u64(bytes);
-    map->has_coordinates = base->known && decode_map(bytes, in, map);
-    for (size_t i = 0; i < map->rank; i++) {
+    if (base->known)
+        decode_map(bytes, in, map);
+    map->has_coordinates = map->rank;
+    for (size_t i = 0; i < tensor_map_coordinate_count(map); i++) {
         const struct value coordinate = graph_current(graph, made->extents[i]);
         map->coordinates[i] = sign_extend(coordinate.bits, 32);
-        map->has_coordinates &= value_is_known(coordinate);
+        map->has_coordinates = value_is_known(coordinate);
     }
     return NULL;
 }
 
-bool tensor_map_extent(const struct tensor_map *map, uint64_t *first, uint64_t *last)
+static uint64_t bytes_before(const struct tensor_map *map, size_t dimension, uint64_t position)
 {
-    *first = *last = map->base;
+    return dimension ? position * (uint64_t)map->strides[dimension]
+                     : position * map->element_bits / 8;
+}
+
+/* False if all of the box lies outside the tensor, where the copy touches no memory. */
+static bool box_extent(const struct tensor_map *map, const int64_t *corner, const int64_t *box,
+                       uint64_t ends[2])
+{
+    ends[0] = ends[1] = map->base;
     for (size_t i = 0; i < map->rank; i++) {
-        const int64_t start = map->coordinates[i], end = start + map->box[i];
-        const uint64_t stride = (uint64_t)map->strides[i];
+        const int64_t start = corner[i], end = start + box[i];
         if (end <= 0 || start >= map->dims[i])
             return false;
-        *first += (start < 0 ? 0 : (uint64_t)start) * stride;
-        *last += (min_u64((uint64_t)end, (uint64_t)map->dims[i]) - 1) * stride;
+        ends[0] += bytes_before(map, i, start < 0 ? 0 : (uint64_t)start);
+        ends[1] += bytes_before(map, i, min_u64((uint64_t)end, (uint64_t)map->dims[i]) - 1);
     }
     return true;
+}
+
+size_t tensor_map_extents(const struct tensor_map *map, uint64_t ends[2 * TENSOR_ROWS])
+{
+    size_t count = 0;
+    if (!map->takes_rows)
+        return box_extent(map, map->coordinates, map->box, ends) ? 2 : 0;
+    for (size_t row = 1; row <= TENSOR_ROWS; row++) {
+        const int64_t corner[MOST_TENSOR_RANK] = {map->coordinates[0], map->coordinates[row]};
+        const int64_t box[MOST_TENSOR_RANK] = {map->box[0], 1};
+        count += box_extent(map, corner, box, ends + count) ? 2 : 0;
+    }
+    return count;
 }

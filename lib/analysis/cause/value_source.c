@@ -1,14 +1,12 @@
 #include "analysis/cause/value_source.h"
 
+#include "analysis/cause/thresholds.h"
 #include "state/banks.h"
 #include "state/param_path.h"
 
 /* Added to a value to see whether an address follows. It changes both words, and keeps alignment.
  */
 #define TRIAL_STEP (GIB(4) + MIB(2))
-
-/* A process's mappings lie closer together than this. */
-#define MAPPING_SPREAD GIB(8192)
 
 #define BANK_OF_ADDRESSES 4
 
@@ -110,8 +108,7 @@ uint64_t read_value_try(const struct slice *slice, struct read_value read, uint6
     return slice_try(slice, (struct trial){read.low, read.high, value});
 }
 
-/* Whether the address moves as far as the value does, whichever way unknown conditions went. */
-static bool moves_address(const struct slice *slice, struct read_value read)
+bool read_value_moves_address(const struct slice *slice, struct read_value read)
 {
     for (int way = 0; way < 2 && read.high; way++) {
         const struct trial moved = {read.low, read.high,
@@ -157,7 +154,7 @@ static struct read_value find_pointer(const struct replay *replay, const struct 
                 ? resemblance_of(replay, (uint64_t)read_value_number(reads[i]))
                 : LIKE_A_NUMBER;
         if (own < resemblance || is_driver_constant(replay, reads[i].low) ||
-            !moves_address(slice, reads[i]))
+            !read_value_moves_address(slice, reads[i]))
             continue;
         equals = own == resemblance ? equals + 1 : 1;
         resemblance = own;
@@ -222,6 +219,23 @@ struct error *source_of_address(struct replay *replay, const struct slice *addre
     return NULL;
 }
 
+static struct error *base_of_load(struct replay *replay, const struct node *load,
+                                  struct cause_base *base)
+{
+    SCOPED(slice_release) struct slice slice = {0};
+    struct read_value pointer;
+    TRY(slice_of(&replay->warp.graph, node_address_operands(&replay->warp.graph, load), &slice));
+    return source_of_address(replay, &slice, base, &pointer);
+}
+
+struct error *source_of_table(struct replay *replay, struct read_value read, struct label *table)
+{
+    struct cause_base base;
+    TRY(base_of_load(replay, read.low, &base));
+    *table = base.loaded ? (struct label){0} : base.location;
+    return NULL;
+}
+
 struct error *source_of_load(struct replay *replay, struct read_value read,
                              struct cause_input *input, bool *placed)
 {
@@ -235,10 +249,9 @@ struct error *source_of_load(struct replay *replay, struct read_value read,
     if (!*placed)
         return NULL;
     input->location = place_of(input->space, input->address);
-    SCOPED(slice_release) struct slice slice = {0};
     struct cause_base base;
-    TRY(slice_of(&replay->warp.graph, node_address_operands(&replay->warp.graph, load), &slice));
-    TRY(source_of_address(replay, &slice, &base, &read));
+    TRY(base_of_load(replay, load, &base));
+    input->pointer = input->space == SPACE_GLOBAL ? base.value : 0;
     if (!base.location.text[0] || base.loaded || input->address < base.value ||
         input->space != SPACE_GLOBAL)
         return NULL;

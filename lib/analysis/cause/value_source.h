@@ -21,6 +21,9 @@ int64_t read_value_number(struct read_value read);
 /* What the slice would compute if `value` had been read instead. */
 uint64_t read_value_try(const struct slice *slice, struct read_value read, uint64_t value);
 
+/* Whether the address moves as far as the value does, whichever way unknown conditions went. */
+bool read_value_moves_address(const struct slice *slice, struct read_value read);
+
 /*
  * The pointer that an address was computed from: the one value that moves the address by just as
  * much as it is moved itself, or of several the only one that looks like a pointer.
@@ -35,3 +38,6 @@ struct error *source_of_constant(struct replay *replay, unsigned bank, uint64_t 
 /* False in `*placed` if it is not known where a loaded value lies. */
 struct error *source_of_load(struct replay *replay, struct read_value read,
                              struct cause_input *input, bool *placed);
+
+/* Where the parameter or variable points that a value was read through; else empty. */
+struct error *source_of_table(struct replay *replay, struct read_value read, struct label *table);

@@ -1,11 +1,14 @@
 #include "analysis/result/report_buffers.h"
 
+#include "analysis/cause/verdict.h"
+
 /* Each is a search of the whole list. */
 #define MOST_PARAM_WORDS 512
 
 static struct error *name_in_cause(struct report *report, const struct buffer_list *list)
 {
     struct cause *cause = &report->diagnosis.cause;
+    verdict_settle_by_buffers(cause, list);
     if (cause->base.known)
         TRY(buffer_mention_make(list, cause->base.value, &report->strings, &cause->base.buffer));
     /* Only a place in global memory is a bare number. */

@@ -21,14 +21,13 @@
 
 #define POLICY ONE(91), SIZE(0), UR(IN3, 40, .words = 2, .style = DESCRIBED, .when = 76)
 #define DIMENSIONS CHOICE(79, OF(3, M(1D), M(2D), M(3D), M(4D), M(5D)))
-#define LATER(words) T(words, .on = FROM(SM100))
+#define LATER(name) T("." #name, .modifier = MOD_##name, .on = FROM(SM100))
+#define WIDE_128 T(".W128", .modifier = MOD_W128, .on = BETWEEN(SM100, SM110))
 #define TILE(does) ADDRESS(IN0, does, SASS_SHARED), ADDEND(32)
 #define MAP(does) ADDRESS(IN1, does, SASS_TENSOR), ADDEND(24, .words = 2)
-#define GATHERING CHOICE(82, OF(3, NONE, [4] = LATER(".GATHER4")))
+#define GATHERING CHOICE(82, OF(3, NONE, [4] = LATER(GATHER4)))
 #define PAIRED CHOICE(85, OF(1, NONE, T(".2CTA", .on = BETWEEN(SM100, SM110))))
-#define UNFOLDING \
-    CHOICE(82, OF(3, NONE, M(IM2COL), T(".W128", .on = BETWEEN(SM100, SM110)), LATER(".W"), \
-        LATER(".GATHER4")))
+#define UNFOLDING CHOICE(82, OF(3, NONE, M(IM2COL), WIDE_128, LATER(W), LATER(GATHER4)))
 
 /* An address in shared memory if `bit` is set, and else in global. */
 #define BULK(where, does, bit, uniform) \
@@ -80,7 +79,7 @@ const struct sass_encoding sass_async[] = {
         DIMENSIONS, UNFOLDING, FLAG(75, MULTICAST), PAIRED, TILE(SASS_STORE), MAP(SASS_LOAD),
         R(IN2, 64), POLICY)},
     {"UTMASTG", OP_TENSOR_COPY, 0x3b5, ONLY, FROM(SM90), UNIFORM, FIELDS(
-        DIMENSIONS, CHOICE(82, OF(2, NONE, M(IM2COL), LATER(".SCATTER4"))), TILE(SASS_LOAD),
+        DIMENSIONS, CHOICE(82, OF(2, NONE, M(IM2COL), LATER(SCATTER4))), TILE(SASS_LOAD),
         MAP(SASS_STORE), POLICY)},
     {"UTMAREDG", OP_TENSOR_COPY, 0x3b6, ONLY, FROM(SM90), UNIFORM, FIELDS(
         DIMENSIONS, FLAG(82, IM2COL), CHOICE(87, OF(3, ARITHMETIC)), TILE(SASS_LOAD),
@@ -89,7 +88,7 @@ const struct sass_encoding sass_async[] = {
         ALWAYS(T(".L2")), DIMENSIONS, GATHERING, TILE(SASS_NO_ACCESS), MAP(SASS_PREFETCH), POLICY)},
     {"UTMAPF", OP_TENSOR_COPY, 0x3b8, ONLY, FROM(SM90), UNIFORM, FIELDS(
         ALWAYS(T(".L2")), DIMENSIONS,
-        CHOICE(82, OF(2, [1] = M(IM2COL), T(".W128", .on = BETWEEN(SM100, SM110)), LATER(".W"))),
+        CHOICE(82, OF(2, [1] = M(IM2COL), WIDE_128, LATER(W))),
         TILE(SASS_NO_ACCESS), MAP(SASS_PREFETCH), R(IN2, 64), POLICY)},
     {"UTMACCTL", OP_TENSOR_CONTROL, 0x9b9, ONLY, FROM(SM90), UNIFORM, FIELDS(
         ONE(91), SIZE(0), CHOICE(82, OF(1, T(".IV"), T(".PF"))),

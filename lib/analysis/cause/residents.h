@@ -1,0 +1,43 @@
+/* Where the warps of one grid are, and which SMs of its GPU have faulted. */
+#pragma once
+
+#include "base/alloc.h"
+#include "state/launch.h"
+
+/* A warp that the dump holds. */
+struct resident {
+    uint64_t block; /* counted through the grid */
+    uint32_t sm_row, block_row, warp_row;
+    bool on_faulted_sm;
+    bool has_faulted; /* at the same instruction as the warp that we explain */
+};
+
+struct residents {
+    VECTOR(struct resident) warps; /* the lowest block first */
+    uint64_t blocks;               /* that have a resident */
+    uint64_t faulted_warps;        /* among the residents */
+    uint64_t sms, faulted_sms;
+    uint64_t lone_sms; /* that record a fault, but no warp that raised it */
+};
+
+/* Of the place's grid, whose size must be known. */
+struct error *residents_read(const struct place *place, const struct launch_size *launch,
+                             uint64_t error_pc, struct residents *residents);
+void residents_release(struct residents *residents);
+
+/* Moves a place of that grid to the resident's warp. */
+struct error *resident_place(const struct resident *resident, struct place *place);
+
+bool residents_have_block(const struct residents *residents, uint64_t block);
+
+/* Blocks start in this order. */
+static inline uint64_t block_number(const struct launch_size *launch, const uint32_t index[3])
+{
+    return index[0] + launch->grid[0] * (index[1] + (uint64_t)launch->grid[1] * index[2]);
+}
+
+static inline void block_index(const struct launch_size *launch, uint64_t number, uint32_t index[3])
+{
+    for (size_t i = 0; i < 3; number /= launch->grid[i++])
+        index[i] = (uint32_t)(number % launch->grid[i]);
+}

@@ -1,0 +1,105 @@
+#include "analysis/cause/spread.h"
+
+#include "analysis/cause/changes.h"
+#include "analysis/cause/replayed_access.h"
+#include "analysis/cause/thresholds.h"
+
+#define NEIGHBOURS_EACH_SIDE 32
+
+/* Up to this many bytes apart, lanes read one member of an array of structs. */
+#define LARGEST_STRUCT 64
+
+/* The load of one lane has at most so many nodes: eight words, and the sums of its address. */
+#define NODES_OF_A_LOAD 16
+
+/* How far from this load the nearest that another lane made at the same time was; 0 for none. */
+static uint64_t gap_between_lanes(const struct graph *graph, const struct node *load)
+{
+    const size_t own = (size_t)(load - graph->nodes.items), reach = NODES_OF_A_LOAD * WARP_LANES;
+    uint64_t address, other, gap = 0;
+    if (!node_address(graph, load, &address))
+        return 0;
+    for (size_t i = own - min_u64(own, reach); i < min_u64(own + reach, graph->nodes.count); i++) {
+        const struct node *node = &graph->nodes.items[i];
+        if (node->kind == NODE_LOADED && node->instruction == load->instruction &&
+            node->lane != load->lane && node->skipped == load->skipped &&
+            node_address(graph, node, &other) && other != address)
+            gap = min_u64(gap ?: UINT64_MAX, magnitude(other - address));
+    }
+    return gap;
+}
+
+/* Without the pointer's memory, only an address before it or very far from it stands out. */
+static bool can_be_judged(const struct cause *cause)
+{
+    return cause->base.capture == CAPTURE_PRESENT || cause->offset < 0 ||
+           (uint64_t)cause->offset >= OUTLIER_DISTANCE;
+}
+
+static bool is_bad(const struct address_rules *rules, const struct cause *cause, uint64_t address)
+{
+    const int64_t offset = (int64_t)(address - cause->base.value);
+    if (cause->base.capture == CAPTURE_PRESENT)
+        return !dump_region_at(rules->dump, address);
+    return offset < 0 ||
+           (uint64_t)offset >=
+               max_u64(OUTLIER_DISTANCE, magnitude((uint64_t)cause->offset)) / IN_ORDER_FACTOR;
+}
+
+struct error *spread_count_lanes(const struct trail *trail, const struct address_rules *rules,
+                                 struct read_value read, struct cause *cause)
+{
+    const struct cause_index *index = &cause->index;
+    struct spread counted = {0};
+    struct warp_accesses warp;
+    if (!can_be_judged(cause) || !gap_between_lanes(&trail->replay->warp.graph, read.low))
+        return NULL;
+    TRY(replayed_accesses_read(trail->replay, rules, trail->pass, &warp));
+    EACH_ACCESS (lane, &warp) {
+        if (lane->knowledge != KNOW_ADDRESS)
+            return NULL;
+        const bool bad = is_bad(rules, cause, lane->address);
+        const int64_t moved = (int64_t)(lane->address - cause->base.value - (uint64_t)index->rest);
+        counted.lanes++;
+        counted.bad_lanes += bad;
+        counted.alike_lanes += bad && index->scale > 0 &&
+                               likeness_of(moved / index->scale, index->size) == index->likeness;
+    }
+    cause->spread = counted;
+    return NULL;
+}
+
+static void count_neighbour(const struct address_rules *rules, struct cause *cause, int64_t value)
+{
+    const struct cause_index *index = &cause->index;
+    struct spread *spread = &cause->spread;
+    const uint64_t address =
+        cause->base.value + (uint64_t)index->rest + (uint64_t)index->scale * (uint64_t)value;
+    const bool is_first = !spread->neighbours++;
+    spread->bad_neighbours += is_bad(rules, cause, address) || value == cause->inputs[0].value;
+    spread->least = is_first || value < spread->least ? value : spread->least;
+    spread->most = is_first || value > spread->most ? value : spread->most;
+}
+
+struct error *spread_count_neighbours(const struct trail *trail, const struct address_rules *rules,
+                                      struct cause *cause)
+{
+    const struct cause_input *input = &cause->inputs[0];
+    const struct read_value read = trail->inputs[0];
+    /* Memory that has changed says nothing of what the kernel saw. */
+    if (!can_be_judged(cause) || !cause->index.scale || !input->known || input->history ||
+        input->space != SPACE_GLOBAL)
+        return NULL;
+    const uint64_t gap = gap_between_lanes(&trail->replay->warp.graph, read.low);
+    const uint64_t step = gap > input->size && gap <= LARGEST_STRUCT ? gap : input->size;
+    for (int64_t n = -NEIGHBOURS_EACH_SIDE; n <= NEIGHBOURS_EACH_SIDE; n++) {
+        const uint64_t address = input->address + step * (uint64_t)n;
+        bool held = false;
+        int64_t value;
+        if (n && address >= input->pointer)
+            TRY(read_value_peek(trail->replay, read, address, &held, &value));
+        if (held)
+            count_neighbour(rules, cause, value);
+    }
+    return NULL;
+}

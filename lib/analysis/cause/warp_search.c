@@ -1,0 +1,192 @@
+/*
+ * Finds the bad access of a warp that the dump holds. Each rule looks at the evidence and returns a
+ * finding, without changing the fault. choose_finding picks one of them.
+ */
+#include "analysis/cause/access_search.h"
+
+#include "analysis/cause/common_pointer.h"
+#include "analysis/cause/explain.h"
+#include "analysis/cause/recorded_access.h"
+#include "analysis/cause/replayed_access.h"
+
+/* What the rules go by. */
+struct evidence {
+    struct replay *replay;
+    const struct address_rules *rules;
+    lane_set lanes;             /* that may have faulted */
+    struct candidates replayed; /* none unless the replay agrees with the registers */
+    struct candidates recorded; /* those that the registers still show */
+    struct warp_accesses recorded_lanes;
+};
+
+struct finding {
+    struct candidate candidate; /* it may name a thread, and not its address */
+    enum address_basis basis;
+};
+
+static bool has_address(const struct finding *finding)
+{
+    return finding->candidate.found && finding->candidate.access.knowledge == KNOW_ADDRESS;
+}
+
+static struct error *gather_evidence(struct evidence *evidence)
+{
+    struct replay *replay = evidence->replay;
+    evidence->replayed = evidence->recorded = candidates_none(replay, evidence->rules);
+    TRY(replay_run(replay, UINT32_MAX));
+    if (replay->outcome == REPLAY_AGREES)
+        TRY(candidates_collect(replay, evidence->rules, evidence->lanes, 0, &evidence->replayed));
+    if (evidence->rules->exception == EXCEPTION_ILLEGAL_INSTRUCTION)
+        return NULL;
+    TRY(recorded_accesses_read(replay, &evidence->recorded, &evidence->recorded_lanes));
+    candidates_add(&evidence->recorded, &evidence->recorded_lanes, evidence->lanes, 0);
+    return NULL;
+}
+
+static struct error *by_replay(const struct evidence *evidence, struct finding *finding)
+{
+    *finding =
+        (struct finding){candidates_find_faulting(&evidence->replayed), ADDRESS_BASIS_REPLAY};
+    return NULL;
+}
+
+static bool has_global_range(const struct evidence *evidence)
+{
+    return candidates_have_range(&evidence->replayed) &&
+           exception_is_illegal_address(evidence->rules->exception);
+}
+
+/* Looks again, now that it is known which pointer all the candidates share. */
+static struct error *by_pointer(const struct evidence *evidence, struct finding *finding)
+{
+    struct cause common = {.space = evidence->replayed.first.access.space};
+    struct candidates candidates;
+    if (has_global_range(evidence))
+        TRY(common_pointer_find(evidence->replay, &evidence->replayed, &common));
+    if (!common.base.known)
+        return NULL;
+    TRY(candidates_collect(evidence->replay, evidence->rules, UINT32_MAX, common.base.value,
+                           &candidates));
+    *finding = (struct finding){candidates_find_faulting(&candidates), ADDRESS_BASIS_REPLAY};
+    return NULL;
+}
+
+static struct error *by_registers(const struct evidence *evidence, struct finding *finding)
+{
+    const struct candidates *recorded = &evidence->recorded;
+    *finding = (struct finding){evidence->lanes == UINT32_MAX ? candidates_find_faulting(recorded)
+                                                              : recorded->first,
+                                ADDRESS_BASIS_REGISTERS};
+    return NULL;
+}
+
+/* The access furthest from its pointer, if its index or its arithmetic is wrong in itself. */
+static struct error *by_index(const struct evidence *evidence, struct finding *finding)
+{
+    const struct candidates *all = &evidence->replayed;
+    const struct candidate *ends[] = {&all->lowest_certain, &all->highest_certain};
+    for (size_t i = 0; i < COUNT_OF(ends) && has_global_range(evidence) && !has_address(finding);
+         i++) {
+        struct cause supposed = {.space = ends[i]->access.space};
+        if (ends[i]->found)
+            TRY(explain_verdict(&(struct trail){evidence->replay}, all, ends[i], &supposed));
+        if ((supposed.verdict == VERDICT_BAD_INDEX || supposed.verdict == VERDICT_OVERFLOW) &&
+            (supposed.offset < 0) == (ends[i] == &all->lowest_certain))
+            *finding = (struct finding){*ends[i], ADDRESS_BASIS_REPLAY};
+    }
+    return NULL;
+}
+
+/* The first finding with an address wins. If none has one, the last that names a thread does. */
+static struct error *choose_finding(const struct evidence *evidence, struct finding *chosen)
+{
+    static struct error *(*const rules[])(const struct evidence *, struct finding *) = {
+        by_replay, by_pointer, by_registers, by_index};
+    *chosen = (struct finding){0};
+    for (size_t i = 0; i < COUNT_OF(rules) && !has_address(chosen); i++) {
+        struct finding finding = {0};
+        TRY(rules[i](evidence, &finding));
+        if (finding.candidate.found)
+            *chosen = finding;
+    }
+    return NULL;
+}
+
+static const char *reason_to_decline(const struct evidence *evidence)
+{
+    const struct replay *replay = evidence->replay;
+    const struct candidates *candidates = &evidence->replayed;
+    if (replay->outcome == REPLAY_NO_LAUNCH)
+        return "the dump lacks a launch that fits the code, and the registers do not show it";
+    if (replay->outcome == REPLAY_TOO_LONG)
+        return "the warp had run for longer than a replay may take";
+    if (replay->outcome == REPLAY_DIFFERS)
+        return "the replay does not match the recorded registers";
+    if (!replay->passes.count || (candidates->incomplete && !candidates->any_unknown))
+        return "the way to the instruction depends on values that the replay does not know";
+    if (candidates->any_unknown && !replay->view.dump->regions.count)
+        return "it depends on values that a dump without memory lacks";
+    if (candidates->any_unknown)
+        return "it depends on values that the dump lacks, or that have changed since they were read";
+    if (evidence->rules->needs_proof)
+        return "no address is shown to be bad, and the exception may have another cause";
+    if (candidates->count)
+        return "it is one of several, and the dump does not show which are bad";
+    return replay->warp.memory.pieces_read
+               ? "every address that the replay finds is in order, so a value may have changed since it was read"
+               : "every address that the replay finds is in order";
+}
+
+/* Explains the lane's access if it has only one candidate, and else only its pointer. */
+static struct error *explain_lane(struct access_search *search, const struct lane_access *access)
+{
+    struct candidates own;
+    TRY(candidates_collect(search->replay, &search->rules, lane_bit(access->lane), 0, &own));
+    const struct lane_access *replayed = &own.first.access;
+    const bool same = replayed->knowledge != KNOW_ADDRESS || access->knowledge != KNOW_ADDRESS ||
+                      replayed->address == access->address;
+    if (own.count != 1 || own.incomplete || !same)
+        return access_search_set_pointer(search, &own, access);
+    if (access->knowledge >= replayed->knowledge)
+        own.first.access = *access;
+    return access_search_explain(search, &own, &own.first);
+}
+
+/* Says what can be said of a fault whose address the replay has not found. */
+static struct error *report_partial(struct access_search *search, const struct evidence *evidence,
+                                    const struct finding *finding)
+{
+    struct replay *replay = search->replay;
+    struct diagnosis *diagnosis = &search->fault->diagnosis;
+    const bool agrees = replay->outcome == REPLAY_AGREES, found = finding->candidate.found;
+    if (agrees && replay->passes.count)
+        TRY(replayed_accesses_read(replay, &search->rules, replay->passes.count - 1,
+                                   &diagnosis->lanes));
+    if (finding->basis == ADDRESS_BASIS_REGISTERS || !diagnosis->lanes.count)
+        diagnosis->lanes = evidence->recorded_lanes;
+    if (found)
+        TRY(access_search_set_access(search, &finding->candidate.access, finding->basis));
+    if (!search->fault->space) {
+        diagnosis->declined = reason_to_decline(evidence);
+        diagnosis->has_range = candidates_have_range(&evidence->replayed);
+        diagnosis->low = evidence->replayed.low;
+        diagnosis->high = evidence->replayed.high;
+    }
+    if (!agrees)
+        return NULL;
+    return found ? explain_lane(search, &finding->candidate.access)
+                 : access_search_set_pointer(search, &evidence->replayed, NULL);
+}
+
+struct error *access_search_in_warp(struct access_search *search)
+{
+    const struct fault *fault = search->fault;
+    const lane_set recorded = lane_bit(row_get(&fault->place.lane, LANE_ID) % WARP_LANES);
+    struct evidence evidence = {search->replay, &search->rules,
+                                fault->basis == BASIS_RECORDED ? recorded : UINT32_MAX};
+    struct finding finding;
+    TRY(gather_evidence(&evidence) ?: choose_finding(&evidence, &finding));
+    return has_address(&finding) && finding.basis == ADDRESS_BASIS_REPLAY
+               ? access_search_set_result(search, &evidence.replayed, &finding.candidate)
+               : report_partial(search, &evidence, &finding);
+}
