@@ -51,7 +51,7 @@ struct error *history_read_time(const json_t *object, const char *key, uint64_t 
     *time = TIME_UNKNOWN;
     if (is_absent(value) || (json_is_string(value) && time_parse(json_string_value(value), time)))
         return NULL;
-    return error_expected(key, "a time in UTC such as \"2026-12-25T05:12:00Z\", a date, or null");
+    return error_expected(key, "a time such as \"2026-12-25T05:12:00Z\", a date, or null");
 }
 
 struct error *history_read_labels(const json_t *object, const char *key, label_list *labels)

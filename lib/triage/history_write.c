@@ -179,15 +179,13 @@ static struct error *write_records(const struct history *history, struct outfile
 struct error *history_save(const struct history *history, const struct history_lock *lock)
 {
     OWNED(outfile_close) struct outfile *file = NULL;
-    struct stat old, new;
+    struct stat old;
     if (fstat(lock->fd, &old) < 0)
         return error_system("cannot examine %s", lock->path);
     TRY(outfile_create(lock->path, permissions_of(&old), OUTFILE_REPLACE | OUTFILE_SYNC, &file));
-    /* Our umask must not lock out the others who share the file. Not all file systems have modes.
-     */
-    if (fchown(file->fd, old.st_uid, old.st_gid) < 0 && errno != EPERM && errno != EINVAL)
-        return error_system("cannot keep the owner of %s", lock->path);
-    if (fstat(file->fd, &new) == 0 && new.st_gid == old.st_gid)
+    /* Our umask must not lock out others who share the file. Only root can keep its owner too. */
+    if (fchown(file->fd, old.st_uid, old.st_gid) == 0 ||
+        fchown(file->fd, (uid_t)-1, old.st_gid) == 0)
         fchmod(file->fd, old.st_mode & DEFFILEMODE);
     return write_records(history, file) ?: outfile_commit(file);
 }

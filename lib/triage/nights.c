@@ -6,7 +6,6 @@
 #include <time.h>
 
 #define DAY 86400
-#define DATE_LENGTH 10
 
 /* Night 0 is the one that ends on the first day of 1970. */
 uint32_t night_of(uint64_t time)
@@ -39,30 +38,31 @@ void time_emit(struct buffer *out, const char *key, uint64_t time)
 }
 
 /* timegm would take the 31st of April for the 1st of May, so the day is checked afterwards. */
-static const char *parse_seconds(const char *text, const char *format, time_t *seconds)
+static bool parse_seconds(const char *text, const char *format, time_t *seconds)
 {
     struct tm parts = {0};
     const char *end = strptime(text, format, &parts);
-    const int day = parts.tm_mday;
-    *seconds = end ? timegm(&parts) : 0;
-    return parts.tm_mday == day ? end : NULL;
+    const struct tm given = parts;
+    *seconds = timegm(&parts) - given.tm_gmtoff;
+    return end && !*end && parts.tm_mday == given.tm_mday;
 }
 
 bool time_parse(const char *text, uint64_t *time)
 {
     time_t seconds;
-    const char *end =
-        parse_seconds(text, strlen(text) > DATE_LENGTH ? "%Y-%m-%dT%TZ" : "%Y-%m-%d", &seconds);
+    const bool is_time = parse_seconds(text, "%FT%T%z", &seconds) ||
+                         parse_seconds(text, "%F %T%z", &seconds) ||
+                         parse_seconds(text, "%F", &seconds);
     *time = (uint64_t)seconds;
-    return end && !*end && seconds > 0;
+    return is_time && seconds > 0;
 }
 
 bool night_parse(const char *text, uint32_t *night)
 {
     time_t seconds;
-    const char *end = parse_seconds(text, "%Y-%m-%d", &seconds);
+    const bool is_date = parse_seconds(text, "%F", &seconds);
     *night = (uint32_t)(seconds / DAY + 1);
-    return end && !*end && seconds >= -DAY;
+    return is_date && seconds >= -DAY;
 }
 
 /* Nights mostly come in order, so the search starts at the end. */

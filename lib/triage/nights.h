@@ -26,7 +26,7 @@ struct label label_minute(uint64_t time);
 /* Emits "2026-12-25T15:14:30Z", or null. */
 void time_emit(struct buffer *out, const char *key, uint64_t time);
 
-/* Reads what time_emit writes, or a date alone, which stands for its first second. */
+/* Reads a time with its zone, or a date alone, which stands for its first second in UTC. */
 bool time_parse(const char *text, uint64_t *time);
 
 /* Reads what label_night gives. */

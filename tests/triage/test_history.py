@@ -197,6 +197,14 @@ def test_a_bad_line_is_named_and_the_file_left_alone(fleet, change, message):
     assert (fleet.file.read_text(), result.stdout) == (f"{good}{bad}\n{good}", b"")
 
 
+@pytest.mark.parametrize("typed", ["2023-11-20", "2023-11-20T05:30:00+05:30",
+                                   "2023-11-19 16:00:00-0800"])
+def test_a_time_may_be_typed_in_any_zone(fleet, typed):
+    fleet.update(fleet.crash("gather"), status=1)
+    fleet.rewrite([{**fleet.records()[0], "fixed": typed}])
+    assert fleet.bugs()["gather"]["history"]["fixed"] == "2023-11-20T00:00:00Z"
+
+
 def test_both_sides_of_a_merge_may_be_kept(fleet):
     bug = fleet.update(fleet.crash("gather"), status=1)["gather"]["bug"]
     base, sides = fleet.file.read_bytes(), []
