@@ -22,7 +22,7 @@ struct triage_dump {
     const char *site;   /* or NULL */
     const char *gpu;    /* "node7 3b:00", where a GPU of a known host stopped; else NULL */
     label_list labels;
-    uint64_t id;   /* the same for every copy of the dump, in any form and under any name */
+    uint64_t id;   /* the same for a copy of the dump with its labels, in any form */
     uint64_t time; /* or TIME_UNKNOWN */
     struct search_order order;
 };
