@@ -50,7 +50,9 @@ def start_watching(target: str, marker: Optional[str], device: str, quiet: bool)
     file = None if target.startswith("|") else os.path.abspath(target)
     template = marker or file and file.replace("%h", socket.gethostname())
     watcher = Watcher(template, bool(marker), device, quiet)
-    os.register_at_fork(after_in_child=restart_in_child)
+    os.register_at_fork(before=lambda: watcher and watcher.pause(),
+                        after_in_parent=lambda: watcher and watcher.resume(),
+                        after_in_child=restart_in_child)
     atexit.register(wait)
     getattr(threading, "_register_atexit")(wait)  # multiprocessing's children skip atexit.
 

@@ -2,10 +2,11 @@
 
 import os
 import select
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Optional
 
 from cudcore_torch_parts.aborts import AbortHold
@@ -45,6 +46,9 @@ class Watcher:
         self.aborts = AbortHold(self.wait)
         self.packers: Optional[Packers] = None
         self.files: Optional[FileEvents] = None
+        self.thread: Optional[threading.Thread] = None
+        self.pausing = False
+        self.bell, self.ringer = socket.socketpair()  # wakes the thread for a pause
         try:
             self.files = FileEvents(template) if template else None
             self.packers = Packers() if is_marker or not template else None
@@ -53,7 +57,25 @@ class Watcher:
             if not quiet:
                 say(f"no buffers files: {error}")
         if self.files or self.packers:
-            threading.Thread(target=self.run, name="cudcore_torch", daemon=True).start()
+            self.start()
+
+    def start(self) -> None:
+        self.thread = threading.Thread(target=self.run, name="cudcore_torch", daemon=True)
+        self.thread.start()
+
+    def pause(self) -> None:
+        """Python warns of a fork in a process with threads, and ours must not be the reason."""
+        if self.thread and threading.active_count() == 2 and not self.lock.locked():
+            with suppress(OSError):
+                self.ringer.send(b"1")
+                self.pausing = True
+                self.thread.join()
+
+    def resume(self) -> None:
+        if self.pausing:
+            self.pausing = False
+            self.bell.recv(1)
+            self.start()
 
     def restarted(self) -> "Watcher":
         template, is_marker, quiet = self.settings
@@ -61,7 +83,7 @@ class Watcher:
 
     def close(self) -> None:
         self.aborts.release()
-        for source in self.files, self.packers:
+        for source in self.files, self.packers, self.bell, self.ringer:
             if source:
                 source.close()
 
@@ -78,16 +100,19 @@ class Watcher:
         return bool(self.writing or self.packers and self.packers.connections)
 
     def has_events(self, seconds: Optional[float]) -> bool:
-        """False after that time, and at once if the job has closed our descriptors."""
-        channels = [self.packers.listener, *self.packers.connections] if self.packers else []
-        lasting = [self.files.descriptor] if self.files else []
-        lasting += [channel.fileno() for channel in channels[:1]]
+        """False after that time; and at once for a pause, or if the job has closed our files."""
         poll = select.poll()
-        for descriptor in *lasting, *(channel.fileno() for channel in channels[1:]):
-            if descriptor >= 0:
-                poll.register(descriptor, select.POLLIN)
+        lasting = [self.files.descriptor] if self.files else []
+        if self.packers:
+            lasting.append(self.packers.listener.fileno())
+            for packer in list(self.packers.connections):
+                with suppress(ValueError):  # Another thread has just closed it.
+                    poll.register(packer, select.POLLIN)
+        for descriptor in *lasting, self.bell.fileno():
+            poll.register(descriptor, select.POLLIN)
         events = dict(poll.poll(seconds and seconds * 1000))
-        return bool(events) and select.POLLNVAL not in map(events.get, lasting)
+        closed = select.POLLNVAL in map(events.get, lasting)
+        return bool(events) and self.bell.fileno() not in events and not closed
 
     def run(self) -> None:
         while self.has_events(None):

@@ -264,6 +264,19 @@ def test_the_file_is_tied_to_its_dump(tmp_path, target):
     assert time.gmtime(tie["time"])[:3] == (2026, 12, 25) and "cudcore_dump" not in second
 
 
+def test_the_thread_is_gone_during_a_fork_and_back_after_it(tmp_path):
+    result = run_job(tmp_path, """
+        import os, threading
+        os.register_at_fork(before=lambda: print(threading.active_count(), flush=True))
+    """, INSTALL, """
+        os.fork() or os._exit(0)
+        print(threading.active_count())
+        fault(duration=0)
+    """, status=1, CUDA_COREDUMP_FILE="dump")
+    assert result.stdout.split() == ["1", "2"] and "DeprecationWarning" not in result.stderr
+    assert buffers_beside(tmp_path / "dump") == {}
+
+
 def test_nothing_runs_while_the_job_does(tmp_path):
     result = run_job(tmp_path, INSTALL, """
         import threading
