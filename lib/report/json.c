@@ -156,6 +156,7 @@ void summary_emit_members(struct buffer *out, const char *operand, const struct 
     emit_assertion(out, &report->assertion);
     emit_params(out, report);
     emit_param_buffers(out, report);
+    emit_string(out, "launched_at", report->launched_at);
     emit_array(out, "running_kernels");
     VECTOR_EACH (kernel, &report->running)
         emit_string(out, NULL, *kernel);

@@ -92,6 +92,9 @@ void report_print_launch(const struct fact_list *list, const struct report *repo
                    report->running.count > 1 ? report->kernel_short ?: "" : "",
                    launch->has_grid ? label_triple(launch->grid).text : "?",
                    label_triple(launch->block).text);
+    if (report->launched_at)
+        fact_print(list, launch->has_block ? "" : "launch",
+                   "probably from %s, which allocated the kernel's output", report->launched_at);
     print_arguments(list, &report->arguments);
     if (list->full)
         print_raw_params(list, &report->params);

@@ -38,6 +38,8 @@ struct param_buffer {
     uint32_t ordinal;
     struct label location; /* "param:1", or "param:2@16" */
     struct buffer_mention buffer;
+    uint64_t offset; /* in the block of all parameters */
+    uint64_t pointer;
 };
 
 struct report {
@@ -59,7 +61,8 @@ struct report {
     struct launch_size launch;
     struct params params;
     VECTOR(struct param_buffer) param_buffers; /* only after report_name_buffers */
-    struct arguments arguments;                /* only with REPORT_ARGUMENTS */
+    const char *launched_at;    /* likewise: the line that allocated the kernel's output */
+    struct arguments arguments; /* only with REPORT_ARGUMENTS */
 
     struct optional_number pc, pc_offset;
     bool pc_exact;
