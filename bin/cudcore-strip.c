@@ -1,6 +1,5 @@
 #include "tool.h"
 
-#include "export/busy_modules.h"
 #include "export/strip.h"
 
 static struct {
@@ -10,8 +9,8 @@ static struct {
 } given;
 
 static const struct option_spec options[] = {
-    {"share", 0, NULL, "leave out every part", .flag = &given.share},
-    {"drop", 0, "PART,...", "leave out these parts", .values = &given.drop},
+    {"share", 0, NULL, "keep only what the report rests on", .flag = &given.share},
+    {"drop", 0, "PART,...", "leave out these parts entirely", .values = &given.drop},
     {"output", 'o', "FILE", "write the smaller dump to FILE", .value = &given.output},
     {"force", 'f', NULL, "replace FILE if it exists", .flag = &given.force},
     {0},
@@ -23,33 +22,43 @@ static const struct command command = {
              "DUMP --drop PART,... -o FILE",
     .about = "Write a smaller CUDA core dump that cuda-gdb still opens.\n"
              "\n"
-             "A PART is global (global and managed memory, with the constant banks in it),\n"
-             "local, shared, elfimg (the unrelocated copy of each cubin) or idle-modules\n"
-             "(modules that no launch and no stack refers to). The new dump records what\n"
-             "it lacks.\n"
+             "--share keeps the running kernel's code and lines, the parameters that it\n"
+             "reads, where memory was mapped, and the few registers and words of memory\n"
+             "without which the report would change. It prints what remains.\n"
              "\n"
-             "Even with --share these stay: registers, which hold the values that threads\n"
-             "were working on; kernel parameters; and the running modules whole, with their\n"
-             "names, source paths, strings and the initial values of their variables.",
+             "A PART is global (global and managed memory, with the constant banks in it),\n"
+             "local, shared, registers, unread-params (padding and unused slots), ptx,\n"
+             "elfimg (the unrelocated copy of each cubin), idle-modules (those that no\n"
+             "launch and no stack refers to) or idle-code (also the other functions of the\n"
+             "running modules). The new dump records what it lacks.",
     .options = options,
     .exit_status = "0 if the dump was written, 2 for trouble.",
     .examples = "cudcore-strip crash.nvcudmp --share -o small.nvcudmp\n"
                 "cudcore-strip crash.cudpack --drop global,local,shared -o - | gzip > report.gz",
 };
 
+static struct error *print_remains(const struct remains *remains)
+{
+    SCOPED(buffer_release) struct buffer lines = {0};
+    TRY(remains_print(remains, &lines));
+    tool_warn(NULL, "the shared dump still has this, which could be private:");
+    fwrite(lines.data, 1, lines.size, stderr);
+    return NULL;
+}
+
 static struct error *strip(const char *operand, uint32_t drop)
 {
     OWNED(dump_close) struct dump *dump = NULL;
     OWNED(outfile_close) struct outfile *out = NULL;
-    SCOPED(map_release) struct map busy = {0};
+    SCOPED(remains_release) struct remains remains = {0};
     TRY(tool_open_dump(operand, &dump));
     tool_catch_signals();
     /* It may replace its input, and so become the only copy. */
     TRY(outfile_create(given.output, dump->source->permissions,
                        given.force ? OUTFILE_REPLACE | OUTFILE_SYNC : 0, &out));
-    if (drop & OMIT_IDLE_MODULES)
-        TRY(busy_modules_find(dump, &busy));
-    TRY(strip_write(dump, &(struct strip_request){drop, &busy}, &tool.work, out));
+    TRY(strip_dump(dump, &(struct strip_request){drop, given.share, &tool.work}, out, &remains));
+    if (given.share && !tool.quiet)
+        TRY(print_remains(&remains));
     return outfile_commit(out);
 }
 
@@ -62,7 +71,7 @@ int main(int argc, char **argv)
         tool_usage_error("say what to leave out, with --share or --drop");
     if (!given.output)
         tool_usage_error("say where to write, with -o");
-    uint32_t drop = given.share ? STRIP_EVERY_PART : 0;
+    uint32_t drop = 0;
     VECTOR_EACH (list, &given.drop)
         tool_require(strip_parse(*list, &drop));
     string_list_release(&given.drop);

@@ -8,13 +8,18 @@
 #define SHT_CUDA_SHARED (SHT_LOPROC + 10)
 #define SHT_CUDA_RESERVED_SHARED (SHT_LOPROC + 21)
 
-static uint64_t size_in_file(const Elf64_Shdr *section)
+bool cubin_section_is_in_file(const Elf64_Shdr *section)
 {
     const uint32_t type = section->sh_type;
     const bool empty = type == SHT_NULL || type == SHT_NOBITS || type == SHT_CUDA_GLOBAL ||
                        type == SHT_CUDA_LOCAL || type == SHT_CUDA_SHARED ||
                        type == SHT_CUDA_RESERVED_SHARED;
-    return empty ? 0 : section->sh_size;
+    return !empty;
+}
+
+static uint64_t size_in_file(const Elf64_Shdr *section)
+{
+    return cubin_section_is_in_file(section) ? section->sh_size : 0;
 }
 
 /* Sections that share their bytes over and over could keep us busy for hours. */

@@ -20,7 +20,10 @@ void cubin_file_release(struct cubin_file *file);
 /* "" if the name is lost. */
 const char *cubin_file_name(const struct cubin_file *file, const Elf64_Shdr *section);
 
-/* A section that takes no room in the file gives no bytes. */
+/* False for a section that takes no room in the file, whatever its size. */
+bool cubin_section_is_in_file(const Elf64_Shdr *section);
+
+/* Such a section gives no bytes. */
 struct error *cubin_file_load(const struct cubin_file *file, const Elf64_Shdr *section,
                               struct buffer *contents);
 

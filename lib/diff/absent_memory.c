@@ -2,7 +2,7 @@
  * The driver leaves pools and expandable segments out of a dump, and nothing in the dump says so.
  * We notice that only by the pointers that lead there.
  */
-#include "diff/param_use.h"
+#include "diff/param_reads.h"
 #include "diff/relocation.h"
 
 /* The driver reserves their addresses upwards from here. */
@@ -48,7 +48,7 @@ static struct error *find_in_params(const struct side *side, struct absent_point
             if (looks_like_device_pointer(side, word, in_struct))
                 TRY(leads_out_of_dump(side, word, &leads));
             if (leads && !uses.size)
-                TRY(param_uses_find(side->program, &side->place, &uses));
+                TRY(param_reads_find(side->program, &side->place, &uses));
             if (leads && uses.data[param->offset + at + sizeof word - 1] == BYTE_READ &&
                 !found->count++)
                 found->first = in_struct ? label_printf("param:%" PRIu32 "@%zu", param->ordinal, at)

@@ -1,5 +1,5 @@
 /* Compares the parameters of paired launches, as far as their kernel can read them. */
-#include "diff/param_use.h"
+#include "diff/param_reads.h"
 #include "diff/relocation.h"
 
 #define WORD sizeof(uint64_t)
@@ -56,8 +56,8 @@ static bool word_differs(const struct launch_pair *pair, struct stretch word)
 static struct error *difference_is_read(struct launch_pair *pair, struct stretch word, bool *read)
 {
     for (size_t side = A; !pair->has_uses && side < SIDES; side++)
-        TRY(param_uses_find(pair->comparison->sides[side].program, &pair->places[side],
-                            &pair->uses[side]));
+        TRY(param_reads_find(pair->comparison->sides[side].program, &pair->places[side],
+                             &pair->uses[side]));
     pair->has_uses = true;
     *read = false;
     for (size_t at = 0; at < word.size; at++)

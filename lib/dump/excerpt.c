@@ -11,7 +11,6 @@
 /* Such an offset has its section's kind in the top byte. The next bit tells where the bytes are. */
 #define KIND_SHIFT 56
 #define IN_RECORD (UINT64_C(1) << (KIND_SHIFT - 1))
-#define LARGEST_RECORD MIB(128)
 
 struct listed_section {
     uint64_t index;
@@ -264,7 +263,7 @@ static struct error *parse_sections(const struct dump *dump, struct excerpt *exc
 
 static struct error *parse_record(struct dump *dump, struct excerpt *excerpt, struct extent bytes)
 {
-    if (bytes.size > LARGEST_RECORD)
+    if (bytes.size > EXCERPT_LARGEST_RECORD)
         return error_new(ERROR_LIMIT, "the list of what cudcore-strip kept is too large");
     TRY(source_load(dump->source, bytes.offset, bytes.size, &excerpt->record));
     struct cursor in = cursor_over(buffer_bytes(&excerpt->record));

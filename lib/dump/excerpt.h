@@ -12,6 +12,7 @@
 #define EXCERPT_SECTION_TYPE (SHT_LOUSER + 0x63756400)
 #define EXCERPT_SECTION_NAME ".cudcore.excerpt"
 #define EXCERPT_VERSION 1
+#define EXCERPT_LARGEST_RECORD MIB(32)
 
 #define REGISTER_KINDS                                                                         \
     (KIND_BIT(KIND_REGISTERS) | KIND_BIT(KIND_PREDICATES) | KIND_BIT(KIND_UNIFORM_REGISTERS) | \
@@ -56,7 +57,7 @@ enum kind excerpt_kind_of(struct extent bytes);
 struct excerpt_filter {
     kind_set kinds;
     /* As dump_first_held, for a part of a section of those kinds. */
-    struct extent (*first_kept)(const struct excerpt_filter *filter, struct extent bytes);
+    struct extent (*first_kept)(struct excerpt_filter *filter, struct extent bytes);
     /* Is told of each read of such a part. */
     struct error *(*note_read)(struct excerpt_filter *filter, struct extent bytes);
 };

@@ -1,8 +1,6 @@
 #include "export/busy_modules.h"
 
-#include "code/program.h"
 #include "dump/tree.h"
-#include "export/strip.h"
 
 struct finder {
     const struct dump *dump;
@@ -19,7 +17,7 @@ static struct error *mark(struct finder *finder, const struct module *module)
     const uint32_t devices = tree_child(tree, 0, 0, KIND_DEVICES);
     const uint32_t contexts = tree_child(tree, devices, module->device, KIND_CONTEXTS);
     const uint32_t modules = tree_child(tree, contexts, module->context_row, KIND_MODULES);
-    return map_put(finder->busy, strip_module_key(modules, module->row), 0);
+    return map_put(finder->busy, busy_module_key(modules, module->row), 0);
 }
 
 static struct error *mark_module_at(struct finder *finder, const struct place *place,
@@ -27,7 +25,11 @@ static struct error *mark_module_at(struct finder *finder, const struct place *p
 {
     const struct location *location;
     TRY(program_locate(finder->program, place, address, &location));
-    return location->module ? mark(finder, location->module) : NULL;
+    if (!location->module)
+        return NULL;
+    struct extent code;
+    TRY(program_code_at(finder->program, place, address, &code));
+    return map_put(finder->busy, busy_code_key(code), 0) ?: mark(finder, location->module);
 }
 
 static struct error *follow_address(void *context, struct place *place)
@@ -37,19 +39,20 @@ static struct error *follow_address(void *context, struct place *place)
     if (finder->table == KIND_GRIDS)
         TRY(map_put(&finder->launched,
                     map_key(place->device.number, row_get(&place->grid, GRID_MODULE)), 0));
+    if (!address)
+        return NULL;
     /* After a call that ends a section, the address is no longer in the caller's code. */
-    return address ? mark_module_at(finder, place, address)
-                         ?: mark_module_at(finder, place, address - 1)
-                   : NULL;
+    if (finder->table == KIND_LANES || finder->table == KIND_BACKTRACE)
+        TRY(mark_module_at(finder, place, address - 1));
+    return mark_module_at(finder, place, address);
 }
 
 static void finder_release(struct finder *finder)
 {
-    program_close(finder->program);
     map_release(&finder->launched);
 }
 
-struct error *busy_modules_find(const struct dump *dump, struct map *busy)
+struct error *busy_modules_find(struct program *program, struct map *busy)
 {
     static const struct {
         enum kind table;
@@ -61,12 +64,11 @@ struct error *busy_modules_find(const struct dump *dump, struct map *busy)
         {KIND_LANES, LANE_PC},
         {KIND_BACKTRACE, CALL_RETURN_ADDRESS},
     };
-    SCOPED(finder_release) struct finder finder = {.dump = dump, .busy = busy};
-    TRY(program_open(dump, &finder.program));
+    SCOPED(finder_release) struct finder finder = {program_dump(program), program, busy};
     for (size_t i = 0; i < COUNT_OF(code_addresses); i++) {
         finder.table = code_addresses[i].table;
         finder.address = code_addresses[i].address;
-        TRY(dump_walk(dump, finder.table, follow_address, &finder));
+        TRY(dump_walk(finder.dump, finder.table, follow_address, &finder));
     }
     size_t count;
     const struct module *modules = program_modules(finder.program, &count);

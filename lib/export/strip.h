@@ -3,22 +3,20 @@
 
 #include "base/progress.h"
 #include "dump/metadata.h"
-
-#define STRIP_EVERY_PART (OMIT_GLOBAL | OMIT_SHARED | OMIT_LOCAL | OMIT_CUBINS | OMIT_IDLE_MODULES)
+#include "export/remains.h"
 
 struct strip_request {
-    uint32_t drop;                  /* a set of enum omission */
-    const struct map *busy_modules; /* those that OMIT_IDLE_MODULES spares, by strip_module_key */
+    uint32_t drop; /* a set of enum omission, which go entirely */
+    bool share;    /* of the other parts, only what the report rests on stays */
+    const struct work_options *work;
 };
-
-static inline struct hash128 strip_module_key(uint32_t table, uint32_t row)
-{
-    return map_key(table, row);
-}
 
 /* Reads a comma-separated list of what can be dropped, and adds it to `*drop`. */
 struct error *strip_parse(const char *list, uint32_t *drop);
 
-/* The dump must be whole and sound. `out` is written from start to end, and may be a pipe. */
-struct error *strip_write(struct dump *dump, const struct strip_request *request,
-                          const struct work_options *work, struct outfile *out);
+/*
+ * The dump must be whole and sound, and is good only for closing afterwards. `out` is written from
+ * start to end, and may be a pipe. `remains` is complete only with `request->share`.
+ */
+struct error *strip_dump(struct dump *dump, const struct strip_request *request,
+                         struct outfile *out, struct remains *remains);

@@ -1,33 +1,16 @@
 """Which changes of parameters and of code cudcore-diff shows, and what it says it left out."""
 
-import functools
 import struct
 
 import pytest
 
-from support.cubins import Cubin, cubin, unpacked
-from support.diff_inputs import BASE, diff, edited, poke, text, written
-from support.dump_builder import Device, Grid, Module, Region, build, context_handle, find
-from support.launch_dumps import params_offset
+from support.cubins import cubin
+from support.diff_inputs import BASE, diff, edited, launched, poke, text, written
+from support.dump_builder import Device, Module, Region, build, context_handle, find
 from support.pages import page_of
 from support.tools import WILD, run, sweep, table
 
 ARCHITECTURES = [(9, 0), (8, 0), (12, 0)]
-BANK = 0x7F0000700000
-
-
-@functools.cache
-def kernels(arch):
-    return Cubin(f"params-sm_{arch[0]}{arch[1]}",
-                 lambda name: unpacked(name) if name.endswith(".cubin") else b"")
-
-
-def launched(kernel, param, arch=(9, 0), pointer=BASE, regions=None, blocks=2):
-    code = kernels(arch)
-    grid = Grid(entry=code.headers[code.names.index(f".text.{kernel}")][3], grid_dim=(blocks, 1, 1),
-                param=struct.pack("<Q", pointer) + param, params_offset=params_offset(arch),
-                banks=[(BANK, 4096, 0)])
-    return build([Device(arch=arch, contexts=[[Module(code.image)]], grids=[grid])], regions)
 
 
 def layout(rank):

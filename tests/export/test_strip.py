@@ -56,15 +56,13 @@ def test_the_crash_stays_the_same(sample, name):
     assert set(after["omitted"]) == {*EVERYTHING.split(","), "constbank"}
 
 
-def test_sharing_leaves_no_memory_and_no_idle_code():
-    lane = Lane(local=b"secret local")
-    modules = [Module(b"busy", b"secret unrelocated"), Module(b"secret idle", b"secret idle")]
-    block = Block(shared=b"secret shared", warps=[Warp(lanes=[lane])])
-    regions = [Region(0x1000, b"secret global"), Region(0x2000, b"secret managed", managed=True)]
-    dump = build([Device(contexts=[modules], sms=[[block]])], regions)
-    shared = run("strip", "-", "--share", "-o", "-", input=dump).stdout
-    assert (dump.count(b"secret"), shared.count(b"secret")) == (7, 0)
-    assert shared == strip(dump, EVERYTHING)
+def test_dropped_registers_read_as_absent(sample):
+    smaller = strip(sample("scatter-light").read_bytes(), "registers")
+    sections = disassemble(smaller)
+    for kind in "regs", "pred", "uregs", "upred":
+        assert {sections[n].data for n in find(sections, kind)} == {b""}
+    assert {row["registers"] for row in table("lanes", "-", input=smaller)} == {None}
+    assert "registers" in summary(smaller)["omitted"] and summary(smaller)["status"] == "ok"
 
 
 def test_labels_are_not_shared(sample):
@@ -164,13 +162,6 @@ def test_a_cut_dump_is_refused(sample, tmp_path):
     cut = sample("scatter-light").read_bytes()[:-100]
     result = run("strip", "-", "--drop", "local", "-o", tmp_path / "out", input=cut, status=2)
     assert b"truncated" in result.stderr and not (tmp_path / "out").exists()
-
-
-@pytest.mark.needs("cuda-gdb")
-@pytest.mark.parametrize("name", ["scatter-run1", "calls-opt"])
-def test_cuda_gdb_shows_the_same_stack(sample, tmp_path, name):
-    run("strip", sample(name), "--share", "-o", tmp_path / "out")
-    assert stack_in_cuda_gdb(tmp_path / "out") == stack_in_cuda_gdb(sample(name)) != []
 
 
 @pytest.mark.needs("cuda-gdb")

@@ -1,4 +1,4 @@
-#include "diff/param_use.h"
+#include "diff/param_reads.h"
 
 #include "diff/launch_paths.h"
 #include "state/banks.h"
@@ -273,8 +273,8 @@ static void settle_uses(const struct params *params, struct buffer *uses)
         *use = *use > READ_MAYBE ? BYTE_READ : *use ? BYTE_MAYBE_READ : BYTE_UNREAD;
 }
 
-struct error *param_uses_find(struct program *program, const struct place *place,
-                              struct buffer *uses)
+struct error *param_reads_find(struct program *program, const struct place *place,
+                               struct buffer *uses)
 {
     SCOPED(params_release) struct params params = {0};
     OWNED(replay_close) struct replay *replay = NULL;

@@ -1,0 +1,186 @@
+#include "export/needed_words.h"
+
+#include "diff/param_reads.h"
+#include "export/answer.h"
+#include "export/word_filter.h"
+
+#define WORD 4
+#define MOST_WORDS_TRIED (UINT32_C(1) << 18)
+
+/* What one round of the search may take. A trial counts as so many queries besides its own. */
+#define ROUND_WORK (UINT64_C(1) << 24)
+#define TRIAL_WORK 4096
+
+#define FILTERED_KINDS                                                                         \
+    (REGISTER_KINDS | KIND_BIT(KIND_GLOBAL) | KIND_BIT(KIND_MANAGED) | KIND_BIT(KIND_SHARED) | \
+     KIND_BIT(KIND_LOCAL) | KIND_BIT(KIND_PARAM))
+
+struct needed_words {
+    struct dump *dump;
+    struct program *program;
+    const struct work_options *work;
+    bool only_params;
+    struct word_filter filter;
+    struct answer answer;
+    VECTOR(bool *) choices; /* of the current round; each is set while its part is kept */
+    bool cut_short;
+};
+
+void needed_words_free(struct needed_words *needed)
+{
+    word_filter_release(&needed->filter);
+    answer_release(&needed->answer);
+    free(needed->choices.items);
+    free(needed);
+}
+
+bool needed_words_are_fewest(const struct needed_words *needed)
+{
+    return !needed->cut_short;
+}
+
+/* A kernel that copies a whole struct reads its padding too, with the host's addresses in it. */
+static bool is_in_host_address(const struct place *place, struct bytes block, size_t at)
+{
+    at -= at % sizeof(uint64_t);
+    return at + sizeof(uint64_t) <= block.size &&
+           word_is_host_address(&place->context, load_u64(block.data + at));
+}
+
+/*
+ * The replay takes a word for known if any byte of it is there. So a word is split only where its
+ * other bytes are certainly never read.
+ */
+static struct error *add_param_word(struct needed_words *needed, struct extent word,
+                                    const uint8_t *uses, bool doubtful)
+{
+    const __auto_type pieces = &needed->filter.pieces;
+    const bool read = memchr(uses, BYTE_READ, word.size);
+    const bool maybe_read = memchr(uses, BYTE_MAYBE_READ, word.size);
+    if (needed->only_params ? maybe_read : !read || maybe_read || doubtful)
+        return VECTOR_PUSH(pieces, (struct piece){word, true, .fixed = read && !doubtful});
+    for (size_t i = 0; i < word.size; i++)
+        if (uses[i] == BYTE_READ)
+            TRY(VECTOR_PUSH(pieces, (struct piece){{word.offset + i, 1}, true, .fixed = true}));
+    return NULL;
+}
+
+static struct error *add_params(void *context, struct place *place)
+{
+    struct needed_words *needed = context;
+    SCOPED(buffer_release) struct buffer uses = {0};
+    SCOPED(buffer_release) struct buffer block = {0};
+    struct section section;
+    TRY(place_find_context(needed->dump, place));
+    TRY(row_child(needed->dump, &place->grid, KIND_PARAM, &section));
+    TRY(params_load_block(place, &block) ?: param_reads_find(needed->program, place, &uses));
+    for (size_t at = 0; at < uses.size; at += WORD) {
+        const struct extent word = {section.bytes.offset + at, min_u64(WORD, uses.size - at)};
+        TRY(add_param_word(needed, word, uses.data + at,
+                           is_in_host_address(place, buffer_bytes(&block), at)));
+    }
+    return NULL;
+}
+
+static void choose(struct needed_words *needed, size_t first, size_t end, bool kept)
+{
+    for (size_t i = first; i < end; i++)
+        *needed->choices.items[i] = kept;
+}
+
+static struct error *try_without(struct needed_words *needed, size_t first, size_t end)
+{
+    bool same;
+    choose(needed, first, end, false);
+    needed->filter.queries += TRIAL_WORK;
+    TRY(word_filter_apply(&needed->filter) ?: answer_check(&needed->answer, &same));
+    choose(needed, first, end, !same);
+    /* Nothing is written yet, but this lets a signal stop the search. */
+    return progress_report(needed->work, 0, 1);
+}
+
+static void forget_dropped_choices(struct needed_words *needed)
+{
+    size_t count = 0;
+    VECTOR_EACH (choice, &needed->choices)
+        if (**choice)
+            needed->choices.items[count++] = *choice;
+    needed->choices.count = count;
+}
+
+/* Tries to do without all the choices, then without each half, and so on down to each one. */
+static struct error *run_round(struct needed_words *needed, uint64_t work)
+{
+    needed->filter.queries = 0;
+    for (size_t size = needed->choices.count; size && needed->choices.count;) {
+        for (size_t at = 0; at < needed->choices.count && needed->filter.queries < work; at += size)
+            TRY(try_without(needed, at, min_u64(at + size, needed->choices.count)));
+        forget_dropped_choices(needed);
+        size = size == 1 ? 0 : (min_u64(size, needed->choices.count) + 1) / 2;
+    }
+    needed->cut_short |= needed->filter.queries >= work;
+    needed->choices.count = 0;
+    word_filter_tidy(&needed->filter);
+    return NULL;
+}
+
+/* Threads run the same code, so most registers can go from all of them at once. */
+static struct error *choose_registers(struct needed_words *needed)
+{
+    struct word_filter *filter = &needed->filter;
+    filter->by_register = true;
+    VECTOR_EACH (piece, &filter->pieces)
+        if (piece_is_of_registers(piece))
+            memset(word_filter_registers(filter, piece), true,
+                   min_u64(piece->bytes.size / WORD, LIMIT_REGISTERS));
+    for (size_t set = 0; set < REGISTER_SETS; set++)
+        for (size_t number = 0; number < LIMIT_REGISTERS; number++)
+            if (filter->registers[set][number])
+                TRY(VECTOR_PUSH(&needed->choices, &filter->registers[set][number]));
+    return run_round(needed, UINT64_MAX);
+}
+
+static struct error *choose_pieces(struct needed_words *needed, bool of_registers)
+{
+    VECTOR_EACH (piece, &needed->filter.pieces)
+        if (!piece->fixed && piece_is_of_registers(piece) == of_registers)
+            TRY(VECTOR_PUSH(&needed->choices, &piece->kept));
+    return run_round(needed, ROUND_WORK);
+}
+
+static struct error *search(struct needed_words *needed)
+{
+    /* The unrelocated cubins go in any case, so the answer must not rest on them. */
+    size_t count;
+    struct module *modules = program_modules(needed->program, &count);
+    for (size_t i = 0; i < count; i++)
+        modules[i].plain_image = (struct extent){0};
+    TRY(answer_record(needed->dump, needed->program, &needed->answer));
+    word_filter_tidy(&needed->filter);
+    TRY(choose_registers(needed));
+    TRY(choose_pieces(needed, false) ?: choose_pieces(needed, true));
+    const size_t pieces = needed->filter.pieces.count;
+    TRY(word_filter_cut(&needed->filter, MOST_WORDS_TRIED));
+    needed->cut_short |= needed->filter.by_register;
+    if (needed->filter.pieces.count == pieces)
+        return NULL;
+    return choose_pieces(needed, false) ?: choose_pieces(needed, true);
+}
+
+struct error *needed_words_find(struct dump *dump, struct program *program, bool only_params,
+                                const struct work_options *work, struct needed_words **found)
+{
+    TRY(ALLOC(found, 1));
+    struct needed_words *needed = *found;
+    *needed = (struct needed_words){dump, program, work, only_params};
+    word_filter_start(&needed->filter, only_params ? KIND_BIT(KIND_PARAM) : FILTERED_KINDS);
+    TRY(excerpt_set_filter(dump, &needed->filter.base));
+    TRY(dump_walk(dump, KIND_GRIDS, add_params, needed));
+    /* Following a kernel reads its constant banks, on which the report need not rest. */
+    VECTOR_EACH (piece, &needed->filter.pieces)
+        piece->kept = excerpt_kind_of(piece->bytes) == KIND_PARAM;
+    word_filter_tidy(&needed->filter);
+    if (!only_params)
+        TRY(search(needed));
+    return word_filter_apply(&needed->filter);
+}
