@@ -142,7 +142,10 @@ static struct error *attach(struct dump *dump, struct excerpt **excerpt)
 
 struct extent dump_first_held(const struct dump *dump, struct extent bytes)
 {
-    return excerpt_kind_of(bytes) && bytes.size ? first_held(excerpt_of(dump), bytes) : bytes;
+    if (!bytes.size)
+        return bytes;
+    return excerpt_kind_of(bytes) ? first_held(excerpt_of(dump), bytes)
+                                  : extents_first_gap(&dump->holes, bytes);
 }
 
 struct extent dump_held_prefix(const struct dump *dump, struct extent bytes)
