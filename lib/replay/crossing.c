@@ -77,8 +77,9 @@ struct error *run_unknown_branch(struct replay *replay, uint64_t branch, lane_se
 {
     struct check *check = &replay->check;
     const struct crossing *crossing = NULL;
+    const bool is_resident = replay->opening && !replay->opening->has_finished;
     bool may_stop = false;
-    if (replay->opening && !replay->opening->has_finished)
+    if (is_resident)
         TRY(may_stop_within(replay, branch, replay->opening->end, &may_stop));
     if (may_stop) {
         run_abandon(replay, replay->lanes);
@@ -103,7 +104,7 @@ struct error *run_unknown_branch(struct replay *replay, uint64_t branch, lane_se
         return NULL;
     const struct detour *onward = &crossing->onward;
     /* Without registers to check, nothing that may not have happened is of use. */
-    const bool goes_on = onward->possible && (check->present || !onward->may_exit);
+    const bool goes_on = onward->possible && (check->present || is_resident || !onward->may_exit);
     warp_forget(&replay->warp, lanes, &onward->effects);
     EACH_LANE_IN (lane, lanes) {
         replay->flows[lane].pc = onward->end;

@@ -9,6 +9,7 @@
 struct memory {
     const struct thread_view *view;
     bool ignores_dump;     /* all global memory is unknown */
+    bool has_changed;      /* what the dump holds was found not to be what the warp read */
     struct map distrusted; /* the addresses of loads that get nothing from the dump */
 
     VECTOR(struct cell) cells; /* the words that the warp stored */

@@ -122,6 +122,7 @@ static struct error *run_until_it_agrees(struct replay *replay, lane_set lanes, 
         if ((agrees && !changed) || memory->ignores_dump || !memory->pieces_read ||
             !replay->work_left)
             return NULL;
+        memory->has_changed |= !agrees;
         memory->ignores_dump = !changed || retries == MOST_RETRIES;
     }
 }

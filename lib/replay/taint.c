@@ -45,6 +45,10 @@ static bool output_is_tainted(const struct taint *taint, const struct sass_instr
     return tainted;
 }
 
+/*
+ * A guarded write may leave the old value. That is allowed for with loads, but not with a pointer:
+ * unrolled code reuses its address registers under the guard of each access.
+ */
 static struct taint taint_after(const struct taint *before, const struct sass_instruction *in,
                                 uint64_t offset)
 {
@@ -61,7 +65,7 @@ static struct taint taint_after(const struct taint *before, const struct sass_in
             const unsigned number = out->number + word;
             if (output_is_tainted(before, in, word, offset))
                 set[number / 64] |= UINT64_C(1) << number % 64;
-            else if (sass_always_holds(&in->guard))
+            else if (offset != ALL_LOADS || sass_always_holds(&in->guard))
                 set[number / 64] &= ~(UINT64_C(1) << number % 64);
         }
     }

@@ -172,6 +172,7 @@ struct cause {
     bool blames_input; /* the first input accounts for the offset, or fails the check */
     /* Or it led to a read outside a buffer, and the input with this number does. Else 0. */
     size_t stray_input;
+    bool memory_has_changed; /* some value that the warp read; no input may show which */
     struct cause_index index;
     struct spread spread;
     struct wrap wrap;

@@ -3,6 +3,7 @@
 #include "analysis/cause/access_search.h"
 #include "analysis/cause/explain.h"
 #include "analysis/cause/plain_cause.h"
+#include "analysis/cause/verdict.h"
 #include "analysis/cause/witnesses.h"
 
 const char *address_basis_name(enum address_basis basis)
@@ -119,6 +120,8 @@ static struct error *diagnose_fault(struct fault *fault, struct trail *trail)
     TRY(row_exists(&fault->place.lane) ? access_search_in_warp(&search)
                                        : access_search_in_grid(&search));
     TRY(plain_cause_of_access(fault, replay, search.instruction));
+    diagnosis->cause.memory_has_changed = replay->warp.memory.has_changed;
+    verdict_conclude(&diagnosis->cause);
     return witnesses_hear(replay, &search.rules, &diagnosis->cause);
 }
 

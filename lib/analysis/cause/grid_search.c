@@ -114,5 +114,11 @@ struct error *access_search_in_grid(struct access_search *search)
     if (faulting->found && faulting->access.knowledge == KNOW_ADDRESS)
         return access_search_set_result(search, &grid.candidates, faulting);
     search->fault->diagnosis.declined = reason_to_decline(&grid);
+    TRY(set_shared_pointer(&grid));
+    /* The first block and the last may be in order. Without their indexes, they stand for all. */
+    struct memory *memory = &search->replay->warp.memory;
+    if (search->fault->diagnosis.cause.action || !memory->pieces_read)
+        return NULL;
+    memory->ignores_dump = true;
     return set_shared_pointer(&grid);
 }

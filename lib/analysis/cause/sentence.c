@@ -75,6 +75,9 @@ static void describe_change(struct buffer *out, const struct cause *cause)
         buffer_printf(out, ", but memory now holds %" PRId64 ": look for a race", input->now);
         return;
     }
+    const bool lacks_a_load = cause->base.loaded || (cause->index.origin && !cause->index.known);
+    if (cause->memory_has_changed && !cause->input_count && lacks_a_load)
+        buffer_text(out, "; memory no longer holds what the warp read");
 }
 
 static void describe_start(struct buffer *out, const struct cause *cause)
@@ -288,9 +291,9 @@ static void describe_access(struct buffer *out, const struct cause *cause)
     else
         describe_address(out, cause);
     describe_verdict(out, cause);
+    describe_change(out, cause);
     if (cause->verdict == VERDICT_BAD_INDEX)
         describe_spread(out, &cause->spread);
-    describe_change(out, cause);
     describe_buffer(out, cause);
     describe_alternatives(out, cause);
 }

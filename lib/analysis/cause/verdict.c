@@ -152,6 +152,12 @@ void verdict_choose(struct cause *cause, const struct candidates *candidates, bo
         cause->open = open_verdicts(cause, traced);
 }
 
+void verdict_conclude(struct cause *cause)
+{
+    if (!cause->verdict && cause->open == verdict_bit(VERDICT_BAD_INDEX) && cause->index.origin)
+        cause->verdict = VERDICT_BAD_INDEX;
+}
+
 static void keep_open(struct cause *cause, verdict_set kept, enum pointer_evidence evidence)
 {
     if (!(cause->open & kept))

@@ -17,6 +17,9 @@ enum verdict verdict_of_pointer(const struct cause *cause, const struct candidat
 /* Whether the access would have been in order without the cause's index. */
 bool index_is_at_fault(const struct cause *cause, const struct address_rules *rules);
 
+/* Blames an unknown index where the dump holds the pointer's memory, and nothing else is open. */
+void verdict_conclude(struct cause *cause);
+
 /*
  * Narrows the open verdicts by what is now known of the pointer. If it is valid, so are at least
  * `valid_bytes` from it on.

@@ -29,13 +29,31 @@ static bool has_address(const struct finding *finding)
     return finding->candidate.found && finding->candidate.access.knowledge == KNOW_ADDRESS;
 }
 
+static struct error *replay_warp(struct evidence *evidence)
+{
+    struct replay *replay = evidence->replay;
+    evidence->replayed = candidates_none(replay, evidence->rules);
+    TRY(replay_run(replay, UINT32_MAX));
+    return replay->outcome == REPLAY_AGREES
+               ? candidates_collect(replay, evidence->rules, evidence->lanes, 0,
+                                    &evidence->replayed)
+               : NULL;
+}
+
 static struct error *gather_evidence(struct evidence *evidence)
 {
     struct replay *replay = evidence->replay;
-    evidence->replayed = evidence->recorded = candidates_none(replay, evidence->rules);
-    TRY(replay_run(replay, UINT32_MAX));
-    if (replay->outcome == REPLAY_AGREES)
-        TRY(candidates_collect(replay, evidence->rules, evidence->lanes, 0, &evidence->replayed));
+    struct memory *memory = &replay->warp.memory;
+    TRY(replay_warp(evidence));
+    /* The warp did fault. If today's memory leads to no bad address, it is not what the warp read.
+     */
+    if (!evidence->replayed.count && evidence->replayed.any_good &&
+        !evidence->replayed.incomplete && memory->pieces_read && !memory->ignores_dump &&
+        !evidence->rules->needs_proof) {
+        memory->has_changed = memory->ignores_dump = true;
+        TRY(replay_warp(evidence));
+    }
+    evidence->recorded = candidates_none(replay, evidence->rules);
     if (evidence->rules->exception == EXCEPTION_ILLEGAL_INSTRUCTION)
         return NULL;
     TRY(recorded_accesses_read(replay, &evidence->recorded, &evidence->recorded_lanes));
@@ -126,15 +144,14 @@ static const char *reason_to_decline(const struct evidence *evidence)
         return "the way to the instruction depends on values that the replay does not know";
     if (candidates->any_unknown && !replay->view.dump->regions.count)
         return "it depends on values that a dump without memory lacks";
+    if (candidates->any_unknown && replay->warp.memory.has_changed)
+        return "it depends on values that have changed since they were read";
     if (candidates->any_unknown)
         return "it depends on values that the dump lacks, or that have changed since they were read";
     if (evidence->rules->needs_proof)
         return "no address is shown to be bad, and the exception may have another cause";
-    if (candidates->count)
-        return "it is one of several, and the dump does not show which are bad";
-    return replay->warp.memory.pieces_read
-               ? "every address that the replay finds is in order, so a value may have changed since it was read"
-               : "every address that the replay finds is in order";
+    return candidates->count ? "it is one of several, and the dump does not show which are bad"
+                             : "every address that the replay finds is in order";
 }
 
 /* Explains the lane's access if it has only one candidate, and else only its pointer. */
