@@ -1,10 +1,7 @@
 #include "analysis/result/report_buffers.h"
 
-<<<<<<< ours
 #include "analysis/cause/verdict.h"
-=======
 #include "analysis/result/roles.h"
->>>>>>> theirs
 
 /* Each is a search of the whole list. */
 #define MOST_PARAM_WORDS 512
