@@ -93,7 +93,8 @@ static const struct command command = {
                 "cudcore-pack -d crash.nvcudmp.cudpack -o crash.nvcudmp\n"
                 "cudcore-pack --archive /dumps --name monday/rank0 crash.nvcudmp\n"
                 "CUDA_COREDUMP_FILE='|cudcore-pack --archive /dumps -' ./job\n"
-                "rm -r /dumps/monday && cudcore-pack --compact /dumps",
+                "rm -r /dumps/monday && cudcore-pack --compact /dumps\n"
+                "cudcore-pack -t /dumps || cudcore-pack --repair /dumps /backup/dumps",
 };
 
 static void print_warnings(const char *operand, struct pack_warnings *warnings)
@@ -205,11 +206,6 @@ static struct error *visit_member(void *totals, const char *path)
     return printer_drain(&tool.out);
 }
 
-static void report_trouble(const char *operand, struct error *error)
-{
-    tool_report(operand, error);
-}
-
 /* Damage that -t can mend is still damage. */
 static void report_mending(const char *operand, const struct error *damage)
 {
@@ -220,22 +216,13 @@ static void report_mending(const char *operand, const struct error *damage)
 static struct error *test_archive(struct store *store)
 {
     SCOPED(census_release) struct census census = {0};
-    OWNED(error_free) struct error *lost = store_read_id(store);
-    if (lost && !error_is(lost, ERROR_FOREIGN) && !error_is(lost, ERROR_CORRUPT))
-        return TAKE(lost);
+    OWNED(error_free) struct error *no_id = store_read_id(store);
     TRY(census_take(store, &census));
     /* Each damaged store file is reported below, whether a dump reads the bad part or not. */
     mend_listen(NULL);
     struct error *error = census_each_member(&census, &(struct member_visitor){visit_member});
     mend_listen(report_mending);
-    TRY(error ?: health_verify_store(&census, report_trouble, tool_warn));
-    if (lost)
-        return error_new(ERROR_STORAGE, "damaged: " STORE_ID_PATH " is missing or holds no id; "
-                                        "--repair, --gc or the next add restores it");
-    if (archive_id_is_wrong(&census))
-        return error_new(ERROR_STORAGE,
-                         "damaged: no dump has the id in " STORE_ID_PATH "; --repair restores it");
-    return NULL;
+    return error ?: health_verify_store(&census, tool_report, tool_warn) ?: archive_verify_id(&census, no_id);
 }
 
 /* -t and -l, of a dump, a whole archive or a folder in one. */
@@ -342,6 +329,25 @@ static void check_usage(size_t operands)
         tool_usage_error("levels run from -1 to -%d", LEVEL_MOST);
 }
 
+static void run_on_each(struct operands operands)
+{
+    struct error *(*run)(const char *) = collect        ? collect_garbage
+                                         : compact      ? compact_store
+                                         : test || list ? test_or_list
+                                         : unpack       ? unpack_dump
+                                                        : pack_dump;
+    if (run == pack_dump || run == unpack_dump)
+        tool_catch_signals();
+    if (run != pack_dump)
+        signal(SIGPIPE, SIG_DFL);
+    if (test)
+        mend_listen(report_mending);
+    if (list && !json)
+        inventory_print_heading(&tool.out.text);
+    for (size_t i = 0; i < operands.count; i++)
+        tool_report(operands.items[i], run(operands.items[i]));
+}
+
 int main(int argc, char **argv)
 {
     if (names_standard_input(argc, argv)) {
@@ -357,23 +363,10 @@ int main(int argc, char **argv)
         request.options.level = LEVEL_BEST;
     request.options.layout = tool.layout;
     request.options.work = tool.work;
-    struct error *(*run)(const char *) = collect        ? collect_garbage
-                                         : compact      ? compact_store
-                                         : test || list ? test_or_list
-                                         : unpack       ? unpack_dump
-                                                        : pack_dump;
-    if (test)
-        mend_listen(report_mending);
-    if ((run == pack_dump && !repair) || run == unpack_dump)
-        tool_catch_signals();
-    if (run != pack_dump)
-        signal(SIGPIPE, SIG_DFL);
-    if (list && !json)
-        inventory_print_heading(&tool.out.text);
     if (repair)
         tool_report(operands.items[0], repair_store(operands));
-    for (size_t i = 0; i < operands.count && !repair; i++)
-        tool_report(operands.items[i], run(operands.items[i]));
+    else
+        run_on_each(operands);
     map_release(&added);
     string_list_release(&request.labels);
     return tool_finish(found_mendable ? EXIT_TROUBLE : EXIT_DONE);

@@ -10,7 +10,7 @@ from measure import Command, heading, row, run_once
 SERIES = [
     ("synthetic-night1", "synthetic-night2", None),
     ("scatter-run1", "scatter-run2", 8 << 10),
-    ("torch-light", "torch-light2", 10_000),
+    ("torch-light", "torch-light2", 20_000),
     ("torch-night1", "torch-light", None),
     ("torch-night1", "torch-night2", 4_400_000),
 ]

@@ -25,9 +25,9 @@ def compare_with_fresh(case: str, archive: Path, dumps: list[Path]) -> None:
     fresh = archive.with_name("fresh")
     adding = sum(run_once(add(fresh, n, dump)).seconds for n, dump in enumerate(dumps))
     least = bytes_in(fresh)
-    run_once(Command(tool("pack", "--gc", archive)))
+    run_once(Command(tool("pack", "--gc", "--now", archive)))
     row(f"{case}: --gc", bytes_in(archive), least, bytes_in(archive) / least, None)
-    cost = run_once(Command(tool("pack", "--compact", archive)))
+    cost = run_once(Command(tool("pack", "--compact", "--now", archive)))
     row(f"{case}: --compact", bytes_in(archive), least, bytes_in(archive) / least, MOST)
     row(f"{case}: its time", cost, f"{adding:.3f} s to add them", cost.seconds / adding, None)
     row(f"{case}: its MiB", cost, "", cost.mebibytes, MOST_MEBIBYTES)
@@ -98,7 +98,8 @@ def measure_nights(context: Context, kind: str, memories: Iterator[bytes]) -> No
         for archive in once, nightly:
             seconds["adding"] += run_once(add(archive, night, dump)).seconds / 2
             (archive / f"{night - WINDOW}.cudref").unlink(missing_ok=True)
-        seconds["compacting"] += run_once(Command(tool("pack", "--compact", nightly))).seconds
+        compact = Command(tool("pack", "--compact", "--now", nightly))
+        seconds["compacting"] += run_once(compact).seconds
     case = f"{NIGHTS} nights of {kind}, {WINDOW} kept"
     compare_with_fresh(case, once, dumps[-WINDOW:])
     compare_with_fresh(f"{case}, compacted nightly", nightly, dumps[-WINDOW:])

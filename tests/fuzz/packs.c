@@ -75,9 +75,10 @@ static void write_store_file(struct bytes file)
                         cursor_bytes(&in, in.left));
 }
 
-static void ignore_trouble(const char *operand, struct error *error)
+static bool ignore_trouble(const char *operand, struct error *error)
 {
     error_free(error);
+    return true;
 }
 
 /* With every checksum holding, few files look damaged. So each is read through its parity too. */

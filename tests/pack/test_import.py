@@ -40,7 +40,7 @@ def labels_in(archive):
 @pytest.mark.parametrize("wrap", WRAPS)
 @pytest.mark.parametrize("form", ["plain", "packs", "archive"])
 def test_names_labels_and_buffers_are_kept(archive, runner, tmp_path, form, wrap):
-    path, suffix = runner, ".cudpack" if form == "packs" else ""
+    path = runner
     if form == "packs":
         run("pack", "--rm", "--label", "host=n7", *(runner / name for name in DUMPS))
     elif form == "archive":
@@ -49,9 +49,9 @@ def test_names_labels_and_buffers_are_kept(archive, runner, tmp_path, form, wrap
         path = write(tmp_path / "artifact", WRAPS[wrap](files_below(path)))
     words = ["--archive", archive.path, "--name", "monday/", "--label", "run=4", path]
     assert not run("pack", *words).stderr
-    assert archive.contents() == {f"monday/{name}{suffix}": data for name, data in DUMPS.items()}
+    assert archive.contents() == {f"monday/{name}": data for name, data in DUMPS.items()}
     assert labels_in(archive) == [{"run": "4"} | ({} if form == "plain" else {"host": "n7"})] * 3
-    member = archive.path / f"monday/rank0/core{suffix}.cudref"
+    member = archive.path / "monday/rank0/core.cudref"
     assert [row["name"] for row in lines("json", "--table", "buffers", member)] == ["weights"]
     before = files_in(archive.path)
     run("pack", *words)

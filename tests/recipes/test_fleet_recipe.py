@@ -11,7 +11,7 @@ from support.tools import run
 
 
 @pytest.mark.slow
-@pytest.mark.needs("parallel", "rclone")
+@pytest.mark.needs("parallel", "rclone", "rsync")
 def test_many_workers_and_a_copy(sample, tmp_path):
     names = {f"rank{n}": name for n, name in enumerate(
         ["scatter-run1", "scatter-run2", "calls-debug", "cluster", "hang-stuck", "fault-trap"] * 2)}
@@ -20,5 +20,6 @@ def test_many_workers_and_a_copy(sample, tmp_path):
     assert not os.listdir(tmp_path / "incoming")
     shutil.rmtree(tmp_path / "dumps")
     for name, dump in names.items():
-        copied = run("pack", "-d", tmp_path / f"bucket/{name}.nvcudmp.cudref", "-o", "-").stdout
-        assert copied == sample(dump).read_bytes()
+        for copy in "bucket", "mirror":
+            copied = run("pack", "-d", tmp_path / f"{copy}/{name}.nvcudmp.cudref", "-o", "-").stdout
+            assert copied == sample(dump).read_bytes()

@@ -1,6 +1,7 @@
 #include "pack/archive/archive.h"
 
 #include "base/limits.h"
+#include "pack/archive/request.h"
 #include "pack/archive/wrapped.h"
 #include "source/split_folder.h"
 
@@ -66,6 +67,13 @@ const char *archive_name_below(const char *operand, const char *path)
     while (*name == '/' || text_after(name, "./"))
         name++;
     return *name ? name : path_base(path);
+}
+
+size_t archive_stem_length(const char *name)
+{
+    const bool packed = text_ends_with(name, REFERENCE_SUFFIX) || text_ends_with(name, PACK_SUFFIX);
+    const char *base = path_base(name), *dot = strrchr(base, '.');
+    return packed && dot != base ? (size_t)(dot - name) : strlen(name);
 }
 
 struct error *archive_check_name(const char *name)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/folder.h"
-#include "pack/format/store.h"
+#include "pack/format/owner.h"
 
 #define REFERENCE_SUFFIX ".cudref"
 
@@ -25,6 +25,9 @@ struct error *archive_contains(const char *folder, const char *path, bool *insid
 /* The name of a dump that was found at `path` in `operand`: the rest of its path, or its base name.
  */
 const char *archive_name_below(const char *operand, const char *path);
+
+/* The length of a name without its .cudref or .cudpack. */
+size_t archive_stem_length(const char *name);
 
 /* Fails unless a member may have this name. */
 struct error *archive_check_name(const char *name);

@@ -155,8 +155,8 @@ struct error *destination_create(struct destination *destination)
     const struct save_request *request = &destination->request;
     const bool only_copy = destination->input->only_copy;
     /* The user did not choose a stream's default name, so -f does not apply to it. */
-    const bool unnamed = destination->bad_name ||
-                         (only_copy && !request->output && archive_name_is_folder(request->name));
+    const char *wanted = request->output ?: request->name;
+    const bool unnamed = destination->bad_name || (only_copy && archive_name_is_folder(wanted));
     unsigned flags = request->replace && !unnamed ? OUTFILE_REPLACE
                      : only_copy                  ? OUTFILE_RENUMBER
                                                   : 0;
@@ -165,8 +165,12 @@ struct error *destination_create(struct destination *destination)
         return create_member(destination, flags);
     if (only_copy || request->remove || path_is_same_file(destination->operand, destination->path))
         flags |= OUTFILE_SYNC;
-    return outfile_create(destination->path, destination->input->permissions, flags,
-                          &destination->output.file);
+    TRY(outfile_create(destination->path, destination->input->permissions, flags,
+                       &destination->output.file));
+    /* A default name that is taken gets its number where *.cudpack still matches. */
+    if (!request->output || strcmp(request->output, destination->path) != 0)
+        destination->output.file->kept_suffix = PACK_SUFFIX;
+    return NULL;
 }
 
 /* Puts `name` in place of the path's last component. */

@@ -66,10 +66,7 @@ static struct error *heal_from(struct healing *healing, struct patient *patient,
  */
 static bool is_named_after(const struct patient *patient, const char *name, bool anywhere)
 {
-    const size_t suffix = strlen(REFERENCE_SUFFIX);
-    const size_t own =
-        strlen(patient->name) - (text_ends_with(patient->name, REFERENCE_SUFFIX) ? suffix : 0);
-    const size_t other = strlen(name) - (text_ends_with(name, REFERENCE_SUFFIX) ? suffix : 0);
+    const size_t own = archive_stem_length(patient->name), other = archive_stem_length(name);
     if (own < other || strncmp(patient->name + own - other, name, other) != 0)
         return false;
     return own == other || (anywhere && patient->name[own - other - 1] == '/');

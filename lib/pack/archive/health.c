@@ -130,11 +130,25 @@ static struct error *verify_with_parity(const struct census *census, struct stor
                : TAKE(error);
 }
 
+/* --gc may delete a file while it is checked. So one that is gone counts only if it is needed
+ * afterwards. */
+static struct error *verify_doubtful(const struct store *store, const struct store_list *doubtful,
+                                     trouble_listener *report)
+{
+    SCOPED(census_release) struct census census = {0};
+    uint64_t unprotected = 0;
+    TRY(census_take(store, &census));
+    VECTOR_EACH (name, &doubtful->names)
+        if (store_list_has(&census.needed, *name))
+            report(store->folder, verify_with_parity(&census, *name, &unprotected));
+    return NULL;
+}
+
 struct error *health_verify_store(const struct census *census, trouble_listener *report,
                                   warning_listener *warn)
 {
     const struct store *store = census->store;
-    SCOPED(store_list_release) struct store_list names = {0};
+    SCOPED(store_list_release) struct store_list names = {0}, doubtful = {0};
     uint64_t unprotected = 0;
     TRY(store_list_place(store, STORE_DATA, &names));
     /* A file that is lost with no parity to stand in was reported with each of its dumps. */
@@ -143,12 +157,13 @@ struct error *health_verify_store(const struct census *census, trouble_listener 
             TRY(store_list_put(&names, *name));
     VECTOR_EACH (name, &names.names) {
         OWNED(error_free) struct error *error = verify_with_parity(census, *name, &unprotected);
-        /* --gc may have deleted the file since it was listed, and deletes its parity last. */
-        if (error && (store_has_file(store, *name) || store_has(store, STORE_PARITY, *name)))
+        if (error && !store_has_file(store, *name))
+            TRY(store_list_put(&doubtful, *name));
+        else
             report(store->folder, TAKE(error));
     }
     if (unprotected)
         warn(store->folder, "warning: %" PRIu64 " store file%s no parity; --repair adds it",
              unprotected, unprotected == 1 ? " has" : "s have");
-    return NULL;
+    return doubtful.names.count ? verify_doubtful(store, &doubtful, report) : NULL;
 }

@@ -18,8 +18,8 @@ struct error *health_check_parity(const struct store *store, struct store_name n
 struct error *health_report(const struct census *census, const struct store_list *suspect,
                             const struct save_request *request);
 
-/* Takes over `error`. */
-typedef void trouble_listener(const char *operand, struct error *error);
+/* Takes over `error`, which may be NULL. */
+typedef bool trouble_listener(const char *operand, struct error *error);
 
 /* -t: checks every store file with its parity. */
 struct error *health_verify_store(const struct census *census, trouble_listener *report,

@@ -69,6 +69,19 @@ bool archive_id_is_wrong(const struct census *census)
     return has_members && !census->id_is_used;
 }
 
+struct error *archive_verify_id(const struct census *census, const struct error *unread)
+{
+    if (error_is(unread, ERROR_FOREIGN) || error_is(unread, ERROR_CORRUPT))
+        return error_new(ERROR_STORAGE, "damaged: " STORE_ID_PATH " is missing or holds no id; "
+                                        "--repair, --gc or the next add restores it");
+    if (unread)
+        return error_new(unread->kind, "%s", unread->message);
+    if (archive_id_is_wrong(census))
+        return error_new(ERROR_STORAGE,
+                         "damaged: no dump has the id in " STORE_ID_PATH "; --repair restores it");
+    return NULL;
+}
+
 struct error *archive_replace_id(struct store *store)
 {
     struct id_search search = {store};

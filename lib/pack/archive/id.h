@@ -14,5 +14,8 @@ struct error *archive_open_or_create(const char *folder, struct permissions perm
 /* Whether store/id holds an id, but none that a member has: a bad bit can turn one into another. */
 bool archive_id_is_wrong(const struct census *census);
 
+/* Fails if store/id is missing, damaged or wrong. `unread` is what store_read_id gave. */
+struct error *archive_verify_id(const struct census *census, const struct error *unread);
+
 /* Takes the id from a member, and writes it to store/id. */
 struct error *archive_replace_id(struct store *store);

@@ -39,8 +39,9 @@ static struct error *add_dump(const struct import *import, const char *path, str
     struct save_request request = *import->request;
     OWNED(free) char *name = NULL;
     if (strcmp(path, import->operand) != 0) {
-        TRY(string_format(&name, "%s%s", request.name ?: "",
-                          archive_name_below(import->operand, path)));
+        const char *below = archive_name_below(import->operand, path);
+        TRY(string_format(&name, "%s%.*s", request.name ?: "", (int)archive_stem_length(below),
+                          below));
         request.name = name;
     }
     request.remove &= !input->is_member;

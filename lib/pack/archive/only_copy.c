@@ -135,22 +135,13 @@ static void share_once_unlocked(struct attempt *attempt)
                                   error->message, destination->path);
 }
 
-static struct error *name_in_folder(const struct saver *saver, const char *folder,
-                                    const char *suffix, char **path)
-{
-    OWNED(free) char *name = NULL;
-    TRY(permissions_create_folder(saver->input->permissions, folder));
-    TRY(destination_stream_name(saver->request.crashed, &name));
-    return path_join(path, folder, name, suffix);
-}
-
 /* `*path` is where the dump is, if this succeeds. */
 typedef struct error *fallback_writer(struct saver *saver, const char *folder, char **path);
 
 static struct error *pack_into(struct saver *saver, const char *folder, char **path)
 {
     OWNED(free) char *wanted = NULL;
-    TRY(name_in_folder(saver, folder, PACK_SUFFIX, &wanted));
+    TRY(path_join(&wanted, folder, "", ""));
     const struct save_request request = {
         saver->request.options, wanted, .labels = saver->request.labels,
         .crashed = saver->request.crashed, .warn = saver->request.warn};
@@ -164,9 +155,11 @@ static struct error *copy_into(struct saver *saver, const char *folder, char **p
 {
     if (!saver->input->stream || saver->stream.position)
         return error_new(ERROR_STORAGE, "the stream cannot be read again");
-    OWNED(free) char *wanted = NULL;
+    OWNED(free) char *name = NULL, *wanted = NULL;
     OWNED(outfile_close) struct outfile *out = NULL;
-    TRY(name_in_folder(saver, folder, ".nvcudmp", &wanted));
+    TRY(permissions_create_folder(saver->input->permissions, folder));
+    TRY(destination_stream_name(saver->request.crashed, &name));
+    TRY(path_join(&wanted, folder, name, ".nvcudmp"));
     TRY(outfile_create(wanted, saver->input->permissions, OUTFILE_RENUMBER | OUTFILE_SYNC, &out));
     uint8_t chunk[KIB(64)];
     for (size_t got = sizeof chunk; got == sizeof chunk;) {

@@ -1,6 +1,7 @@
 #include "pack/format/reader.h"
 
 #include "pack/format/mend.h"
+#include "pack/format/owner.h"
 #include "source/input.h"
 
 #include <fcntl.h>
