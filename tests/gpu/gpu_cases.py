@@ -151,6 +151,7 @@ def stale_graph(evidence: Evidence) -> Iterator[Claim]:
     output, stale = (buffers.get(evidence.address(name)) for name in ("out", "cache"))
     yield Claim("name of the output", dig(output, "name"), ["main.out"])
     yield Claim("line of the output", dig(output, "allocated_at"), [evidence.printed["allocated"]])
+    yield Claim("line of the launch", summary["launched_at"], [evidence.printed["allocated"]], True)
     yield Claim("line of the release", dig(stale, "freed_at"), [evidence.printed["freed"]])
 
 
