@@ -63,6 +63,6 @@ def test_a_workflow_posts_the_report_and_keeps_small_dumps(tmp_path, crashes):
         return
     for report in tmp_path / "summary", artifact / "index.html":
         assert "scatter.cu:9" in report.read_text() and "c0ffee" in report.read_text()
-    (dump,) = artifact.glob("*.nvcudmp")
-    assert lines("json", "--summary", dump)[0]["kernel"] == "scatter"
-    assert dump.stat().st_size < 1 << 20
+    (dump,) = artifact.glob("*.cudpack")
+    (summary,) = lines("json", "--summary", dump)
+    assert summary["cause"]["verdict"] == "bad_index" and "global" in summary["omitted"]
