@@ -94,7 +94,7 @@ static struct error *print_summary(struct dump *dump, const char *path, struct p
 {
     OWNED(report_free) struct report *report = NULL;
     SCOPED(buffer_list_release) struct buffer_list buffers = {0};
-    TRY(report_from_dump(dump, REPORT_SUMMARY, &report));
+    TRY(report_from_dump(dump, REPORT_SUMMARY, &report) ?: origin_read_name(&report->origin, path));
     *trouble = buffer_list_open_optional(dump, path, buffers_file, &buffers);
     if (error_is(*trouble, ERROR_MEMORY))
         return TAKE(*trouble);

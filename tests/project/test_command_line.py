@@ -9,7 +9,7 @@ import pytest
 
 from support.tools import command, lines, run
 
-TOOLS = ["split", "json", "pack", "mem", "diff", "triage", "strip"]
+TOOLS = ["split", "json", "pack", "run", "mem", "diff", "triage", "strip"]
 
 
 @pytest.mark.parametrize("tool", TOOLS)
