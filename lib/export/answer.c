@@ -47,6 +47,8 @@ static struct error *analyse(struct answer *answer, bool recording)
         TRY(fault_diagnose(answer->program, (struct trail_visitor){0}, &fault));
     else
         TRY(waits_walk(answer->program, add_waits, &analysis));
+    /* What the report says of a bad index's neighbours is not worth keeping their values for. */
+    fault.diagnosis.cause.spread = (struct spread){0};
     TRY(report_from_fault(answer->dump, answer->program, &fault, REPORT_SUMMARY, &report));
     params_release(&report->params);
     summary_emit(&analysis.text, "", report);
