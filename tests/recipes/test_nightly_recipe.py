@@ -19,7 +19,7 @@ def night(folder, commit, crashes, status=0):
 def test_a_night_whose_archive_fails_loses_nothing_and_counts_once(tmp_path):
     (tmp_path / "dumps").mkdir()
     (tmp_path / "dumps/store").write_text("in the way")
-    assert ALARM in night(tmp_path, "first", "fault-trap", status=1)
+    assert ALARM in night(tmp_path, "first", "fault-trap", status=2)
     (tmp_path / "dumps/store").unlink()
     assert ALARM not in night(tmp_path, "second", "")
     assert len(list(tmp_path.glob("dumps/*.cudref"))) == Fleet(tmp_path).records()[0]["count"] == 1

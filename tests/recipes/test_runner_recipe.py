@@ -31,16 +31,17 @@ def test_runners_fill_one_archive_and_history(tmp_path):
     assert step("On the lasting host", keeper) == ""
     (whole,) = runner(tmp_path / "pod1", "scatter-run1", "node7")
     (shared,) = runner(tmp_path / "pod2", "scatter-run2", "node9", LARGEST_ARTIFACT="1000")
-    assert (whole.suffix, shared.suffix) == (".cudpack", ".nvcudmp")
+    assert shared.stat().st_size < whole.stat().st_size
     assert lines("json", "--summary", shared)[0]["cause"]["verdict"] == "bad_index"
 
     assert "LOOK AT" in step("On the lasting host", keeper)
     (record,) = Fleet(keeper).records()
     assert (record["hosts"], record["first_labels"]["commit"]) == (["node7", "node9"], "c0ffee")
-    assert len(list(keeper.glob("dumps/*.cudref"))) == 2
+    assert len(list(keeper.glob("dumps/**/*.cudref"))) == 2
     assert list(tmp_path.glob("bucket/incoming/*")) == list(keeper.glob("incoming/*")) == []
     run("pack", "-t", keeper / "dumps")
     assert step("Annotations", tmp_path / "pod1") == ""
+    assert Fleet(keeper).bugs(shared)["scatter"]["bug"] == record["bug"]
 
 
 def test_annotations_name_the_line_and_keep_names_as_text(tmp_path):

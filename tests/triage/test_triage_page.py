@@ -56,6 +56,7 @@ def filtered(browser, words):
     return browser.each("tbody a")
 
 
+@pytest.mark.slow
 def test_the_filter_finds_every_test_and_host_and_a_hang(show, tmp_path):
     fleet = Fleet(tmp_path)
     for number in range(7):
@@ -83,6 +84,7 @@ def fleet(tmp_path):
     return fleet
 
 
+@pytest.mark.slow
 def test_with_a_history_the_page_has_every_night_and_bug(show, fleet):
     browser = show(page_of("triage", fleet.folder / "night30", "--known", fleet.file, "--update",
                            status=1))
@@ -106,6 +108,7 @@ def test_with_a_history_the_page_has_every_night_and_bug(show, fleet):
         "back": "known, back after 28 days", "fixed": "fixed"}
 
 
+@pytest.mark.slow
 def test_links_go_by_bug_and_keep_in_step_with_the_filter(show, fleet):
     ids = {record["kernel"]: record["bug"] for record in fleet.records()}
     browser = show(page_of("triage", fleet.folder / "night30", "--known", fleet.file, status=1))
@@ -144,6 +147,7 @@ def test_a_phone_has_large_sort_buttons_or_none(show, morning):
     assert show(morning, width=360, scripts=False).each("th, input") == []
 
 
+@pytest.mark.slow
 def test_ten_years_fit_the_page(fleet):
     fleet.age(3650)
     page = page_of("triage", "--known", fleet.file)
