@@ -55,14 +55,22 @@ void text_append_fitted(struct buffer *out, const char *text, size_t width)
     buffer_text(out, text);
 }
 
+/* The last space in the second half of a line. One that ends a clause is preferred. */
+static const char *find_break(const char *text, size_t length)
+{
+    for (size_t at = length; at-- > length / 2 && at;)
+        if (text[at] == ' ' && text[at - 1] == ';')
+            return text + at;
+    return memrchr(text + length / 2, ' ', length - length / 2);
+}
+
 void text_escape_wrapped(struct buffer *out, const char *text, size_t column)
 {
     SCOPED(buffer_release) struct buffer line = {0};
     const size_t indent = column + HANGING_INDENT;
     for (;; column = indent) {
         size_t length = length_within(text, LINE_WIDTH - column);
-        const char *space =
-            text[length] ? memrchr(text + length / 2, ' ', length - length / 2) : NULL;
+        const char *space = text[length] ? find_break(text, length) : NULL;
         if (space)
             length = (size_t)(space - text);
         line.size = 0;

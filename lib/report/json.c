@@ -151,7 +151,7 @@ void summary_emit_members(struct buffer *out, const char *operand, const struct 
     emit_what(out, report);
     emit_where(out, report);
     emit_who(out, report);
-    diagnosis_emit_members(out, &report->diagnosis);
+    cause_emit_members(out, &report->diagnosis, &report->steps);
     emit_string(out, "exception_message", report->exception_message);
     emit_assertion(out, &report->assertion);
     emit_params(out, report);

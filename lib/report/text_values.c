@@ -53,9 +53,8 @@ static void print_arguments(const struct fact_list *list, const struct arguments
     if (left_out)
         buffer_printf(&remark, "%s%zu more value%s", remark.size ? "; " : "(", left_out,
                       plural(left_out));
-    if (arguments->bytes_left_out)
-        buffer_printf(&remark, "%s%" PRIu64 " more bytes in structs", remark.size ? "; " : "(",
-                      arguments->bytes_left_out);
+    if (arguments->bytes_left_out && remark.size)
+        buffer_printf(&remark, "; %" PRIu64 " more bytes in structs", arguments->bytes_left_out);
     if (remark.size || remark.failed) {
         buffer_u8(&remark, ')');
         fact_flush(list, "", TONE_FAINT, &remark);

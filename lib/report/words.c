@@ -64,13 +64,15 @@ static void print_verdict(struct buffer *out, const struct cause *cause)
     const struct cause_input *input = &cause->inputs[0];
     const bool is_index = cause->verdict == VERDICT_BAD_INDEX;
     print_spaced(out, verdict_name(cause->verdict));
-    if (cause->input_count && (is_index || cause->action == ACTION_JUMP)) {
+    if (is_index && cause->index.origin == INDEX_COMPUTED) {
+        buffer_printf(out, " %" PRId64 ", computed", cause->index.value);
+        return;
+    }
+    if (cause->input_count && (is_index ? cause->blames_input : cause->action == ACTION_JUMP)) {
+        const char *place = input->element.text[0] ? input->element.text : input->location.text;
         if (is_index && input->known)
             buffer_printf(out, " %" PRId64, input->value);
-        buffer_printf(out, " from %s",
-                      input->buffer.location
-                          ?: input->element.text[0] ? input->element.text
-                                                    : input->location.text);
+        buffer_printf(out, " from %s", input->buffer.location ?: place);
         return;
     }
     if (base->buffer.name || base->location.text[0])
@@ -97,7 +99,11 @@ void report_print_reason(struct buffer *out, const struct report *report)
     } else if (cause->verdict && cause->verdict != VERDICT_FAILED_CHECK && !is_timeout) {
         print_verdict(out, cause);
     } else if (cause->action) {
+        const size_t start = out->size;
         cause_describe(cause, out);
+        const char *sentence = buffer_string(out),
+                   *end = out->failed ? NULL : strstr(sentence + start, "; ");
+        out->size = end && !is_timeout ? (size_t)(end - sentence) : out->size;
     }
 }
 

@@ -182,3 +182,11 @@ def test_grids_name_their_kernels_as_the_summary_does(built, symbol, short, libr
     dump = built(build([Device(contexts=[[Module(cubin(symbol, CODE))]])]))
     for row in *table("grids", dump), *lines("json", "--summary", dump):
         assert (row["kernel_short"], row["library"]) == (short, library)
+
+
+@pytest.mark.parametrize("name", ["lanes", "frames"])
+def test_a_block_or_a_thread_can_be_chosen(sample, name):
+    dump = sample("scatter-run1")
+    rows = [row for row in table(name, dump) if row["block"] == [1, 0, 0]]
+    assert rows and table(name, dump, "--block", 1) == rows
+    assert table(name, dump, "--thread", 5) == [row for row in rows if row["thread"] == [5, 0, 0]]

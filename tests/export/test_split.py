@@ -8,7 +8,7 @@ import pytest
 
 from support.dump_builder import (Block, Device, Region, Section, assemble, build, build_sections,
                                   disassemble, find, patch_header)
-from support.tools import SAMPLES, run, sweep, table, validate
+from support.tools import SAMPLES, lines, run, sweep, table, validate
 
 
 def files(folder):
@@ -145,3 +145,12 @@ def test_a_spoilt_folder_gives_no_dump(small, tmp_path, spoil, cause):
     spoil(tmp_path / "d")
     assert cause in run("pack", "-d", tmp_path / "d", "-o", tmp_path / "back", status=2).stderr
     assert not (tmp_path / "back").exists()
+
+
+def test_the_list_as_json_is_the_table_of_sections(sample):
+    dump = sample("scatter-light")
+    sections = table("sections", dump)
+    assert lines("split", "--list", "--json", dump) == sections
+    assert lines("split", "--list", "--json", "--only", "regs", dump) == [
+        section for section in sections if section["kind"] == "regs"]
+    assert b"goes with --list" in run("split", "--json", dump, "-o", "x", status=2).stderr

@@ -4,7 +4,6 @@
 #include "export/document.h"
 #include "export/tables.h"
 #include "report/json.h"
-#include "report/json_cause.h"
 #include "report/text.h"
 #include "source/input.h"
 #include "source/split_folder.h"
@@ -47,14 +46,14 @@ struct error *fuzz_replay(struct bytes input)
 {
     OWNED(source_close) struct source *source = NULL;
     OWNED(dump_close) struct dump *dump = NULL;
-    OWNED(program_close) struct program *program = NULL;
+    OWNED(report_free) struct report *report = NULL;
     SCOPED(buffer_release) struct buffer text = {0};
-    struct fault fault;
     TRY(source_from_memory(input, &source) ?: dump_open(source, fuzz_layout, &dump));
-    TRY(program_open(dump, &program) ?: fault_find(dump, program, &fault));
-    fuzz_require(fault.kind != CRASH_FAULT || !fault.space != !fault.diagnosis.declined,
+    TRY(report_from_dump(dump, REPORT_ARGUMENTS, &report));
+    fuzz_require(report->kind != CRASH_FAULT ||
+                     !report->address_space != !report->diagnosis.declined,
                  "a fault has either an address or a reason for having none");
-    diagnosis_emit_members(&text, &fault.diagnosis);
+    summary_emit(&text, "input", report);
     return NULL;
 }
 

@@ -98,11 +98,10 @@ def test_only_the_telling_words_of_a_large_struct_are_shown():
     param = struct.pack("<Q", HEAP) + words.ljust(8192, b"\0")
     device = code.device("large", [faulting_warp(code.matching("large", "STG")[0], [0])], param)
     dump = build([device], [Region(HEAP, bytes(4096))])
-    *shown, remark = fact(text("-", input=dump), "parameters")
+    shown = fact(text("-", input=dump), "parameters")
     assert ", ".join(shown) == (
         "int *param:0 = 0x00007f2000000000, param:1@16 = 0x00007f2000000100, "
         'param:1@32 = "the index is out of range", int param:2 = 0')
-    assert re.fullmatch(r"\(\d+ more bytes in structs\)", remark)
     assert f"{host_stack:x}" in text("-", "--full", input=dump)
 
 
@@ -200,3 +199,35 @@ def test_the_wild_archive_reads_well():
     assert len(cutlass.splitlines()) <= 40
     assert fact(cutlass, "stack")[1] == "... 10 frames in library code"
     assert len(fact(cutlass, "parameters")) <= 6
+
+
+@pytest.mark.needs("corpus")
+def test_any_one_report_fits_forty_lines():
+    options = "--source", CORPUS / "src", "--source", TESTDATA / "src"
+    heights = {dump.name: len(text(dump, *options, status=None).splitlines())
+               for dump in (CORPUS / "wild").glob("*.cudref") if ".light" not in dump.name}
+    assert {name: height for name, height in heights.items() if height > 40} == {}
+
+
+def test_lanes_and_tensor_maps_are_in_the_text(mistake):
+    assert fact(text(mistake("advect")), "lanes") == [
+        "19 (bad): 0x83978fe0004c; 0-18, 20-31 (good): 0x7f978fe00000 to 0x7f978fe0007c"]
+    assert fact(text(mistake("host-pointer")), "lanes")[0].endswith(", 4 apart")
+    every_lane = " ".join(fact(text(mistake("advect"), "--full"), "lanes"))
+    assert re.findall(r"(\d+): 0x", every_lane) == [str(lane) for lane in range(32)]
+    assert fact(text(mistake("descriptor-short")), "tensor map") == [
+        "dims (64,512), strides in bytes (2,128), box (64,64); the innermost comes first"]
+
+
+@pytest.mark.needs("nvdisasm")
+def test_full_gives_each_steps_instructions_and_a_command_for_the_kernel(mistake, tmp_path):
+    report = text(mistake("advect-debug"), "--full")
+    (line,) = fact(report, "code")
+    script = line.replace("cudcore-split DUMP", '"$0" "$1"')
+    listing = subprocess.run(["sh", "-c", script, *command("split", mistake("advect-debug"))],
+                             cwd=tmp_path, check=True, text=True, capture_output=True).stdout
+    assert len(re.findall(r"(?m)^\.text\.", listing)) == 2
+    instructions = re.findall(r"(?m)^ +\+0x(\w+)  (\S+)", report)
+    assert len(instructions) > 6
+    assert all(re.search(rf"/\*{offset}\*/ +{re.escape(name)} ", listing)
+               for offset, name in instructions)

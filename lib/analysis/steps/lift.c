@@ -31,6 +31,13 @@ static void take_value(struct term *term, struct value value)
     term->value = sign_extend(value.bits, 32);
 }
 
+static void take_high_word(struct term *term, const struct node *low, const struct node *high)
+{
+    term->wide = true;
+    term->known &= value_is_known(high->value);
+    term->value = (int64_t)pair_bits((struct value_pair){low->value, high->value});
+}
+
 struct term *lifted(struct lifter *lifter, struct value value)
 {
     const struct cone_node *entry = cone_find(&lifter->cone, value);
@@ -42,26 +49,6 @@ struct term *lifted(struct lifter *lifter, struct value value)
     struct term *term = term_new(&lifter->terms, TERM_UNTRACED);
     take_value(term, value);
     return term;
-}
-
-struct term *lifted_pair(struct lifter *lifter, struct value_pair pair)
-{
-    pair = graph_current_pair(lifter->cone.graph, pair);
-    struct term *low = lifted(lifter, pair.low);
-    const int64_t value = (int64_t)pair_bits(pair);
-    if (!pair_is_known(pair) || !low->known || low->value == value)
-        return low;
-    if (low->kind == TERM_NUMBER)
-        return term_number(&lifter->terms, value);
-    if (value >= INT32_MIN && value <= UINT32_MAX)
-        return term_in_32_bits(&lifter->terms, low, value < 0);
-    const bool has_formula = low->kind != TERM_UNTRACED;
-    struct term *other = term_new(&lifter->terms, has_formula ? TERM_OTHER : TERM_UNTRACED);
-    if (has_formula)
-        term_attach(other, low);
-    other->known = other->wide = true;
-    other->value = value;
-    return other;
 }
 
 /* The pointer of a sum is its largest 64-bit part that has no factor. */
@@ -76,6 +63,53 @@ static struct term *pointer_within(const struct term *sum)
             best = term;
     }
     return best;
+}
+
+/* Stands for a number that `formula` gives only the low word of. A pointer in it is kept apart. */
+static struct term *without_formula(struct terms *terms, struct term *formula, int64_t value)
+{
+    struct term *pointer =
+        formula->kind == TERM_SUM && formula->count > 1 ? pointer_within(formula) : NULL;
+    struct term *other =
+        term_new(terms, formula->kind == TERM_UNTRACED ? TERM_UNTRACED : TERM_OTHER);
+    other->known = other->wide = true;
+    other->value = (int64_t)((uint64_t)value - (pointer ? (uint64_t)pointer->value : 0));
+    EACH_OPERAND (operand, formula)
+        if (pointer && operand->term && operand->term != pointer)
+            term_attach(other, operand->term);
+    if (!other->count && other->kind == TERM_OTHER)
+        term_attach(other, formula);
+    return pointer ? term_add(terms, pointer, other) : other;
+}
+
+/* Whether the high word adds this constant, as it does for the address of a variable. */
+static bool adds_constant(const struct graph *graph, struct value high, uint32_t constant)
+{
+    const struct node *node = graph_node(graph, high);
+    for (size_t i = 0; node && node->kind == NODE_COMPUTED && i < node->operand_count; i++) {
+        const struct value operand = node_operand(graph, node, i);
+        /* The low word of the constant was taken with a sign, which may have borrowed one. */
+        if (!operand.origin && operand.bits > 1 && constant - operand.bits <= 1)
+            return true;
+    }
+    return false;
+}
+
+struct term *lifted_pair(struct lifter *lifter, struct value_pair pair)
+{
+    pair = graph_current_pair(lifter->cone.graph, pair);
+    struct term *low = lifted(lifter, pair.low);
+    const int64_t value = (int64_t)pair_bits(pair);
+    if (!pair_is_known(pair) || !low->known || low->value == value)
+        return low;
+    if (low->kind == TERM_NUMBER)
+        return term_number(&lifter->terms, value);
+    if (value >= INT32_MIN && value <= UINT32_MAX)
+        return term_in_32_bits(&lifter->terms, low, value < 0);
+    const uint64_t rest = (uint64_t)value - (uint64_t)low->value;
+    if (adds_constant(lifter->cone.graph, pair.high, (uint32_t)(rest >> 32)))
+        return term_add(&lifter->terms, low, term_number(&lifter->terms, (int64_t)rest));
+    return without_formula(&lifter->terms, low, value);
 }
 
 struct term *lifted_address(struct lifter *lifter, struct value_pair pair, enum address_space space)
@@ -105,11 +139,8 @@ static struct term *lift_load(struct lifter *lifter, const struct node *node)
         load->name = label_printf("constant bank %u", node->bank);
     else
         load->space = node->space;
-    load->wide = high;
-    if (high) {
-        load->known &= value_is_known(high->value);
-        load->value = (int64_t)pair_bits((struct value_pair){node->value, high->value});
-    }
+    if (high)
+        take_high_word(load, node, high);
     return load;
 }
 
@@ -126,6 +157,11 @@ static struct term *lift_other(struct lifter *lifter, const struct node *node)
     }
     struct term *other = term_new(&lifter->terms, count ? TERM_OTHER : TERM_UNTRACED);
     take_value(other, node->value);
+    /* The two words of a result are neighbours in the graph. */
+    const struct graph *graph = lifter->cone.graph;
+    if (node->kind == NODE_COMPUTED && !node->output && !node->word &&
+        node->instruction->outputs[0].words == 2 && node->value.origin < graph->nodes.count)
+        take_high_word(other, node, node + 1);
     other->thread_only = count;
     for (size_t i = 0; i < count; i++) {
         const bool continues =
@@ -137,10 +173,26 @@ static struct term *lift_other(struct lifter *lifter, const struct node *node)
     return other;
 }
 
+/* What is read from memory or from a parameter is a real if an instruction takes it for one. */
+static void mark_reals(const struct lifter *lifter, const struct node *node)
+{
+    const struct sass_instruction *in = node->instruction;
+    const bool takes_reals = arithmetic_is_real(in) && in->operation != OP_I2F &&
+                             in->operation != OP_FSEL && in->source_type != MOD_F16;
+    for (size_t i = 0; takes_reals && i < in->input_count; i++) {
+        const struct cone_node *input =
+            cone_find(&lifter->cone, node_input(lifter->cone.graph, node, i, 0));
+        struct term *term = input ? input->term : NULL;
+        if (term && (term->kind == TERM_LOAD || term->kind == TERM_NAMED))
+            term->is_real = term->wide == (in->inputs[i].words == 2);
+    }
+}
+
 /* A formula counts only if it gives what the replay computed. That makes a wrong one harmless. */
 static struct term *lift_computed(struct lifter *lifter, struct cone_node *entry)
 {
     const struct node *node = entry->node;
+    mark_reals(lifter, node);
     struct term *term = lift_division(lifter, entry) ?: lift_condition(lifter, node);
     term = term ?: lift_arithmetic(lifter, node);
     if (!term || !value_is_known(node->value))

@@ -13,6 +13,7 @@ struct file_judge {
 
 struct lifter {
     struct replay *replay;
+    unsigned lane; /* the one that faulted */
     struct file_judge judge;
     struct cone cone;
     struct terms terms;

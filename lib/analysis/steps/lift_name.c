@@ -17,6 +17,16 @@ static struct label name_of_special(unsigned special)
                                                         : "");
 }
 
+static bool is_of_other_lane(const struct lifter *lifter, const struct node *node)
+{
+    uint32_t thread[3];
+    if (node->special == SR_LANEID)
+        return node->value.bits != lifter->lane;
+    return node->special >= SR_TID_X && node->special <= SR_TID_Z &&
+           warp_thread_index(&lifter->replay->warp, lifter->lane, thread) &&
+           node->value.bits != thread[node->special - SR_TID_X];
+}
+
 /* The name stays empty for the driver's other words of bank 0, such as the start of the stack. */
 static struct error *name_constant(struct replay *replay, const struct node *node,
                                    struct term *term)
@@ -53,7 +63,8 @@ struct error *lift_name(struct lifter *lifter, const struct node *node, struct t
         TRY(name_constant(lifter->replay, node, term));
     } else {
         term->name = name_of_special(node->special);
-        term->thread_only = node->special <= SR_TID_Z;
+        term->of_other_lane = is_of_other_lane(lifter, node);
+        term->thread_only = node->special <= SR_TID_Z && !term->of_other_lane;
     }
     if (!term->name.text[0] || text_after(term->name.text, "0x"))
         term->kind = term->known ? TERM_NUMBER : TERM_UNTRACED;

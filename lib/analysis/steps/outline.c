@@ -19,10 +19,15 @@
 static void count_uses(const struct terms *terms, struct term *root)
 {
     root->uses = 1;
-    EACH_TERM_BACKWARDS (term, terms)
-        EACH_OPERAND (operand, term)
-            if (term->uses && operand->term)
-                operand->term->uses++;
+    EACH_TERM_BACKWARDS (term, terms) {
+        EACH_OPERAND (operand, term) {
+            if (!term->uses || !operand->term)
+                continue;
+            operand->term->uses++;
+            /* In a formula, the bits of a real count as an integer. */
+            operand->term->is_real &= term->kind >= TERM_CHOICE;
+        }
+    }
 }
 
 static bool may_be_step(const struct term *term)

@@ -29,9 +29,13 @@ static struct error *lift_operand(struct lifter *lifter, const struct fault *fau
                                   const struct trail *trail, struct term **address)
 {
     const struct cause *cause = &fault->diagnosis.cause;
-    TRY(lift_all(lifter, &trail->root, 1) ?: lift_move_to(lifter, lifter->replay->target));
-    *address = lifted_address(lifter, trail->root,
-                              cause->action == ACTION_JUMP ? SPACE_GLOBAL : cause->space);
+    struct value_pair operand = trail->root;
+    TRY(lift_all(lifter, &operand, 1) ?: lift_move_to(lifter, lifter->replay->target));
+    /* A generic address that has left its window is still reported as an offset from it. */
+    if (fault->space && fault->space != SPACE_GLOBAL && fault->address <= UINT32_MAX)
+        operand.high = value_of(0);
+    *address =
+        lifted_address(lifter, operand, cause->action == ACTION_JUMP ? SPACE_GLOBAL : cause->space);
     return NULL;
 }
 
@@ -88,7 +92,8 @@ static struct error *lift_check(struct lifter *lifter, const struct trail *trail
 {
     TRY(lift_all(lifter, &trail->root, 1) ?: lift_move_to(lifter, lifter->replay->target));
     const struct term *condition = lifted(lifter, trail->root.low);
-    if (condition->kind != TERM_CHOICE || !condition->count)
+    if (condition->kind != TERM_CHOICE || !condition->count ||
+        condition->operands[0].term->kind == TERM_UNTRACED)
         return NULL;
     *root = term_new(&lifter->terms, TERM_CHOICE);
     EACH_OPERAND (reason, condition)

@@ -1,5 +1,7 @@
 #include "analysis/steps/spell.h"
 
+#include "buffers/element.h"
+
 /* How a thread's share of a tile is laid out is seldom the bug, and takes lines to spell. */
 #define MOST_THREAD_OPERATORS 2
 
@@ -24,6 +26,12 @@ struct label term_spell_value(const struct term *term)
 {
     if (!term->known)
         return label_printf("%c", term->letter ?: '?');
+    if (term->is_real) {
+        const struct element_type *type = element_type_named(term->wide ? "f64" : "f32");
+        return label_real(
+            element_value(type, term->wide ? (uint64_t)term->value : (uint32_t)term->value),
+            !term->wide);
+    }
     return term->is_address ? label_printf("0x%" PRIx64, (uint64_t)term->value)
                             : label_printf("%" PRId64, term->value);
 }
@@ -42,8 +50,12 @@ static enum binding binding_of(const struct term *term)
 {
     if (term->is_step || is_summarised(term))
         return BINDING_ATOM;
-    if (term->kind == TERM_SUM)
-        return term->count == 1 && term->operands[0].factor > 0 ? BINDING_PRODUCT : BINDING_SUM;
+    if (term->kind == TERM_SUM) {
+        size_t parts = 0;
+        EACH_OPERAND (operand, term)
+            parts += term_is_negligible(operand->term) ? 0 : operand->factor > 0 ? 1 : 2;
+        return parts <= 1 ? BINDING_PRODUCT : BINDING_SUM;
+    }
     if (term->kind >= TERM_PRODUCT && term->kind <= TERM_REMAINDER)
         return BINDING_PRODUCT;
     return term->kind >= TERM_SHIFT_LEFT && term->kind <= TERM_XOR ? BINDING_BITS : BINDING_ATOM;
@@ -187,8 +199,10 @@ static void spell_operation(const struct term *term, struct buffer *out)
 void term_spell(const struct term *term, struct buffer *out)
 {
     const struct label value = term_spell_value(term);
-    if (term->kind == TERM_NAMED && (term->known && (!term->is_address || !term->value)))
-        buffer_printf(out, "%s (%" PRId64 ")", term->name.text, term->value);
+    if (term->kind == TERM_NAMED && term->of_other_lane)
+        buffer_printf(out, "%s (%" PRId64 ", another thread's)", term->name.text, term->value);
+    else if (term->kind == TERM_NAMED && (term->known && (!term->is_address || !term->value)))
+        buffer_printf(out, "%s (%s)", term->name.text, term->value ? value.text : "0");
     else if (term->kind == TERM_NAMED)
         buffer_text(out, term->name.text);
     else if (term->kind == TERM_UNTRACED && term->known)

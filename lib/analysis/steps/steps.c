@@ -168,7 +168,7 @@ static struct error *add_step(const struct writer *writer, const struct outline 
     if (term->known)
         step.value = is_root || term->is_address
                          ? label_printf("0x%016" PRIx64, (uint64_t)term->value)
-                         : label_printf("%" PRId64, term->value);
+                         : term_spell_value(term);
     for (size_t i = 0; i < outline->count; i++) {
         const double other = outline->steps[i]->interest;
         step.rank += other > term->interest || (other >= term->interest && i > number);
@@ -184,7 +184,7 @@ static struct error *add_step(const struct writer *writer, const struct outline 
 struct error *steps_trace(const struct fault *fault, const struct trail *trail,
                           struct file_judge judge, struct steps *steps)
 {
-    SCOPED(lifter_release) struct lifter lifter = {trail->replay, judge};
+    SCOPED(lifter_release) struct lifter lifter = {trail->replay, trail->lane, judge};
     const struct writer writer = {&lifter, fault, trail, steps};
     struct term *root = NULL;
     struct outline outline = {0};

@@ -66,10 +66,12 @@ struct term {
     bool wide;        /* it has 64 bits. Otherwise `value` may not fit the register that held it. */
     bool is_unsigned; /* of a comparison */
     bool is_address;
+    bool is_real;             /* `value` has the bits of a float or, if it is wide, of a double */
     bool thread_only;         /* it follows from the thread's place in its block alone */
     enum relation relation;   /* the one that holds, if both operands are known */
     enum address_space space; /* of a load */
     struct label name;        /* also of the constant bank that a load reads */
+    bool of_other_lane;       /* it is another thread's index, which a shuffle brought */
     struct site site;
     const struct node *node; /* the last one that it stands for; may be NULL */
     struct operand operands[MOST_OPERANDS];

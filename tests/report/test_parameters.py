@@ -1,0 +1,97 @@
+"""Parameters by their true types, the elements that they point to, and their roles in libraries."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from support.planted_dumps import Circumstances, compiled, dump_of, error_pcs
+from support.planted_mistakes import FREED, PLANTED
+from support.tools import ROOT, TESTDATA, WILD, lines, run
+
+# Which argument each program of the corpus spoils. The other dumps' kernels have no rule.
+ROLES = {"adam-freed": "grad", "add-freed": "input 2", "cutlass-async": "B", "cutlass-tma": "B",
+         "efficient-short": "k", "flash-short": "k", "graph-freed": "input 2",
+         "layernorm-freed": "weight", "output-freed": "output", "storage-resized": "input 2",
+         "sum-short": "input"}
+
+
+@pytest.fixture(scope="module")
+def mistake(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parameters")
+    subprocess.run(["tar", "-xf", TESTDATA / "mistakes.tar.zst", "-C", folder], check=True)
+    return lambda name: folder / "mistakes" / f"{name}.cudref"
+
+
+def summary(path):
+    return lines("json", "--summary", path)[0]
+
+
+def values(*arguments):
+    return lines("mem", *arguments, "--json")[0]
+
+
+@pytest.mark.parametrize("name, types", [
+    ("advect", ["Field", "const long long *", "float *"]),
+    ("vector-misaligned", ["const float *", "float4 *", "int"]),
+    ("int32-overflow.light", ["pointer", "pointer", "32-bit integer", "pointer", "pointer"]),
+    ("descriptor-short", [None, *["32-bit integer"] * 2, *["64-bit integer"] * 2,
+                          *["pointer"] * 3])])
+def test_types_come_from_the_symbol_or_the_ptx(mistake, name, types):
+    assert [param["type"] for param in summary(mistake(name))["params"]] == types
+
+
+def test_a_stride_is_no_float_and_tritons_pointers_are_marked(mistake):
+    report = run("triage", mistake("int32-overflow.light")).stdout.decode()
+    assert "param:2 = 1073741824" in report and "guessed" not in report
+    assert re.findall(r"(\S+) \(added by Triton\)", report) == ["param:3", "param:4"]
+
+
+@pytest.mark.parametrize("name, element", [("advect", "param:1[19]"),
+                                           ("advect-debug", "param:rows[19]")])
+def test_an_element_is_a_location_with_its_type(mistake, name, element):
+    assert summary(mistake(name))["cause"]["inputs"][0]["element"] == element
+    assert values(mistake(name), element, "--count", 1) == [17179869184]
+    assert values(mistake(name), element[:-4], "--count", 20)[19] == 17179869184
+    assert values(mistake(name), element, "--type", "u32", "--count", 2) == [0, 4]
+    assert len(run("mem", mistake(name), element, "--format", "raw", "--count", 3).stdout) == 3
+
+
+def test_a_pointer_of_unknown_type_has_no_elements(mistake):
+    dump = mistake("paged-table")
+    assert summary(dump)["cause"]["inputs"][0]["element"] is None
+    assert b"size of an element is unknown" in run("mem", dump, "param:2[43]", status=2).stderr
+    assert b"members need a -G build" in run("mem", dump, "param:2->next", status=2).stderr
+
+
+def test_an_element_of_a_member(mistake):
+    dump = mistake("advect-debug")
+    assert (values(dump, "param:field.cells[70]", "--count", 2) ==
+            values(dump, "param:0@0+280", "--type", "f32", "--count", 2))
+    for path, message in [("[x]", b"no index"), ("[1]->y", b"is no pointer"), ("->y", b"has no")]:
+        assert message in run("mem", dump, "param:rows" + path, status=2).stderr
+
+
+def test_members_are_followed_through_pointers(tmp_path):
+    planted = PLANTED["mistakes"]["walk"]
+    at = error_pcs(compiled("mistakes", "sm_80-debug"), planted)[-1]
+    (tmp_path / "dump").write_bytes(dump_of(planted, "sm_80-debug", at, Circumstances()))
+    elements = [given["element"] for given in summary(tmp_path / "dump")["cause"]["inputs"]]
+    assert elements == ["param:nodes[36].next->next", "param:nodes[36].next"]
+    assert int(values(tmp_path / "dump", elements[0], "--count", 1)[0], 16) == FREED
+    run("mem", tmp_path / "dump", elements[0] + "->value", status=1)
+
+
+def test_every_rule_names_its_source():
+    for rule in json.loads((ROOT / "schemas" / "roles.json").read_text())["rules"]:
+        assert rule["source"] and ("params" in rule) != ({"param", "at"} <= set(rule))
+
+
+@pytest.mark.needs("corpus")
+def test_no_role_of_the_corpus_is_wrong():
+    roles = {found["dump"].split("/")[-1]: found["cause"]["base"]["role"]
+             for found in lines("json", "--summary", WILD, status=None)
+             if found["cause"] and found["cause"]["base"]}
+    assert set(ROLES) <= {name.split(".")[0] for name in roles}
+    assert roles == {name: ROLES.get(name.split(".")[0]) for name in roles}
