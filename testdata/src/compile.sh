@@ -14,18 +14,11 @@ for arch in sm_80 sm_90; do
     nvdisasm -c -gi "$out.cubin" >"$out.sass"
     zstd -qf19 --rm "$out.cubin" "$out.sass"
 done
-for build in sm_75:-lineinfo sm_80:-lineinfo sm_89:-lineinfo sm_90:-lineinfo sm_100:-lineinfo \
-    sm_120:-lineinfo sm_90-debug:-G; do
-    name=${build%:*}
-    out=../waits-$name
-    nvcc -arch="${name%-debug}" -cubin "${build#*:}" waits.cu -o "$out.cubin"
-    nvdisasm -c -gi "$out.cubin" >"$out.sass"
-    zstd -qf19 --rm "$out.cubin" "$out.sass"
-done
-for build in sm_80:-lineinfo sm_90:-lineinfo sm_120:-lineinfo sm_90-debug:-G; do
-    name=${build%:*}
-    out=../peers-$name
-    nvcc -arch="${name%-debug}" -cubin "${build#*:}" peers.cu -o "$out.cubin"
-    nvdisasm -c -gi "$out.cubin" >"$out.sass"
-    zstd -qf19 --rm "$out.cubin" "$out.sass"
+for name in waits-sm_75 waits-sm_80 waits-sm_89 waits-sm_90 waits-sm_100 waits-sm_120 \
+    waits-sm_90-debug peers-sm_80 peers-sm_90 peers-sm_120 peers-sm_90-debug; do
+    arch=${name#*-}
+    case $name in *-debug) flag=-G ;; *) flag=-lineinfo ;; esac
+    nvcc -arch="${arch%-debug}" -cubin "$flag" "${name%%-*}.cu" -o "../$name.cubin"
+    nvdisasm -c -gi "../$name.cubin" >"../$name.sass"
+    zstd -qf19 --rm "../$name.cubin" "../$name.sass"
 done
