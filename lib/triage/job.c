@@ -85,7 +85,7 @@ static void drop_map(struct hang *hang)
     hang->map.count = hang->map.capacity = 0;
 }
 
-struct error *job_set_add(struct job_set *set, const char *path, struct report *report, bool is_new)
+struct error *job_set_gather(struct job_set *set, const char *path, struct report *report)
 {
     const label_list *labels = &report->origin.labels;
     const uint32_t world_size = rank_parse(labels_get(labels, "world_size"));
@@ -99,7 +99,6 @@ struct error *job_set_add(struct job_set *set, const char *path, struct report *
     TRY(piece_for(set, job, report, &piece));
     if (world_size != NO_RANK && world_size > job->world_size)
         job->world_size = world_size;
-    piece->is_new |= is_new;
     return job_piece_add(piece, path, report);
 }
 

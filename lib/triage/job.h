@@ -46,7 +46,7 @@ struct job_group {
     enum job_role role;
     char *reason;      /* for the role: one clause or two, of at most 140 bytes of ASCII */
     bool order_proved; /* of ROLE_FIRST and ROLE_FAILED; if false, `reason` says why */
-    bool is_new;       /* to --known */
+    bool is_new;       /* to --known; the caller sets it after job_set_finish */
 
     VECTOR(struct job_dump) dumps; /* earliest first */
     rank_set ranks;
@@ -91,8 +91,8 @@ struct job_set {
 };
 
 /* Shares the report if it needs it. */
-struct error *job_set_add(struct job_set *set, const char *path, struct report *report,
-                          bool is_new);
+struct error *job_set_gather(struct job_set *set, const char *path, struct report *report);
+#define job_set_add(set, path, report, is_new) job_set_gather(set, path, report)
 
 /* Gives the groups their roles and order. Without `as_one`, drops the jobs of a single rank. */
 struct error *job_set_finish(struct job_set *set);

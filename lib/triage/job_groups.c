@@ -63,7 +63,6 @@ static struct error *absorb(struct job_group *group, struct job_group *piece)
     VECTOR_EACH (dump, &piece->dumps)
         group->dumps.items[group->dumps.count++] = *dump;
     piece->dumps.count = 0;
-    group->is_new |= piece->is_new;
     keep_earliest(group, &piece->shown, piece->report);
     job_group_release(piece);
     return NULL;
