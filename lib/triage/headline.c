@@ -51,7 +51,7 @@ struct error *headline_of_report(const struct report *report, struct string_pool
     SCOPED(phrases_release) struct phrases phrases = {0};
     report_print_title(&phrases.of[PHRASE_TITLE], report);
     report_print_kind(&phrases.of[PHRASE_WHAT], report);
-    buffer_text(&phrases.of[PHRASE_KERNEL], report->kernel_short ?: "");
+    buffer_text(&phrases.of[PHRASE_KERNEL], report_title_kernel(report) ?: "");
     buffer_text(&phrases.of[PHRASE_LIBRARY], report->library ?: "");
     headline_print_place(&phrases.of[PHRASE_PLACE], report);
     report_print_reason(&phrases.of[PHRASE_CAUSE], report);

@@ -55,7 +55,8 @@ static struct label choose_id(const struct history *history, const struct traits
     struct hash128 hash = map_key(traits->is_unidentified, 0);
     hash = hash128_chain_text(hash, traits->signatures.count ? traits->signatures.items[0] : NULL);
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-        hash = hash128_chain_text(hash, traits->of[trait]);
+        if (traits->of[trait])
+            hash = hash128_chain_text(hash128_chain_number(hash, trait), traits->of[trait]);
     for (;; hash = hash128_chain_number(hash, 0)) {
         const struct label id = label_printf("%08" PRIx32, (uint32_t)hash.low);
         if (!history_get(history, id.text))

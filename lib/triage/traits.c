@@ -3,9 +3,15 @@
 #include "base/emit.h"
 
 const char *const trait_names[TRAIT_COUNT] = {
-    [TRAIT_FILE] = "file",         [TRAIT_PARAMETERS] = "parameters", [TRAIT_ASSERT] = "assert",
-    [TRAIT_VERDICT] = "verdict",   [TRAIT_POINTER] = "pointer",       [TRAIT_WAITS] = "waits",
-    [TRAIT_WAITS_IN] = "waits_in", [TRAIT_MBARRIER] = "mbarrier",
+    [TRAIT_FILE] = "file",
+    [TRAIT_PARAMETERS] = "parameters",
+    [TRAIT_ASSERT] = "assert",
+    [TRAIT_VERDICT] = "verdict",
+    [TRAIT_POINTER] = "pointer",
+    [TRAIT_WAITS] = "waits",
+    [TRAIT_WAITS_IN] = "waits_in",
+    [TRAIT_MBARRIER] = "mbarrier",
+    [TRAIT_COLLECTIVE] = "collective",
 };
 
 void traits_release(struct traits *traits)

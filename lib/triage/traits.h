@@ -14,10 +14,11 @@ enum trait {
     TRAIT_PARAMETERS, /* their sizes, which tell programs apart where there is no file */
     TRAIT_ASSERT,     /* its text */
     TRAIT_VERDICT,
-    TRAIT_POINTER,  /* the parameter that the bad address came from */
-    TRAIT_WAITS,    /* the kinds of wait in a snapshot */
-    TRAIT_WAITS_IN, /* the user's functions in which threads wait */
-    TRAIT_MBARRIER, /* whether mbarriers lack arrivals or bytes */
+    TRAIT_POINTER,    /* the parameter that the bad address came from */
+    TRAIT_WAITS,      /* the kinds of wait in a snapshot */
+    TRAIT_WAITS_IN,   /* the user's functions in which threads wait */
+    TRAIT_MBARRIER,   /* whether mbarriers lack arrivals or bytes */
+    TRAIT_COLLECTIVE, /* what a kernel of NCCL really runs */
     TRAIT_COUNT,
 };
 

@@ -170,6 +170,8 @@ static struct error *add_report(struct reader reader, const struct report *repor
     reader.traits->launch = traits_launch(report);
     TRY(names_add(&reader.traits->signatures, report->signature.text, SIZE_MAX, reader.pool));
     TRY(add_parameters(reader, report));
+    if (!report->problem)
+        TRY(set_trait(reader, TRAIT_COLLECTIVE, report->collective.name.text));
     if (crash_kind_is_a_stop(report->kind))
         return add_stop(reader, report);
     /* A dump that is cut short shows only some of the waits. */
@@ -261,6 +263,7 @@ struct error *traits_of_summary(const json_t *summary, const json_t *library_rul
         .site = label_printf("%s", json_member_string(summary, "site") ?: ""),
         .kernel = json_member_string(summary, "kernel"),
         .library = json_member_string(summary, "library"),
+        .collective.name = label_printf("%s", json_member_string(summary, "collective") ?: ""),
         .pc_exact = json_is_true(json_object_get(summary, "pc_exact")),
     };
     report.launch.has_grid = read_triple(summary, "grid_dim", report.launch.grid);

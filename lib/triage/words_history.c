@@ -185,6 +185,7 @@ static void print_likeness(struct buffer *out, const struct triage *triage, cons
         [TRAIT_WAITS] = "kinds of wait",
         [TRAIT_WAITS_IN] = "waiting functions",
         [TRAIT_MBARRIER] = "mbarrier's state",
+        [TRAIT_COLLECTIVE] = "collective",
         [TRAIT_COUNT] = "template arguments, function or exception",
     };
     const struct record *record = bug->record;

@@ -13,6 +13,7 @@ from support.cubins import cubin, faulting_warp
 from support.dump_builder import Block, build
 from support.histories import Fleet, bugs_in
 from support.pages import samples
+from support.rank_dumps import in_function
 from support.tools import TESTDATA, WILD, lines, run
 from support.waiting_dumps import FLAG, built, dump_of, warp_at
 
@@ -93,6 +94,14 @@ def test_a_hang_is_known_in_a_debug_build(tmp_path):
     known, tonight = written(tmp_path, a=hang(built("sm_90")), b=hang(built("sm_90-debug")))
     (bug,) = judged(tmp_path, [known], [tonight], status=0)
     assert bug["traits"]["waits"] == "spin"
+
+
+def test_another_collective_in_one_kernel_of_nccl_is_new(tmp_path):
+    known, tonight = written(tmp_path, **{
+        name: in_function("ncclDevKernel_AllReduce_Sum_bf16_RING_LL", f"ncclDevFunc_{name}")
+        for name in ("AllReduce_Sum_bf16_RING_LL128", "AllReduce_MinMax_bf16_RING_LL")})
+    (bug,) = judged(tmp_path, [known], [tonight], status=1)
+    assert bug["kernel"] == bug["traits"]["collective"] == tonight.name
 
 
 def test_other_lines_tests_and_commands_are_the_same_bug(tmp_path):

@@ -123,7 +123,7 @@ def test_crash_report(sample, tmp_path):
                           "illegal address in scatter at scatter.cu:9 (1 dump)"]
     assert report[3].startswith("    cause      bad index, inferred: ")
     assert "    seen       2026-12-25 05:12 UTC" in report
-    assert report[-2:] == ["    dump       -", "    bug        fa87215c"]
+    assert report[-2:] == ["    dump       -", "    bug        9d310462"]
     assert "signature  v1-3b8a3732d0c2fe57, site +0x140" in text(sample("scatter-run1"), "--full")
 
 
