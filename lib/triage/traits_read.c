@@ -97,10 +97,12 @@ static struct error *add_stop(struct reader reader, const struct report *report)
     return set_trait(reader, TRAIT_POINTER, pointer_of(report).text);
 }
 
-/* Lanes that merely wait for the rest of their warp come and go from one dump to the next. */
+/* Lanes that merely wait for their warp, or for the kernel before theirs, come and go from one dump
+ * to the next. */
 static bool is_lasting(const struct wait_group *group)
 {
-    return group->cause.kind != WAIT_RUNNING && group->cause.kind != WAIT_WARP_SYNC;
+    return group->cause.kind != WAIT_RUNNING && group->cause.kind != WAIT_WARP_SYNC &&
+           !group->is_dependent;
 }
 
 static struct error *add_wait_places(struct reader reader, const struct hang *hang)

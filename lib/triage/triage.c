@@ -43,7 +43,7 @@ static struct error *add_dump(struct triage *triage, const char *path, struct se
 {
     struct triage_entry *entry;
     if (triage->jobs.as_one || (triage->format != TRIAGE_JSON && !triage->only_bug))
-        TRY(job_set_add(&triage->jobs, path, report, false));
+        TRY(job_set_gather(&triage->jobs, path, report));
     TRY(entry_for(triage, &report->signature, &entry));
     triage->dump_count++;
     return entry_add(entry, path, order, report);
