@@ -124,13 +124,12 @@ void report_print_thread(const struct fact_list *list, const struct report *repo
     report_print_tensor_map(list, report);
 }
 
-static void print_labels(const struct fact_list *list, const label_list *labels, bool test_is_told)
+static void print_labels(const struct fact_list *list, const label_list *labels)
 {
     SCOPED(fact_items_end) struct fact_items items = {list, "labels"};
     const size_t shown = facts_shown(list, labels->count, MOST_LABELS);
     for (size_t i = 0; i < shown; i++)
-        if (!test_is_told || strcmp(labels->items[i].key, "test") != 0)
-            fact_items_add(&items, "%s=%s", labels->items[i].key, labels->items[i].value);
+        fact_items_add(&items, "%s=%s", labels->items[i].key, labels->items[i].value);
     if (shown < labels->count)
         fact_items_add(&items, "and %zu more", labels->count - shown);
 }
@@ -157,18 +156,12 @@ void report_print_gpu(const struct fact_list *list, const struct report *report)
         fact_print(list, "salvaged", "%s", report->problem);
 }
 
-void report_print_origin(const struct fact_list *list, const struct report *report,
-                         bool test_is_told)
-{
-    print_labels(list, &report->origin.labels, test_is_told);
-    report_print_gpu(list, report);
-}
-
 void report_print_facts(const struct fact_list *list, const struct report *report)
 {
     report_print_answer(list, report);
     report_print_stack(list, report);
     report_print_thread(list, report);
     report_print_launch(list, report);
-    report_print_origin(list, report, false);
+    print_labels(list, &report->origin.labels);
+    report_print_gpu(list, report);
 }

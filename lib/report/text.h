@@ -31,9 +31,5 @@ void report_print_locals(const struct fact_list *list, const struct report *repo
 /* The GPU, and what the dump lacks. */
 void report_print_gpu(const struct fact_list *list, const struct report *report);
 
-/* The same after the labels. Skips the label `test` if the caller has told it. */
-void report_print_origin(const struct fact_list *list, const struct report *report,
-                         bool test_is_told);
-
-/* All of these but the locals. */
+/* All of these but the locals, and the labels too. */
 void report_print_facts(const struct fact_list *list, const struct report *report);

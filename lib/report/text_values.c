@@ -7,6 +7,14 @@
 #define WIDEST_NAME 56
 #define WIDEST_VALUE 84
 
+/* Beside a stack of more lines than this, parameters and variables get half their room. */
+#define TALL_STACK 6
+
+static size_t room_of(const struct report *report, size_t usual)
+{
+    return stack_fold(&report->frames).count > TALL_STACK ? usual / 2 : usual;
+}
+
 static void print_assignment(struct buffer *out, const struct fact_list *list, const char *name,
                              const char *role, const char *value)
 {
@@ -36,13 +44,14 @@ static void print_argument(struct fact_items *items, const struct argument *argu
     items->list->out->failed |= text.failed;
 }
 
-static void print_arguments(const struct fact_list *list, const struct arguments *arguments)
+static void print_arguments(const struct fact_list *list, const struct arguments *arguments,
+                            size_t room)
 {
     SCOPED(buffer_release) struct buffer remark = {0};
     SCOPED(fact_items_end) struct fact_items items = {list, "parameters"};
     size_t left_out = 0;
     for (size_t i = 0; i < arguments->list.count; i++) {
-        if (list->full || items.lines < MOST_ARGUMENT_LINES || arguments->list.items[i].in_cause)
+        if (list->full || items.lines < room || arguments->list.items[i].in_cause)
             print_argument(&items, &arguments->list.items[i]);
         else
             left_out++;
@@ -94,7 +103,7 @@ void report_print_launch(const struct fact_list *list, const struct report *repo
     if (report->launched_at)
         fact_print(list, launch->has_block ? "" : "launch",
                    "probably from %s, which allocated the kernel's output", report->launched_at);
-    print_arguments(list, &report->arguments);
+    print_arguments(list, &report->arguments, room_of(report, MOST_ARGUMENT_LINES));
     if (list->full)
         print_raw_params(list, &report->params);
 }
@@ -118,13 +127,14 @@ void report_print_locals(const struct fact_list *list, const struct report *repo
     SCOPED(fact_items_end) struct fact_items items = {list, "locals"};
     uint32_t previous = UINT32_MAX;
     const bool has_own_frame = stack_own_frame(&report->frames);
+    const size_t room = room_of(report, MOST_LOCAL_LINES);
     size_t shown = 0;
     VECTOR_EACH (local, &report->locals) {
         if (local->frame >= report->frames.count)
             break;
         const struct stack_frame *frame = &report->frames.items[local->frame];
         const bool tells = local->value && !(frame->in_library && has_own_frame);
-        if (!list->full && (items.lines >= MOST_LOCAL_LINES || !tells))
+        if (!list->full && (items.lines >= room || !tells))
             continue;
         print_local(&items, local->frame == previous ? NULL : frame, local);
         previous = local->frame;

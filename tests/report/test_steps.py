@@ -1,5 +1,6 @@
 """The steps from a kernel's inputs to its fault: each must be true, and the last must arrive."""
 
+import html
 import subprocess
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from support.planted_dumps import Circumstances, compiled, dump_of, error_pcs, number_of
 from support.planted_mistakes import PLANTED
 from support.step_arithmetic import check_steps
-from support.tools import CORPUS, TESTDATA, WILD, lines, sweep, validate
+from support.tools import CORPUS, TESTDATA, WILD, lines, run, sweep, validate
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +58,13 @@ def test_steps_follow_the_source_through_a_call(frozen):
         (40, "loads param:rows + 8 × threadIdx.x (19): 17179869184"),
         (29, "17179869184 × param:field.width (64) + threadIdx.x (19) = 1099511627795"),
         (30, "loads param:field.cells + 4 × 1099511627795 = 0x838687e0004c")]
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "html"])
+def test_every_form_of_the_report_shows_the_steps(frozen, form):
+    dump = frozen / "mistakes/paged-table.cudref"
+    report = html.unescape(run("triage", "--format", form, dump).stdout.decode())
+    assert len(steps(dump)) == 3 and all(f"{line}  {text}" in report for line, text in steps(dump))
 
 
 def test_a_loop_is_folded_into_its_pass(frozen):

@@ -32,7 +32,7 @@ TEST(the_type_of_an_index_is_not_taken_for_that_of_the_elements)
         "ns::(anonymous namespace)::scatter_elements<128, 8, ns::Adder<ns::OpaqueType<4>, long> >",
         "scatter_elements<Adder>");
     check_short(
-        "ns::(anonymous namespace)::transform_all<ns::SomeLongerName<bool>, unsigned int, 4>",
+        "ns::(anonymous namespace)::transform_all<ns::SomeLongerName<ns::tuple<int> >, unsigned int, 4>",
         "transform_all<SomeLongerName>");
     check_short(
         "ns::(anonymous namespace)::map<4, ns::CUDAFunctor_add<long>, std::array<char*, 3ul> >",

@@ -110,7 +110,15 @@ static bool is_chosen(const struct chosen_words *chosen, const char *text)
     return false;
 }
 
-static void consider_word(struct chosen_words *chosen, struct word word)
+/* An integer may be the type of an index or a size, unless it is what a functor works on. */
+static bool is_operand_type(struct word before, struct word word)
+{
+    const struct label owner = label_printf("%.*s", (int)before.length, before.start);
+    return before.start + before.length + 1 == word.start && word.start[-1] == '<' &&
+           (strcasestr(owner.text, "functor") || text_ends_with(owner.text, "Op"));
+}
+
+static void consider_word(struct chosen_words *chosen, struct word before, struct word word)
 {
     const struct label whole = label_printf("%.*s", (int)word.length, word.start);
     const struct label stem = without_affixes(chosen->rules, word);
@@ -122,8 +130,7 @@ static void consider_word(struct chosen_words *chosen, struct word word)
         library_rules_match(chosen->rules, "real_types", whole.text)      ? &chosen->real
         : library_rules_match(chosen->rules, "integer_types", whole.text) ? &chosen->integer
                                                                           : NULL;
-    /* Templates take the type of their elements first, and that of their indexes later. */
-    if (type && !type->text[0] && (type == &chosen->real || word.start[-1] == '<'))
+    if (type && !type->text[0] && (type == &chosen->real || is_operand_type(before, word)))
         *type = whole;
 
     if (!type && chosen->count < MOST_WORDS && !is_chosen(chosen, stem.text))
@@ -185,8 +192,8 @@ void name_append_short(struct buffer *out, const char *name, const json_t *rules
     }
     struct chosen_words chosen = {rules};
     const char *at = own.start + own.length;
-    for (struct word word; (word = next_word(&at)).length;)
-        consider_word(&chosen, word);
+    for (struct word before = own, word; (word = next_word(&at)).length; before = word)
+        consider_word(&chosen, before, word);
     buffer_append(out, own.start, own.length);
     if ((chosen.count || *chosen_type(&chosen)) && own.length + least_room <= SHORT_NAME_LENGTH) {
         buffer_u8(out, '<');

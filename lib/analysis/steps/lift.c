@@ -4,15 +4,14 @@ void lifter_release(struct lifter *lifter)
 {
     cone_release(&lifter->cone);
     terms_release(&lifter->terms);
+    free(lifter->sites.items);
+    map_release(&lifter->site_by_pc);
 }
 
-struct error *lift_move_to(struct lifter *lifter, uint64_t pc)
+static struct error *add_site(struct lifter *lifter, uint64_t pc)
 {
     const struct thread_view *view = &lifter->replay->view;
     const struct location *location;
-    lifter->terms.site = (struct site){pc};
-    if (!pc)
-        return NULL;
     TRY(program_locate(view->program, &view->place, pc, &location));
     const struct source_frame *frame = location->frames.items;
     VECTOR_EACH (caller, &location->frames) {
@@ -21,7 +20,16 @@ struct error *lift_move_to(struct lifter *lifter, uint64_t pc)
             break;
         }
     }
-    lifter->terms.site = (struct site){pc, frame->file, frame->line};
+    TRY(VECTOR_PUSH(&lifter->sites, (struct site){pc, frame->file, frame->line}));
+    return map_put(&lifter->site_by_pc, map_key(pc, 0), lifter->sites.count - 1);
+}
+
+struct error *lift_move_to(struct lifter *lifter, uint64_t pc)
+{
+    size_t index = lifter->sites.count;
+    if (pc && !map_get(&lifter->site_by_pc, map_key(pc, 0), &index))
+        TRY(add_site(lifter, pc));
+    lifter->terms.site = pc ? lifter->sites.items[index] : (struct site){0};
     return NULL;
 }
 

@@ -17,6 +17,8 @@ struct lifter {
     struct file_judge judge;
     struct cone cone;
     struct terms terms;
+    VECTOR(struct site) sites; /* of the instructions so far, since a loop comes to each often */
+    struct map site_by_pc;
     unsigned divisions_tried;
 };
 

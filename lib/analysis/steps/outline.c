@@ -92,6 +92,18 @@ static void cut_operands(const struct term *term, const struct term *user)
     }
 }
 
+/* How hard a term is to read. People divide their thread's index, but seldom mask it. */
+static uint32_t count_operators(const struct term *term)
+{
+    const bool works_on_bits = term->kind >= TERM_AND && term->kind <= TERM_XOR;
+    uint64_t count = works_on_bits ? 3 : term->kind > TERM_SUM || term->count > 2;
+    EACH_OPERAND (operand, term)
+        if (operand->term)
+            count += operand->term->operators +
+                     (term->kind == TERM_SUM && operand->term->kind == TERM_SUM);
+    return (uint32_t)min_u64(count, UINT16_MAX);
+}
+
 static struct error *cut_into_steps(const struct terms *terms)
 {
     SCOPED(buffer_release) struct buffer scratch = {0};
@@ -99,19 +111,21 @@ static struct error *cut_into_steps(const struct terms *terms)
         struct term *term = *entry;
         if (!term->uses)
             continue;
-        /* People divide their thread's index, but seldom mask it. */
-        uint64_t operators =
-            term->kind >= TERM_AND && term->kind <= TERM_XOR ? 3 : term->kind > TERM_SUM;
-        EACH_OPERAND (operand, term)
-            operators += operand->term ? operand->term->operators : 0;
-        term->operators = (uint32_t)min_u64(operators + (term->count > 2), UINT16_MAX);
+        term->operators = count_operators(term);
         if (!(term->thread_only && term->known))
             cut_operands(term, term);
         while (width_of(term, &scratch) > WIDEST_FORMULA && widest_part(term))
             widest_part(term)->is_step = true;
         term->width = (uint32_t)scratch.size;
+        EACH_OPERAND (operand, term)
+            term->has_negligible_part |= term_is_negligible(operand->term);
     }
     return buffer_check(&scratch);
+}
+
+static struct hash128 key_of_instruction(const struct term *term)
+{
+    return map_key(term->site.pc, (uint64_t)term->kind << 8 | term->node->word);
 }
 
 /* Of the steps that one instruction took in a loop, only the last is shown, with its number. */
@@ -123,8 +137,7 @@ static struct error *fold_loops(const struct terms *terms)
         size_t before = 0;
         if (!term->is_step || !term->site.pc || !term->node)
             continue;
-        const struct hash128 key =
-            map_key(term->site.pc, (uint64_t)term->kind << 8 | term->node->word);
+        const struct hash128 key = key_of_instruction(term);
         map_get(&passes, key, &before);
         term->pass = (uint32_t)before + 1;
         TRY(map_put(&passes, key, term->pass));
@@ -134,8 +147,7 @@ static struct error *fold_loops(const struct terms *terms)
         size_t all = 0;
         if (!term->pass)
             continue;
-        map_get(&passes, map_key(term->site.pc, (uint64_t)term->kind << 8 | term->node->word),
-                &all);
+        map_get(&passes, key_of_instruction(term), &all);
         term->is_folded = all >= LEAST_LOOP_PASSES && term->pass < all;
         term->pass = all >= LEAST_LOOP_PASSES ? term->pass : 0;
     }

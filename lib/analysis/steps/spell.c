@@ -38,12 +38,8 @@ struct label term_spell_value(const struct term *term)
 
 bool term_is_negligible(const struct term *term)
 {
-    if (!term || !term->known || term->value || term->kind <= TERM_LOAD || term->kind == TERM_WRAP)
-        return false;
-    bool negligible = term->is_step;
-    EACH_OPERAND (operand, term)
-        negligible = negligible || (!term->thread_only && term_is_negligible(operand->term));
-    return negligible;
+    return term && term->known && !term->value && term->kind > TERM_LOAD &&
+           term->kind != TERM_WRAP && (term->is_step || term->has_negligible_part);
 }
 
 static enum binding binding_of(const struct term *term)

@@ -79,7 +79,7 @@ struct term {
 
     /* Set by outline.c. */
     uint32_t uses, width, operators;
-    bool is_step, is_folded;
+    bool is_step, is_folded, has_negligible_part;
     uint32_t pass;   /* counts from 1 for a step that a loop repeats; otherwise 0 */
     double interest; /* from 0 to 1 */
     char letter;     /* the name of a step whose value is unknown */
