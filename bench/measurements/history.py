@@ -39,7 +39,7 @@ def measure(context: Context) -> None:
     triage = tool("triage", context.dump(NAME))
     subprocess.run([*triage, "--known", young, "--update"], stdout=subprocess.DEVNULL)
     add_ten_years(shutil.copy(young, old))
-    for options in [], ["--update"], ["--update", "--format=html"]:
+    for options in map(str.split, ["", "--update", "--update --format=html"]):
         ours, peer = context.time(*(Command([*triage, "--known", file, *options])
                                     for file in (old, young)))
         row(" ".join(["seconds added to --known", *options]), ours, peer,
