@@ -85,3 +85,7 @@ def test_other_checks_near_a_loop_are_no_timeouts(name, kernel, memory):
 @pytest.mark.parametrize("kernel", ["by_clock", "by_count"])
 def test_a_debug_build_times_out_too(kernel):
     assert flag_of(stopped_in("sm_90-debug", kernel)) == ("param:0+20", "41", ">= 42")
+
+
+def test_a_check_of_the_flag_after_a_wait_that_ended_is_no_timeout():
+    assert stopped_in("sm_90", "checked_later", flag=42)["verdict"] == "failed_check"

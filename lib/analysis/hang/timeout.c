@@ -114,7 +114,10 @@ struct theory {
     struct held_branch way_back; /* the gate itself, or the end of a loop that it follows */
 };
 
-/* A check after a loop that has a limit may look at the flag again, and not at the clock. */
+/*
+ * A check after a loop that has a limit may look at the flag again, and not at the clock. If memory
+ * would have ended the loop, that check may have failed on the value that came.
+ */
 static struct error *try_resuming(struct inquiry *inquiry, const struct theory *theory,
                                   const struct lookahead *start, struct polling *polling)
 {
@@ -124,7 +127,9 @@ static struct error *try_resuming(struct inquiry *inquiry, const struct theory *
     if (polling->goes_round && end.timed)
         TRY(read_condition(inquiry, theory->gate, &end, &sources));
     const bool follows_loop = theory->way_back.address != theory->gate->instruction->address;
-    if (!(sources & SOURCE_CLOCK) && !(follows_loop && reads_flag(&end, sources, &polling->read)))
+    const bool checks_flag =
+        follows_loop && !start->blind && reads_flag(&end, sources, &polling->read);
+    if (!(sources & SOURCE_CLOCK) && !checks_flag)
         polling->cause.kind = WAIT_RUNNING;
     return NULL;
 }
@@ -179,7 +184,8 @@ static struct error *test_theory(struct inquiry *inquiry, const struct theory *t
         .location = flag_location(&inquiry->context.view, &polling.cause),
         .size = (unsigned)min_u64(read->instruction->access.size,
                                   read->test_count ? 4U * read->test.words : UINT8_MAX),
-        .came_late = start.blind && polling.cause.space,
+        .came_late = start.blind && polling.cause.kind == WAIT_SPIN && polling.cause.space &&
+                     polling.cause.flag.value.text[0],
     };
     return flag_variable(inquiry->context.program, &polling.cause, &timeout->variable);
 }
