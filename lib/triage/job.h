@@ -92,7 +92,6 @@ struct job_set {
 
 /* Shares the report if it needs it. */
 struct error *job_set_gather(struct job_set *set, const char *path, struct report *report);
-#define job_set_add(set, path, report, is_new) job_set_gather(set, path, report)
 
 /* Gives the groups their roles and order. Without `as_one`, drops the jobs of a single rank. */
 struct error *job_set_finish(struct job_set *set);
