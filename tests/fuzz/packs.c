@@ -97,15 +97,14 @@ static struct error *examine_store(void)
     VECTOR_EACH (name, &census.needed.names)
         error_free(read_mended(store, *name));
     return health_verify_store(&census, ignore_trouble, ignore_warning)
-               ?: waste_estimate(store, &waste);
+               ?: waste_estimate(&census, &waste);
 }
 
 /* Healing reads all of a member's dump, and a mutation can make that as large as it likes. */
 static struct error *repair_if_small(const struct save_request *request)
 {
     SCOPED(directory_release) struct directory member = {0};
-    OWNED(error_free)
-    struct error *error = archive_read_member("a/member" REFERENCE_SUFFIX, &member);
+    error_free(archive_read_member("a/member" REFERENCE_SUFFIX, &member));
     if (member.dump_size > MIB(1))
         return NULL;
     return repair_archive("a", (const char *const[]){"dump"}, 1, request,

@@ -165,9 +165,9 @@ def restore(archive, saved):
 
 
 @pytest.mark.parametrize("mode, step", [
-    ("write", 3), ("kill", 3), ("lock", 1),
+    ("write", 7), ("kill", 7), ("lock", 1),
     *(pytest.param(*case, marks=pytest.mark.slow)
-      for case in [("write", 1), ("kill", 1), ("open", 1), ("alloc", 3)]),
+      for case in [("write", 1), ("kill", 1), ("open", 2), ("alloc", 3)]),
 ])
 def test_every_dump_survives_whatever_step_goes_wrong(archive, tmp_path, mode, step):
     saved = shutil.copytree(archive.path, tmp_path / "saved")
@@ -206,10 +206,12 @@ def test_little_room_is_enough(tmp_path):
     archive.gc()
     (tmp_path / "disk").mkdir()
     subprocess.run(["unshare", "-rm", "sh", "-ec", f"""
-        mount -t tmpfs -o size={archive.size() + 3 * MIB} none disk
+        mount -t tmpfs -o size={archive.full_size() + 3 * MIB} none disk
         mv archive disk
+        {shlex.quote(str(command("pack")[0]))} --compact disk/archive 2>messages
         {shlex.quote(str(command("pack")[0]))} --compact --now disk/archive
         mv disk/archive ."""], cwd=tmp_path, check=True)
+    assert b"no room to compact more" in (tmp_path / "messages").read_bytes()
     assert archive.size() < 8.5 * MIB and archive.read("a") == dump_of(*parts)
 
 

@@ -320,7 +320,7 @@ struct error *compact_archive(const char *folder, const struct save_request *req
     TRY(archive_open(folder, request->warn, &compaction.store));
     TRY(lock_for(&compaction, LOCK_DELETING) ?: collect(&compaction, NULL));
     TRY(lock_for(&compaction, LOCK_ADDING));
-    TRY(waste_estimate(compaction.store, &compaction.waste));
+    TRY(waste_estimate(&compaction.census, &compaction.waste));
     compaction.disk_room = request->now ? UINT64_MAX : room_on_disk(&compaction);
     do
         TRY(run_round(&compaction));

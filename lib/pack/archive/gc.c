@@ -7,6 +7,8 @@
 #include "pack/archive/waiting.h"
 #include "pack/write/renewal.h"
 
+#include <errno.h>
+
 struct error *gc_keep_needed(const struct census *census)
 {
     const struct store *store = census->store;
@@ -36,7 +38,12 @@ static struct error *free_file(const struct census *census, struct store_name na
     if (!now)
         TRY(waiting_is_over(store, name, &due));
     const bool deletes = due && census->settled;
-    TRY(deletes ? waiting_delete(store, name) : waiting_start(store, name));
+    OWNED(error_free)
+    struct error *error = deletes ? waiting_delete(store, name) : waiting_start(store, name);
+    if (error_is(error, ERROR_SYSTEM) && !deletes &&
+        (error->number == ENOSPC || error->number == EDQUOT))
+        return error_new(ERROR_SYSTEM, "%s; --now needs no room", error->message);
+    TRY(TAKE(error));
     totals->files += in_use;
     totals->bytes += in_use ? size : 0;
     totals->expired += deletes && !in_use ? size : 0;

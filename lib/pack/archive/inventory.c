@@ -72,8 +72,10 @@ struct error *inventory_print(const char *path, bool json, struct inventory *tot
 static struct error *print_waste(const struct store *store, struct buffer *out)
 {
     SCOPED(waste_release) struct waste waste = {0};
+    SCOPED(census_release) struct census census = {0};
+    OWNED(error_free) struct error *error = census_take(store, &census);
     /* A member that cannot be read was reported with the list. */
-    OWNED(error_free) struct error *error = waste_estimate(store, &waste);
+    error = error ?: TAKE(census.unreadable) ?: waste_estimate(&census, &waste);
     if (!error && waste_total(&waste))
         buffer_printf(out, "--compact would free about %s, and --gc alone %s\n",
                       label_size(waste_total(&waste)).text, label_size(waste.unneeded).text);

@@ -1,6 +1,5 @@
 #include "pack/archive/waste.h"
 
-#include "pack/archive/archive.h"
 #include "pack/format/mend.h"
 #include "pack/format/reader.h"
 #include "pack/write/catalog.h"
@@ -30,7 +29,7 @@ struct frame_use {
 struct usage {
     const struct store *store;
     struct waste *waste;
-    struct store_list needed;
+    const struct store_list *needed;
     struct map frames; /* to indexes of `uses` */
     VECTOR(struct frame_use) uses;
     uint64_t memory_size; /* of the frames in use, decoded */
@@ -39,7 +38,6 @@ struct usage {
 
 static void usage_release(struct usage *usage)
 {
-    store_list_release(&usage->needed);
     map_release(&usage->frames);
     free(usage->uses.items);
     map_release(&usage->holders);
@@ -124,26 +122,24 @@ static bool is_used(const struct frame_use *use, const struct frame *frame, stru
     return use->slices[slice / 64] >> slice % 64 & 1;
 }
 
-static struct error *note_member(struct usage *usage, const char *path)
+static struct error *note_uses_of(struct usage *usage, const char *path)
 {
-    SCOPED(directory_release) struct directory directory = {0};
     OWNED(source_close) struct source *dump = NULL;
-    TRY(archive_read_member(path, &directory));
-    TRY(store_list_merge(&usage->needed, &directory.files));
-    OWNED(error_free)
-    struct error *error = source_open(path, &dump) ?: pack_each_copy(dump, note_use, usage);
-    const bool damaged = error_is_damage(error) && !archive_member_is_gone(path, error);
-    if (!damaged)
-        return TAKE(error);
-    /* A member of an archive further down is not ours to judge. */
-    return store_owns(usage->store, &directory) ? string_list_add(&usage->waste->damaged, path)
-                                                : NULL;
+    TRY(source_open(path, &dump));
+    const struct directory *member = pack_directory(dump);
+    /* A member of an archive further down has its own store. */
+    return member && store_owns(usage->store, member) ? pack_each_copy(dump, note_use, usage)
+                                                      : NULL;
 }
 
-static struct error *note_member_unless_gone(void *usage, const char *path)
+static struct error *note_member(void *context, const char *path)
 {
-    OWNED(error_free) struct error *error = note_member(usage, path);
-    return archive_member_is_gone(path, error) ? NULL : error_at(TAKE(error), "%s", path);
+    struct usage *usage = context;
+    OWNED(error_free) struct error *error = note_uses_of(usage, path);
+    if (archive_member_is_gone(path, error))
+        return NULL;
+    return error_is_damage(error) ? string_list_add(&usage->waste->damaged, path)
+                                  : error_at(TAKE(error), "%s", path);
 }
 
 /* How many of a frame's stored bytes are wasted. `file` is the index of the file that holds it. */
@@ -199,7 +195,7 @@ static struct error *note_file(void *context, struct store_name name, uint64_t s
 {
     struct usage *usage = context;
     usage->waste->store_size += size;
-    if (store_list_has(&usage->needed, name))
+    if (store_list_has(usage->needed, name))
         return VECTOR_PUSH(&usage->waste->files, (struct wasteful_file){name, size});
     usage->waste->unneeded += size;
     return NULL;
@@ -230,11 +226,11 @@ static void keep_worthwhile(struct waste *waste)
     waste->files.count = count;
 }
 
-struct error *waste_estimate(const struct store *store, struct waste *waste)
+struct error *waste_estimate(const struct census *census, struct waste *waste)
 {
-    SCOPED(usage_release) struct usage usage = {store, waste};
-    TRY(archive_each_member(store->folder,
-                            &(struct member_visitor){note_member_unless_gone, &usage}));
+    const struct store *store = census->store;
+    SCOPED(usage_release) struct usage usage = {store, waste, &census->needed};
+    TRY(census_each_member(census, &(struct member_visitor){note_member, &usage}));
     TRY(archive_each_store_file(store, note_file, &usage));
     VECTOR_SORT(&waste->files, compare_oldest_first);
     for (size_t i = 0; i < waste->files.count; i++)

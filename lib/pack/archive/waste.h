@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "pack/format/store.h"
+#include "pack/archive/census.h"
 
 struct wasteful_file {
     struct store_name name;
@@ -21,7 +21,7 @@ struct waste {
     struct store_list suspect;
 };
 
-struct error *waste_estimate(const struct store *store, struct waste *waste);
+struct error *waste_estimate(const struct census *census, struct waste *waste);
 void waste_release(struct waste *waste);
 
 /* About how many bytes --compact would free. */
