@@ -199,7 +199,7 @@ ABORT = """
     import ctypes, faulthandler, resource, threading
     from support.fake_driver import write_dump
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    faulthandler.enable()
+    faulthandler.enable(all_threads=False)  # Reading running threads can crash.
     listing = threading.Event()
     def slow_listing(torch, device):
         listing.set()
