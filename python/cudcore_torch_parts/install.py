@@ -50,8 +50,8 @@ def start_watching(target: str, marker: Optional[str], device: str, quiet: bool)
     file = None if target.startswith("|") else os.path.abspath(target)
     template = marker or file and file.replace("%h", socket.gethostname())
     watcher = Watcher(template, bool(marker), device, quiet)
-    os.register_at_fork(before=lambda: watcher and watcher.pause(),
-                        after_in_parent=lambda: watcher and watcher.resume(),
+    os.register_at_fork(before=lambda: watcher.pause() if watcher else None,
+                        after_in_parent=lambda: watcher.resume() if watcher else None,
                         after_in_child=restart_in_child)
     atexit.register(wait)
     getattr(threading, "_register_atexit")(wait)  # multiprocessing's children skip atexit.

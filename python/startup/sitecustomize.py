@@ -1,7 +1,8 @@
 """Loads cudcore_torch into a process when it imports PyTorch.
 
 cudcore-run puts this folder first on PYTHONPATH, so every Python process below it runs this file at
-its start. It must therefore import nothing that Python has not loaded anyway.
+its start. It must therefore import nothing that Python has not loaded anyway, and even Python 2
+must be able to run it, which is why its types are in comments.
 """
 
 import os
@@ -10,7 +11,7 @@ import sys
 FOLDER = os.path.dirname(__file__)
 
 
-def load_cudcore_torch() -> None:
+def load_cudcore_torch():  # type: () -> None
     import importlib.util
     path = os.path.join(os.path.dirname(os.path.realpath(FOLDER)), "cudcore_torch.py")
     spec = importlib.util.spec_from_file_location("cudcore_torch", path)
@@ -30,7 +31,7 @@ class TorchImportHook:
 
     done = False
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+    def find_spec(self, name, path=None, target=None):  # type: (str, object, object) -> None
         if self.done or name.partition(".")[0] != "torch":
             return
         # Many libraries only ask importlib.util.find_spec() whether PyTorch is installed.
@@ -38,22 +39,22 @@ class TorchImportHook:
         if not asker or asker.f_globals.get("__name__") != "importlib.util":
             self.load()
 
-    def load(self) -> None:
+    def load(self):  # type: () -> None
         self.done = True
         try:
             load_cudcore_torch()
         except Exception as error:
-            print("cudcore-run: tensors will have no names: %r" % error, file=sys.stderr)
+            sys.stderr.write("cudcore-run: tensors will have no names: %r\n" % error)
 
 
-def run_hidden_sitecustomize() -> None:
+def run_hidden_sitecustomize():  # type: () -> None
     """Runs the sitecustomize that Python would find without us, and leaves it in our place."""
     sys.path[:] = [folder for folder in sys.path if folder != FOLDER]
     ours = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")
     except ImportError as error:
-        if error.name != "sitecustomize":
+        if str(error).replace("'", "") != "No module named sitecustomize":
             raise
     finally:
         sys.modules.setdefault("sitecustomize", ours)

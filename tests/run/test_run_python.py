@@ -1,5 +1,6 @@
 """Python processes below cudcore-run get cudcore_torch, with no change to their code."""
 
+import ast
 import sys
 import textwrap
 
@@ -49,6 +50,12 @@ def test_the_users_sitecustomize_still_runs(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import no_such_module")
     result = capture(tmp_path, sys.executable, "-c", "", PYTHONPATH=str(tmp_path))
     assert b"no_such_module" in result.stderr
+
+
+def test_an_old_python_can_read_the_startup_file():
+    tree = ast.parse((ROOT / "python/startup/sitecustomize.py").read_text(), feature_version=(3, 4))
+    assert not [node for node in ast.walk(tree)
+                if getattr(node, "annotation", None) or getattr(node, "returns", None)]
 
 
 def test_importing_torch_changes_no_variable_and_the_two_lines_still_work(tmp_path):
