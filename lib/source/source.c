@@ -58,8 +58,10 @@ void source_close(struct source *source)
     error_free(source->loss);
     labels_release(&source->labels);
     free(source->home);
-    OWNED(scratch_tree_remove) struct scratch_tree *companions = source->companions;
+    struct scratch_tree *companions = source->companions;
     source->class->destroy(source);
+    if (companions)
+        scratch_tree_remove(companions);
 }
 
 struct error *error_digest_mismatch(void)
