@@ -104,7 +104,7 @@ static struct error *read_dumps(struct triage *triage, struct operands operands)
     return NULL;
 }
 
-static struct error *mark_bug(struct history *history)
+static struct error *mark_bug(struct bug_history *history)
 {
     struct record *record;
     TRY(history_find(history, bug, &record));

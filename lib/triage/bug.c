@@ -65,7 +65,7 @@ static struct error *gather_dumps(struct bug *bug)
     return occurrences_count(&bug->dumps, &bug->occurrences);
 }
 
-struct error *bug_judge(struct bug *bug, struct history *history)
+struct error *bug_judge(struct bug *bug, struct bug_history *history)
 {
     const struct record *record = bug->record;
     TRY(gather_dumps(bug));

@@ -35,7 +35,7 @@ static inline bool bug_fails_gate(const struct bug *bug)
 }
 
 /* Call this when the history has counted all dumps, and `variants` is complete. */
-struct error *bug_judge(struct bug *bug, struct history *history);
+struct error *bug_judge(struct bug *bug, struct bug_history *history);
 
 /* Those with dumps first, and of them the new and the regressed. */
 int bug_compare(const void *left, const void *right);

@@ -21,7 +21,7 @@ static void record_free(struct record *record)
     free(record);
 }
 
-void history_release(struct history *history)
+void history_release(struct bug_history *history)
 {
     VECTOR_EACH (record, &history->records)
         record_free(*record);
@@ -37,20 +37,21 @@ void history_release(struct history *history)
     string_pool_release(&history->strings);
 }
 
-struct record *history_get(const struct history *history, const char *id)
+struct record *history_get(const struct bug_history *history, const char *id)
 {
     size_t index;
     return map_get(&history->by_id, key_of(id), &index) ? history->records.items[index] : NULL;
 }
 
-struct error *history_find(const struct history *history, const char *id, struct record **record)
+struct error *history_find(const struct bug_history *history, const char *id,
+                           struct record **record)
 {
     *record = history_get(history, id);
     return *record ? NULL : error_new(ERROR_USAGE, "no bug has the id '%s'", id);
 }
 
 /* The same crash gets the same id in two branches of the file, so that they can be merged. */
-static struct label choose_id(const struct history *history, const struct traits *traits)
+static struct label choose_id(const struct bug_history *history, const struct traits *traits)
 {
     struct hash128 hash = map_key(traits->is_unidentified, 0);
     hash = hash128_chain_text(hash, traits->signatures.count ? traits->signatures.items[0] : NULL);
@@ -72,7 +73,7 @@ static struct error *add_once(record_list *records, struct record *record)
     return VECTOR_PUSH(records, record);
 }
 
-static struct error *index_signatures(struct history *history, struct record *record,
+static struct error *index_signatures(struct bug_history *history, struct record *record,
                                       const name_list *signatures)
 {
     VECTOR_EACH (signature, signatures) {
@@ -86,7 +87,7 @@ static struct error *index_signatures(struct history *history, struct record *re
     return NULL;
 }
 
-struct error *history_learn(struct history *history, struct record *record,
+struct error *history_learn(struct bug_history *history, struct record *record,
                             const struct traits *traits)
 {
     TRY(traits_learn(&record->traits, traits, &history->strings));
@@ -94,8 +95,8 @@ struct error *history_learn(struct history *history, struct record *record,
     return index_signatures(history, record, &traits->if_inlined);
 }
 
-struct error *history_add(struct history *history, const char *id, const struct traits *traits,
-                          struct record **record)
+struct error *history_add_record(struct bug_history *history, const char *id,
+                                 const struct traits *traits, struct record **record)
 {
     const struct label spare = choose_id(history, traits);
     id = id && !history_get(history, id) ? id : spare.text;
@@ -109,7 +110,7 @@ struct error *history_add(struct history *history, const char *id, const struct 
     return history_learn(history, *record, traits);
 }
 
-static struct error *add_agreeing(const struct history *history, const struct traits *traits,
+static struct error *add_agreeing(const struct bug_history *history, const struct traits *traits,
                                   const name_list *signatures, bool undecided, record_list *found)
 {
     VECTOR_EACH (signature, signatures) {
@@ -123,7 +124,7 @@ static struct error *add_agreeing(const struct history *history, const struct tr
     return NULL;
 }
 
-struct error *history_candidates(const struct history *history, const struct traits *traits,
+struct error *history_candidates(const struct bug_history *history, const struct traits *traits,
                                  record_list *candidates)
 {
     TRY(add_agreeing(history, traits, &traits->signatures, false, candidates));
@@ -166,8 +167,8 @@ static struct record *find_only(const record_list *candidates)
  * An undecided record takes only dumps that show exactly what it does. If it learned from others,
  * the next new bug in its kernel would pass as known.
  */
-struct error *history_place(struct history *history, const char *id, const struct traits *traits,
-                            struct record **record)
+struct error *history_place(struct bug_history *history, const char *id,
+                            const struct traits *traits, struct record **record)
 {
     SCOPED(vector_release) record_list candidates = {0};
     SCOPED(vector_release) record_list undecided = {0};
@@ -177,7 +178,7 @@ struct error *history_place(struct history *history, const char *id, const struc
     *record = *record ?: find_equal(&undecided, traits);
     if (*record)
         return history_learn(history, *record, traits);
-    TRY(history_add(history, id, traits, record));
+    TRY(history_add_record(history, id, traits, record));
     (*record)->is_undecided = candidates.count > 0;
     return NULL;
 }
@@ -217,7 +218,7 @@ static struct error *count_in_night(struct night *night, uint64_t id, bool *coun
     return NULL;
 }
 
-struct error *history_count(struct history *history, struct record *record,
+struct error *history_count(struct bug_history *history, struct record *record,
                             const struct triage_dump *dump)
 {
     struct string_pool *pool = &history->strings;
@@ -242,7 +243,7 @@ bool record_has_regressed(const struct record *record)
     return record->last.time != TIME_UNKNOWN && record->last.time > record->fixed;
 }
 
-uint32_t history_latest_night(const struct history *history)
+uint32_t history_latest_night(const struct bug_history *history)
 {
     uint64_t latest = 0;
     VECTOR_EACH (record, &history->records)
@@ -251,7 +252,7 @@ uint32_t history_latest_night(const struct history *history)
     return latest ? night_of(latest) : NIGHT_UNKNOWN;
 }
 
-struct error *history_note_loaded(struct history *history, struct record *record)
+struct error *history_note_loaded(struct bug_history *history, struct record *record)
 {
     record->is_loaded = true;
     VECTOR_EACH (site, &record->sites)
@@ -261,17 +262,17 @@ struct error *history_note_loaded(struct history *history, struct record *record
                : NULL;
 }
 
-struct error *history_note_loaded_site(struct history *history, const char *site)
+struct error *history_note_loaded_site(struct bug_history *history, const char *site)
 {
     return map_put(&history->loaded_sites, key_of(site), 0);
 }
 
-bool history_loaded_site(const struct history *history, const char *site)
+bool history_loaded_site(const struct bug_history *history, const char *site)
 {
     return map_has(&history->loaded_sites, key_of(site));
 }
 
-const struct record *history_loaded_family(const struct history *history, const char *family)
+const struct record *history_loaded_family(const struct bug_history *history, const char *family)
 {
     size_t index;
     return family && map_get(&history->loaded_families, key_of(family), &index)

@@ -44,7 +44,7 @@ struct record {
 typedef VECTOR(struct record *) record_list;
 
 /* A zeroed history is empty. */
-struct history {
+struct bug_history {
     record_list records; /* in the order of the file */
     struct map by_id, by_signature;
     VECTOR(record_list) signature_groups; /* what `by_signature` leads to */
@@ -53,35 +53,36 @@ struct history {
     struct string_pool strings;
 };
 
-void history_release(struct history *history);
+void history_release(struct bug_history *history);
 
 /* NULL if there is no such bug. */
-struct record *history_get(const struct history *history, const char *id);
+struct record *history_get(const struct bug_history *history, const char *id);
 
 /* The same for an id that a user has given, where that is an error. */
-struct error *history_find(const struct history *history, const char *id, struct record **record);
+struct error *history_find(const struct bug_history *history, const char *id,
+                           struct record **record);
 
 /* Adds a record. It gets `id` if that is given and free, and otherwise one made from its traits. */
-struct error *history_add(struct history *history, const char *id, const struct traits *traits,
-                          struct record **record);
+struct error *history_add_record(struct bug_history *history, const char *id,
+                                 const struct traits *traits, struct record **record);
 
 /* Adds to a record's traits what only `traits` show. */
-struct error *history_learn(struct history *history, struct record *record,
+struct error *history_learn(struct bug_history *history, struct record *record,
                             const struct traits *traits);
 
 /* Lists the bugs that a crash may be, one that was launched alike first. Free the `items`. */
-struct error *history_candidates(const struct history *history, const struct traits *traits,
+struct error *history_candidates(const struct bug_history *history, const struct traits *traits,
                                  record_list *candidates);
 
 /*
  * Gives the record to which a crash belongs, which learns the crash's traits. If there is none, or
- * the crash may be any of several bugs, one is added as by history_add.
+ * the crash may be any of several bugs, one is added as by history_add_record.
  */
-struct error *history_place(struct history *history, const char *id, const struct traits *traits,
-                            struct record **record);
+struct error *history_place(struct bug_history *history, const char *id,
+                            const struct traits *traits, struct record **record);
 
 /* Counts a dump, unless it has been counted before. */
-struct error *history_count(struct history *history, struct record *record,
+struct error *history_count(struct bug_history *history, struct record *record,
                             const struct triage_dump *dump);
 
 /* Makes this the record's first or last sighting, if it is. `is_latest` decides a tie. */
@@ -92,10 +93,10 @@ struct error *record_sight(struct record *record, uint64_t time, const label_lis
 bool record_has_regressed(const struct record *record);
 
 /* The latest night in which any bug was seen, or NIGHT_UNKNOWN. */
-uint32_t history_latest_night(const struct history *history);
+uint32_t history_latest_night(const struct bug_history *history);
 
 /* What the --known files have, whatever has been counted since. */
-struct error *history_note_loaded(struct history *history, struct record *record);
-struct error *history_note_loaded_site(struct history *history, const char *site);
-bool history_loaded_site(const struct history *history, const char *site);
-const struct record *history_loaded_family(const struct history *history, const char *family);
+struct error *history_note_loaded(struct bug_history *history, struct record *record);
+struct error *history_note_loaded_site(struct bug_history *history, const char *site);
+bool history_loaded_site(const struct bug_history *history, const char *site);
+const struct record *history_loaded_family(const struct bug_history *history, const char *family);

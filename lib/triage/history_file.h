@@ -10,7 +10,7 @@
  * Adds a file ("-" is standard input) to the history. Its lines may also be the output of
  * `cudcore-triage --json` or `cudcore-json --summary`, of any release.
  */
-struct error *history_load(struct history *history, const char *path);
+struct error *history_load(struct bug_history *history, const char *path);
 
 /* The right to change a history file, which one process has at a time. */
 struct history_lock {
@@ -23,7 +23,7 @@ struct error *history_lock_take(struct history_lock *lock, const char *path, boo
 void history_lock_release(struct history_lock *lock);
 
 /* Replaces the file in one step, so that a kill leaves either the old or the new. */
-struct error *history_save(const struct history *history, const struct history_lock *lock);
+struct error *history_save(const struct bug_history *history, const struct history_lock *lock);
 
 /* Emits the members that the file and the JSON report share: when the bug was seen, and where. */
 void record_emit_sightings(struct buffer *out, const struct record *record);
@@ -31,7 +31,7 @@ void record_emit_sightings(struct buffer *out, const struct record *record);
 /* What follows is shared by the files that read a history. */
 
 /* Reads the member "traits" as traits_emit wrote it. */
-struct error *history_read_traits(struct history *history, const json_t *line,
+struct error *history_read_traits(struct bug_history *history, const json_t *line,
                                   struct traits *traits);
 
 /* The member may be null or missing. */
@@ -39,7 +39,7 @@ struct error *history_read_labels(const json_t *object, const char *key, label_l
 struct error *history_read_time(const json_t *object, const char *key, uint64_t *time);
 
 struct report_reader {
-    struct history *history;
+    struct bug_history *history;
     json_t *library_rules;
     struct map dumps_seen; /* so that a report that was appended twice counts once */
 };

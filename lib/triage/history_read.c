@@ -20,7 +20,7 @@ static bool is_absent(const json_t *value)
 }
 
 /* Leaves `*text` as it is if the member is null, missing or empty. */
-static struct error *read_text(struct history *history, const json_t *object, const char *key,
+static struct error *read_text(struct bug_history *history, const json_t *object, const char *key,
                                const char **text)
 {
     const json_t *value = json_object_get(object, key);
@@ -30,7 +30,7 @@ static struct error *read_text(struct history *history, const json_t *object, co
     return string_pool_adopt(&history->strings, text);
 }
 
-static struct error *read_names(struct history *history, const json_t *object, const char *key,
+static struct error *read_names(struct bug_history *history, const json_t *object, const char *key,
                                 size_t most, name_list *names)
 {
     const json_t *array = json_object_get(object, key), *item;
@@ -70,7 +70,7 @@ struct error *history_read_labels(const json_t *object, const char *key, label_l
     return NULL;
 }
 
-struct error *history_read_traits(struct history *history, const json_t *line,
+struct error *history_read_traits(struct bug_history *history, const json_t *line,
                                   struct traits *traits)
 {
     const json_t *object = json_object_get(line, "traits");
@@ -124,7 +124,8 @@ static struct error *read_nights(struct loader *loader, const json_t *line, nigh
 }
 
 /* Two branches may each have counted other dumps of a night, and then their ids add up. */
-static struct error *read_dump_ids(struct history *history, const char *ids, struct night *night)
+static struct error *read_dump_ids(struct bug_history *history, const char *ids,
+                                   struct night *night)
 {
     const size_t first = night->dump_ids.count;
     for (char *end; *ids; ids = end) {
@@ -171,7 +172,8 @@ static struct error *read_sighting(const json_t *line, const char *time_key, con
 }
 
 /* Of two lines for one bug, the later mark holds, and neither note is lost. */
-static struct error *read_marks(struct history *history, const json_t *line, struct record *record)
+static struct error *read_marks(struct bug_history *history, const json_t *line,
+                                struct record *record)
 {
     OWNED(free) char *joined = NULL;
     const char *note = NULL;
@@ -195,7 +197,7 @@ static int append_dumped(const char *text, size_t size, void *out)
 }
 
 /* Keeps what people have added to the line, such as an owner. This empties `line` of the rest. */
-static struct error *keep_other_members(struct history *history, json_t *line,
+static struct error *keep_other_members(struct bug_history *history, json_t *line,
                                         struct record *record)
 {
     static const char *const ours[] = {
@@ -223,22 +225,22 @@ static struct error *keep_other_members(struct history *history, json_t *line,
 }
 
 /* A merge that keeps both sides of a conflict leaves two lines for a bug, which become one. */
-static struct error *record_for_line(struct history *history, const char *id, const json_t *line,
-                                     struct record **record)
+static struct error *record_for_line(struct bug_history *history, const char *id,
+                                     const json_t *line, struct record **record)
 {
     SCOPED(traits_release) struct traits traits = {0};
     TRY(history_read_traits(history, line, &traits));
     *record = history_get(history, id);
     if (*record && traits_agree(&traits, &(*record)->traits))
         return history_learn(history, *record, &traits);
-    TRY(history_add(history, id, &traits, record));
+    TRY(history_add_record(history, id, &traits, record));
     (*record)->is_undecided = json_is_true(json_object_get(line, "undecided"));
     return NULL;
 }
 
 static struct error *read_bug(struct loader *loader, json_t *line)
 {
-    struct history *history = loader->reports.history;
+    struct bug_history *history = loader->reports.history;
     const char *id = json_member_string(line, "bug");
     struct record *record;
     if (!id || !*id)
@@ -276,7 +278,7 @@ static struct error *read_line(void *context, json_t *line)
                                           "cudcore-json --summary");
 }
 
-struct error *history_load(struct history *history, const char *path)
+struct error *history_load(struct bug_history *history, const char *path)
 {
     struct loader loader = {.reports.history = history};
     struct error *error = jsonfile_each_record(path, read_line, &loader);

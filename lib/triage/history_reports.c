@@ -23,7 +23,7 @@ static bool is_of_kind(struct crash crash, enum crash_kind kind)
 static struct error *read_traits(struct report_reader *reader, struct crash crash,
                                  struct traits *traits)
 {
-    struct history *history = reader->history;
+    struct bug_history *history = reader->history;
     if (json_object_get(crash.dumps, "traits"))
         return history_read_traits(history, crash.dumps, traits);
     if (!reader->library_rules)
@@ -81,7 +81,8 @@ static struct error *add_dumps(struct report_reader *reader, struct crash crash,
     return names_add(&record->hosts, labels_get(&labels, "host"), MOST_RECORDED_NAMES, pool);
 }
 
-static struct error *add_site(struct history *history, struct record *record, const json_t *site)
+static struct error *add_site(struct bug_history *history, struct record *record,
+                              const json_t *site)
 {
     if (!json_is_string(site))
         return NULL;
@@ -90,7 +91,8 @@ static struct error *add_site(struct history *history, struct record *record, co
                      &history->strings);
 }
 
-static struct error *describe(struct history *history, struct crash crash, struct record *record)
+static struct error *describe(struct bug_history *history, struct crash crash,
+                              struct record *record)
 {
     struct headline headline = {0};
     const json_t *site;
@@ -112,7 +114,7 @@ static struct error *describe(struct history *history, struct crash crash, struc
  * A report without traits does not say how two hangs of one kernel and command differ. But it has
  * kept them apart, so each gets a record of its own, to be filled in by the dumps that come next.
  */
-static struct error *place_crash(struct history *history, struct crash crash,
+static struct error *place_crash(struct bug_history *history, struct crash crash,
                                  const struct traits *traits, struct map *taken,
                                  struct record **record)
 {
@@ -129,7 +131,7 @@ static struct error *place_crash(struct history *history, struct crash crash,
         if (i < candidates.count)
             *record = candidates.items[i];
         else
-            TRY(history_add(history, NULL, traits, record));
+            TRY(history_add_record(history, NULL, traits, record));
     }
     return map_put(taken, hash128_chain_text(map_key((*record)->index, 0), command), 0);
 }

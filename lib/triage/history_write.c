@@ -62,7 +62,7 @@ static int compare_latest_first(const void *left, const void *right)
     return compare_u64(((const struct night *)right)->number, ((const struct night *)left)->number);
 }
 
-static struct error *find_first_remembered(const struct history *history, uint32_t *first)
+static struct error *find_first_remembered(const struct bug_history *history, uint32_t *first)
 {
     SCOPED(vector_release) night_list nights = {0};
     VECTOR_EACH (record, &history->records)
@@ -162,7 +162,7 @@ static struct error *emit_record(struct writer *writer, const struct record *rec
     return buffer_check(out);
 }
 
-static struct error *write_records(const struct history *history, struct outfile *file)
+static struct error *write_records(const struct bug_history *history, struct outfile *file)
 {
     SCOPED(writer_release) struct writer writer = {0};
     TRY(find_first_remembered(history, &writer.first_remembered));
@@ -176,7 +176,7 @@ static struct error *write_records(const struct history *history, struct outfile
     return NULL;
 }
 
-struct error *history_save(const struct history *history, const struct history_lock *lock)
+struct error *history_save(const struct bug_history *history, const struct history_lock *lock)
 {
     OWNED(outfile_close) struct outfile *file = NULL;
     struct stat old;

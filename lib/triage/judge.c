@@ -9,8 +9,8 @@ struct placement {
 
 typedef VECTOR(struct placement) placements;
 
-static struct error *add_placement(const struct history *history, struct triage_variant *variant,
-                                   placements *list)
+static struct error *add_placement(const struct bug_history *history,
+                                   struct triage_variant *variant, placements *list)
 {
     SCOPED(vector_release) record_list candidates = {0};
     struct placement placement = {variant};
@@ -45,7 +45,7 @@ static struct error *make_id_distinct(struct map *copies, struct triage_dump *du
 }
 
 /* A record is described by its latest dumps. Earlier ones only fill in what it lacks. */
-static struct error *describe(struct history *history, const struct triage_variant *variant,
+static struct error *describe(struct bug_history *history, const struct triage_variant *variant,
                               bool is_latest)
 {
     const struct report *report = variant->report;
@@ -62,7 +62,7 @@ static struct error *describe(struct history *history, const struct triage_varia
     return string_pool_adopt(&history->strings, &record->family);
 }
 
-static struct error *place(struct history *history, struct triage_variant *variant,
+static struct error *place(struct bug_history *history, struct triage_variant *variant,
                            struct map *copies)
 {
     TRY(history_place(history, NULL, &variant->traits, &variant->record));

@@ -46,7 +46,7 @@ static int compare_tallies(const void *left, const void *right)
     return compare_u64(b->own_bugs, a->own_bugs);
 }
 
-struct error *suspect_find(const struct history *history, struct suspect *suspect)
+struct error *suspect_find(const struct bug_history *history, struct suspect *suspect)
 {
     SCOPED(map_release) struct map by_gpu = {0};
     SCOPED(vector_release) tallies gpus = {0};

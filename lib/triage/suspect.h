@@ -16,4 +16,4 @@ struct suspect {
     size_t other_gpus; /* that are known from the dumps of other bugs */
 };
 
-struct error *suspect_find(const struct history *history, struct suspect *suspect);
+struct error *suspect_find(const struct bug_history *history, struct suspect *suspect);

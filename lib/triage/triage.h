@@ -54,7 +54,7 @@ struct triage {
     size_t dump_count, other_file_count;
 
     /* Set by triage_judge */
-    struct history history;
+    struct bug_history history;
     VECTOR(struct bug) bugs;   /* all that the history has, in the order of bug_compare */
     VECTOR(struct bug) listed; /* borrows the first of them, which the report is about */
     uint32_t latest_night;     /* in which the history has a dump, or NIGHT_UNKNOWN */
