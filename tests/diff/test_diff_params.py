@@ -5,8 +5,9 @@ import struct
 import pytest
 
 from support.cubins import cubin
-from support.diff_inputs import BASE, diff, edited, launched, poke, text, written
+from support.diff_inputs import BASE, diff, edited, kernels, launched, poke, text, written
 from support.dump_builder import Device, Module, Region, build, context_handle, find
+from support.injection import each_failure, startup_allocations
 from support.pages import page_of
 from support.tools import WILD, run, sweep, table
 
@@ -131,6 +132,20 @@ def test_relocated_addresses_in_code_are_no_change(tmp_path):
     a, address, opcode = written(tmp_path, dump(None), dump(5), dump(0))
     run("diff", a, address)
     assert "modules  code of " in text(a, opcode)
+
+
+@pytest.mark.slow
+def test_a_failed_allocation_never_changes_the_verdict(tmp_path):
+    def other_code(sections):
+        image = sections[find(sections, "relfimg")[0]]
+        poke(image, kernels((9, 0)).extent(".text.padded").start, b"\0")
+
+    changed = launched("by_block", b"\1" + TENSORS[1:])
+    pair = written(tmp_path, launched("by_block", TENSORS), edited(changed, other_code))
+    expected = text(*pair)
+    assert "params   same" in expected and "code of padded: " in expected
+    for result in each_failure("alloc", "diff", *pair, first=startup_allocations(), step=11):
+        assert result.stdout.decode() == expected or b"memory" in result.stderr
 
 
 @pytest.mark.needs("corpus")

@@ -12,6 +12,8 @@ from support.cubins import cubin, unpacked
 from support.diff_inputs import edited, launched, poke, written
 from support.dump_builder import Block, Device, Lane, Module, Region, Section, Warp
 from support.dump_builder import assemble, build, disassemble, find
+from support.fuzz_seeds import shrunk_sample
+from support.injection import each_failure, startup_allocations
 from support.launch_dumps import BUFFER, launch
 from support.tools import SAMPLES, TESTDATA, WILD, confined, lines, run, sweep, table, validate
 
@@ -194,6 +196,16 @@ def test_no_change_to_the_record_crashes_a_tool():
     for at in range(start, start + min(len(record), 60)):
         confined("json", "--table", "waits", "-",
                  input=shared[:at] + bytes([shared[at] ^ 0x81]) + shared[at + 1:])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, step", [("fault-assert", 41), ("stall-peer", 101)])
+def test_a_failed_allocation_never_changes_what_is_shared(tmp_path, name, step):
+    (path,) = written(tmp_path, shrunk_sample(name))
+    expected = share(path.read_bytes())
+    for result in each_failure("alloc", "strip", path, "--share", "-o", "-",
+                               first=startup_allocations(), step=step):
+        assert result.stdout == expected if result.returncode == 0 else b"memory" in result.stderr
 
 
 def stop_in_cuda_gdb(path):

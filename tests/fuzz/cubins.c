@@ -1,4 +1,4 @@
-/* The target that takes a cubin: its sections, symbols, line table and DWARF. */
+/* The target that takes a cubin: its sections, symbols, line table and DWARF, and its trimming. */
 #include "fuzz.h"
 
 #include "analysis/locals/writes.h"
@@ -10,6 +10,8 @@
 #include "code/dwarf/types.h"
 #include "code/identity.h"
 #include "code/module.h"
+#include "export/busy_modules.h"
+#include "export/trim_cubin.h"
 #include "replay/flow.h"
 
 #define FUNCTIONS_TRIED 8
@@ -91,6 +93,24 @@ static struct error *examine_variables(struct module *module, const struct symbo
     return examine_registers(module, function);
 }
 
+static struct error *ignore_section(void *context, const struct section_hash *section)
+{
+    return NULL;
+}
+
+/* Keeps the first function, as if a thread had asserted in it. */
+static struct error *trim(struct source *source, const struct module *module)
+{
+    SCOPED(map_release) struct map busy = {0};
+    SCOPED(buffer_release) struct buffer trimmed = {0};
+    char text[] = "i < n";
+    if (module->symbols.functions.count)
+        TRY(map_put(&busy, busy_code_key(module->symbols.functions.items->section->bytes), 0));
+    const struct trim_request request = {true, &busy, &(struct assertion){.expression = text},
+                                         module->image};
+    return cubin_trim(source, module->image, &request, &trimmed, NULL);
+}
+
 struct error *fuzz_cubin(struct bytes input)
 {
     OWNED(source_close) struct source *source = NULL;
@@ -98,7 +118,9 @@ struct error *fuzz_cubin(struct bytes input)
     SCOPED(module_release) struct module module = {.image = {0, input.size}};
     TRY(source_from_memory(input, &source));
     error_free(cubin_identity(source, module.image, &(struct hash128){0}));
+    error_free(cubin_hash_sections(source, module.image, ignore_section, NULL));
     TRY(module_open(&module, source, &budget));
+    error_free(trim(source, &module));
     for (size_t i = 0; i < min_u64(module.symbols.functions.count, FUNCTIONS_TRIED); i++) {
         error_free(examine_function(&module, source, &module.symbols.functions.items[i]));
         error_free(examine_variables(&module, &module.symbols.functions.items[i], input));
