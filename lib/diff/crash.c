@@ -159,6 +159,10 @@ struct error *compare_crashes(struct comparison *comparison)
 
     SCOPED(buffer_release) struct buffer about = {0};
     report_print_title(&about, comparison->sides[A].report);
+    if (*found) {
+        buffer_text(&about, " -> ");
+        report_print_title(&about, comparison->sides[B].report);
+    }
     const char *text = buffer_string(&about);
     return buffer_check(&about) ?: comparison_finish(comparison, ASPECT_CRASH, text);
 }

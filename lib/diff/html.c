@@ -116,8 +116,10 @@ static struct error *add_compared(void *context, enum aspect aspect, const char 
         view_amount(view, "differences", differences, "difference");
     if (!differences)
         view_text(view, "same", page->totals->skipped[aspect] ? "the rest is the same" : "same");
-    if (!differences || aspect == ASPECT_BUFFERS || aspect == ASPECT_MEMORY)
-        view_printf(view, "about", "%s%s", differences ? "in " : "", about);
+    if (!differences || aspect == ASPECT_CRASH)
+        view_text(view, "about", about);
+    else if (aspect == ASPECT_BUFFERS || aspect == ASPECT_MEMORY)
+        view_printf(view, "about", "in %s", about);
     view_close(view);
     return NULL;
 }

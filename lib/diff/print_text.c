@@ -247,6 +247,10 @@ static struct error *write_compared(void *context, enum aspect aspect, const cha
                       plural(differences), printer->regions, plural(printer->regions),
                       printer->request->type ? "" : "; ? marks a guess, which --type overrides");
     }
+    if (differences && aspect == ASPECT_CRASH) {
+        text_escape(start_line(printer, aspect_name(aspect)), about);
+        return end_line(printer, NOISE_NONE);
+    }
     if (differences)
         return NULL;
     buffer_printf(start_line(printer, aspect_name(aspect)), "%s%s",

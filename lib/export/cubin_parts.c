@@ -115,9 +115,8 @@ static void choose_by_name(struct cubin_parts *parts, const struct trim_request 
         const char *name = cubin_file_name(&parts->file, section);
         if (request->busy_code && section->sh_flags & SHF_CUDA_MERCURY)
             parts->fates[i] = SECTION_DROPPED;
-        else if (request->drop_ptx && is_about_ptx(name))
-            parts->fates[i] = SECTION_EMPTIED;
-        else if (request->busy_code && !is_about_ptx(name) && !describes_code(section, name))
+        else if (is_about_ptx(name) ? request->drop_ptx
+                                    : request->busy_code && !describes_code(section, name))
             parts->fates[i] = SECTION_EMPTIED;
     }
 }

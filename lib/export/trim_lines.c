@@ -117,7 +117,7 @@ struct error *lines_trim(struct buffer *lines, const code_ranges *kept, struct b
         trim_unit(&trimmer);
     }
     /* cuda-gdb crashes if the other names become empty. */
-    for (size_t i = 0; i < trimmer.strings.size; i++)
+    for (size_t i = 0; strings && i < trimmer.strings.size; i++)
         if (strings->data[i] && !trimmer.strings.data[i])
             strings->data[i] = '_';
     return NULL;

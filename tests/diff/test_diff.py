@@ -247,6 +247,7 @@ def test_light_against_full(sample):
 def test_different_programs(sample):
     report = text(sample("scatter-run1"), sample("calls-opt"))
     assert "kernel: scatter -> solver::step" in report
+    assert "crash    illegal address in scatter -> illegal address in solver::step\n" in report
     assert "not compared: these are different programs" in report
     assert len(report.splitlines()) < 15
 
