@@ -2,6 +2,7 @@
  * The driver leaves pools and expandable segments out of a dump, and nothing in the dump says so.
  * We notice that only by the pointers that lead there.
  */
+#include "diff/host_address.h"
 #include "diff/param_reads.h"
 #include "diff/relocation.h"
 

@@ -58,6 +58,9 @@ static void join(struct path *path, const struct path *other)
             path->uniform[slot] = UNKNOWN_VALUE;
         path->marks.general[slot] |= other->marks.general[slot];
         path->marks.uniform[slot] |= other->marks.uniform[slot];
+        uint16_t *origins = path->marks.origins[slot];
+        for (size_t byte = 0; byte < COUNT_OF(path->marks.origins[slot]); byte++)
+            origins[byte] = origins_join(origins[byte], other->marks.origins[slot][byte]);
     }
 }
 

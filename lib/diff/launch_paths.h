@@ -9,10 +9,18 @@
 #include "replay/execute.h"
 #include "replay/replay.h"
 
-/* A flag for each register, for the visitor to use. Where ways join, it is set if either has it. */
+/* What the visitor notes of each register. Where ways join, what either has noted holds. */
 struct register_marks {
     bool general[REGISTER_SLOTS], uniform[REGISTER_SLOTS];
+    uint16_t origins[REGISTER_SLOTS][4]; /* of each byte of a general register; 0 for none */
 };
+
+#define SEVERAL_ORIGINS UINT16_MAX
+
+static inline uint16_t origins_join(uint16_t a, uint16_t b)
+{
+    return a && b && a != b ? SEVERAL_ORIGINS : a | b;
+}
 
 /* Sees each instruction that may run, just before it does so in lane 0 of `step->warp`. */
 typedef struct error *path_visitor(void *context, const struct step *step,

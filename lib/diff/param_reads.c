@@ -1,6 +1,6 @@
 #include "diff/param_reads.h"
 
-#include "diff/launch_paths.h"
+#include "diff/copied_bytes.h"
 #include "state/banks.h"
 
 #define MOST_BLOCKS_FOLLOWED 1024
@@ -13,17 +13,12 @@
 #define SHORTEST_TEXT_ARRAY 32
 #define SHORTEST_TEXT 8
 
-/* Where Linux on x86-64 puts the stack, and the heap of a position-independent program. */
-#define STACK_START UINT64_C(0x7ffc00000000)
-#define STACK_END (UINT64_C(1) << 47)
-#define LOWEST_PIE_HEAP (UINT64_C(1) << 46)
-#define HEAP_REACH GIB(16)
-
 /* A set of these is kept for each byte. */
 enum read_flag {
     READ_MAYBE = 1,
     READ_ALONE = 2, /* by a load of one byte */
     READ_WIDE = 4,
+    READ_IF_USED = 8, /* a byte alone, which may be padding on its way to the stack */
 };
 
 /* A marked register may hold a pointer into the parameters, as __grid_constant__ gives. */
@@ -34,7 +29,8 @@ struct read_finder {
     uint64_t start;        /* of the parameters in bank 0 */
     uint64_t bank_address; /* 0 if unknown */
     struct buffer flags;
-    bool vague; /* some read had an unknown place */
+    struct copied_bytes *copies; /* NULL unless the ways through the kernel are being followed */
+    bool vague;                  /* some read had an unknown place */
 };
 
 static void flag_bytes(struct read_finder *finder, uint64_t bank_offset, uint64_t size,
@@ -73,15 +69,20 @@ static void flag_unknown_index(struct read_finder *finder, uint64_t bank_offset)
 
 /* Returns whether the constant is the address of the parameters or of their bank. */
 static bool note_constant(struct read_finder *finder, const struct step *step,
-                          const struct sass_operand *operand)
+                          const struct sass_operand *operand, unsigned size, uint16_t *origin)
 {
     const struct sass_instruction *in = step->instruction;
     const struct value offset = warp_address(step->warp, 0, operand).low;
-    if (value_is_known(offset))
-        flag_read(finder, offset.bits,
-                  in->operation == OP_LDC ? in->access.size : 4U * operand_words(operand));
-    else
+    const uint64_t at = offset.bits - finder->start;
+    if (!value_is_known(offset)) {
         flag_unknown_index(finder, operand->value);
+    } else if (finder->copies && in->access.size == 1 && !in->uniform && !type_has_sign(in->type) &&
+               at < SEVERAL_ORIGINS - 1) {
+        flag_bytes(finder, offset.bits, 1, READ_IF_USED);
+        *origin = (uint16_t)(at + 1);
+    } else {
+        flag_read(finder, offset.bits, size);
+    }
     const uint32_t pair = offset.bits & ~UINT32_C(4);
     return pair && (pair == finder->layout.params_address || pair == finder->layout.bank_address);
 }
@@ -151,16 +152,20 @@ static struct error *note_instruction(void *context, const struct step *step,
     struct read_finder *finder = context;
     const struct sass_instruction *in = step->instruction;
     bool has_pointer = false;
+    uint16_t origin = 0;
     if (in->known != SASS_FULL)
         note_undecoded(finder, in);
     for (const struct sass_operand *input = in->inputs; input < in->inputs + in->input_count;
          input++) {
-        if (input->kind == SASS_CONSTANT && !input->bank)
-            has_pointer |= note_constant(finder, step, input);
-        else if (input->kind == SASS_ADDRESS && is_marked(marks, input))
+        if (input->kind == SASS_CONSTANT && !input->bank) {
+            unsigned size = in->operation == OP_LDC ? in->access.size : 4U * operand_words(input);
+            TRY(load_narrow_to_mask(&finder->replay->code, in, &size));
+            has_pointer |= note_constant(finder, step, input, size, &origin);
+        } else if (input->kind == SASS_ADDRESS && is_marked(marks, input)) {
             note_access(finder, step, input);
-        else
+        } else {
             has_pointer |= is_marked(marks, input);
+        }
     }
     /* A pointer that is stored, or given to a function that we cannot enter, may lead anywhere. */
     if ((has_pointer && (in->operation == OP_STORE || in->operation == OP_ATOMIC)) ||
@@ -168,7 +173,7 @@ static struct error *note_instruction(void *context, const struct step *step,
          any_marked(marks->general, FIRST_ARGUMENT_REGISTER, ARGUMENT_REGISTERS)))
         flag_everything(finder);
     mark_outputs(step, marks, has_pointer);
-    return NULL;
+    return finder->copies ? copied_bytes_note(finder->copies, step, marks, origin) : NULL;
 }
 
 /* Without knowing the ways through the kernel, any of its instructions may run. */
@@ -193,33 +198,53 @@ static struct error *note_all_instructions(struct read_finder *finder)
     return NULL;
 }
 
+static struct error *settle_copied_bytes(struct read_finder *finder,
+                                         const struct copied_bytes *copies)
+{
+    static const uint8_t flags[] = {[BYTE_MAYBE_READ] = READ_MAYBE, [BYTE_READ] = READ_ALONE};
+    OWNED(free) uint8_t *uses = NULL;
+    TRY(ALLOC(&uses, finder->flags.size));
+    copied_bytes_judge(copies, uses, finder->flags.size);
+    for (size_t at = 0; at < finder->flags.size; at++)
+        if (finder->flags.data[at] & READ_IF_USED)
+            finder->flags.data[at] =
+                (finder->flags.data[at] & (uint8_t)~READ_IF_USED) | flags[uses[at]];
+    return NULL;
+}
+
+/* Follows so many blocks one by one, or with 0 all at once. The flags start anew. */
+static struct error *follow(struct read_finder *finder, uint32_t blocks, bool *complete)
+{
+    const uint32_t *grid = finder->replay->warp.constants.launch.grid;
+    SCOPED(copied_bytes_release) struct copied_bytes copies = {0};
+    uint32_t block[3];
+    struct path_request request = {finder->replay, blocks ? block : NULL, 2 * LIMIT_REPLAY_WORK,
+                                   note_instruction, finder};
+    struct error *error = NULL;
+    memset(finder->flags.data, 0, finder->flags.size);
+    finder->copies = &copies;
+    *complete = true;
+    for (uint32_t number = 0; !error && *complete && number < max_u64(blocks, 1); number++) {
+        for (uint32_t axis = 0, rest = number; blocks && axis < 3; rest /= grid[axis++])
+            block[axis] = rest % grid[axis];
+        error = launch_paths_follow(&request, complete);
+    }
+    finder->copies = NULL;
+    return error ?: settle_copied_bytes(finder, &copies);
+}
+
 /* Kernels that work on many tensors at once index their parameters by the block. */
 static struct error *follow_each_block(struct read_finder *finder)
 {
     const struct launch_size *launch = &finder->replay->warp.constants.launch;
-    const uint32_t *grid = launch->grid;
-    const uint64_t plane = (uint64_t)grid[0] * grid[1];
-    if (!launch->has_grid || plane > MOST_BLOCKS_FOLLOWED ||
-        plane * grid[2] - 1 >= MOST_BLOCKS_FOLLOWED)
+    uint64_t blocks = launch->has_grid;
+    for (size_t axis = 0; axis < 3 && blocks <= MOST_BLOCKS_FOLLOWED; axis++)
+        blocks *= launch->grid[axis];
+    if (!blocks || blocks > MOST_BLOCKS_FOLLOWED)
         return NULL;
-    struct read_finder exact = *finder;
-    exact.flags = (struct buffer){0};
-    TRY(buffer_resize(&exact.flags, finder->flags.size));
-    SCOPED(buffer_release) struct buffer flags = exact.flags;
-    memset(flags.data, 0, flags.size);
-    uint32_t block[3];
-    struct path_request request = {finder->replay, block, 2 * LIMIT_REPLAY_WORK, note_instruction,
-                                   &exact};
-    bool complete = true;
-    for (uint32_t number = 0; complete && number < plane * grid[2]; number++) {
-        block[0] = number % grid[0];
-        block[1] = number / grid[0] % grid[1];
-        block[2] = (uint32_t)(number / plane);
-        TRY(launch_paths_follow(&request, &complete));
-    }
-    if (complete)
-        memcpy(finder->flags.data, flags.data, flags.size);
-    return NULL;
+    bool complete;
+    TRY(follow(finder, (uint32_t)blocks, &complete));
+    return complete ? NULL : follow(finder, 0, &complete);
 }
 
 static struct error *find_reads(struct read_finder *finder)
@@ -235,9 +260,8 @@ static struct error *find_reads(struct read_finder *finder)
         flag_everything(finder);
         return NULL;
     }
-    struct path_request request = {replay, NULL, LIMIT_REPLAY_WORK, note_instruction, finder};
     bool complete;
-    TRY(launch_paths_follow(&request, &complete));
+    TRY(follow(finder, 0, &complete));
     if (!complete)
         return note_all_instructions(finder);
     return finder->vague ? follow_each_block(finder) : NULL;
@@ -295,22 +319,4 @@ struct error *param_reads_find(struct program *program, const struct place *plac
         flag_everything(&finder);
     settle_uses(&params, uses);
     return error_ignore_malformed(error);
-}
-
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : b - a;
-}
-
-bool word_is_host_address(const struct row *context, uint64_t word)
-{
-    const uint64_t heap = row_get(context, CONTEXT_ID), window = windows_of(context).shared;
-    /* A number below 4 GiB, or a small one beside another, is more likely to be a size. */
-    if (word < GIB(4) || (uint32_t)word < MIB(1) || !window || dump_region_at(context->dump, word))
-        return false;
-    if (word >= STACK_START && word < STACK_END)
-        return word > window + GIB(4);
-    /* A context's id is an address in the heap. Without PIE, the heap lies among the sizes. */
-    return heap >= LOWEST_PIE_HEAP && distance(window, heap) > GIB(1024) &&
-           distance(word, heap) < HEAP_REACH;
 }

@@ -15,6 +15,3 @@ enum byte_use {
 /* Fills `uses` with an enum byte_use for each byte of the parameters of `place->grid`. */
 struct error *param_reads_find(struct program *program, const struct place *place,
                                struct buffer *uses);
-
-/* Whether a word looks like an address on the stack or in the heap of the context's process. */
-bool word_is_host_address(const struct row *context, uint64_t word);

@@ -1,4 +1,5 @@
 /* Compares the parameters of paired launches, as far as their kernel can read them. */
+#include "diff/host_address.h"
 #include "diff/param_reads.h"
 #include "diff/relocation.h"
 

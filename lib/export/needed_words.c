@@ -1,5 +1,6 @@
 #include "export/needed_words.h"
 
+#include "diff/host_address.h"
 #include "diff/param_reads.h"
 #include "export/answer.h"
 #include "export/word_filter.h"
@@ -60,8 +61,9 @@ static struct error *add_param_word(struct needed_words *needed, struct extent w
     if (needed->only_params ? maybe_read : !read || maybe_read || doubtful)
         return VECTOR_PUSH(pieces, (struct piece){word, true, .fixed = read && !doubtful});
     for (size_t i = 0; i < word.size; i++)
-        if (uses[i] == BYTE_READ)
-            TRY(VECTOR_PUSH(pieces, (struct piece){{word.offset + i, 1}, true, .fixed = true}));
+        if (uses[i] == BYTE_READ || !needed->only_params)
+            TRY(VECTOR_PUSH(pieces,
+                            (struct piece){{word.offset + i, 1}, true, uses[i] == BYTE_READ}));
     return NULL;
 }
 

@@ -14,6 +14,36 @@ extern "C" __global__ void padded(float *data, Padded p)
         data[threadIdx.x * p.stride] *= p.negate ? -1 : 2;
 }
 
+__device__ __noinline__ long offset_of(const Padded &p, int n)
+{
+    return p.negate ? -n * p.stride : n * p.stride;
+}
+
+// The compiler loads `negate` with three bytes of padding, and then clears those.
+extern "C" __global__ void masked(float *data, Padded p)
+{
+    data[offset_of(p, threadIdx.x)] = 0;
+}
+
+struct Weights {
+    float *cells;
+    float weights[3];
+};
+
+// A store by index makes the compiler copy the struct to the stack, with its padding.
+extern "C" __global__ void copied(int *data, Weights w)
+{
+    w.weights[data[0]] = 1;
+    w.cells[threadIdx.x] = w.weights[0] + w.weights[1];
+}
+
+// Here a load by an unknown index might reach that padding.
+extern "C" __global__ void weighted(int *data, Weights w)
+{
+    w.weights[data[0]] = 1;
+    w.cells[threadIdx.x] = w.weights[data[1]];
+}
+
 // Only the first `rank` slots of the arrays are filled.
 struct Layout {
     int rank;
@@ -51,6 +81,11 @@ struct Tensors {
 };
 
 extern "C" __global__ void by_block(float *data, const __grid_constant__ Tensors tensors)
+{
+    data[tensors.counts[tensors.of_block[blockIdx.x]]] = 0;
+}
+
+extern "C" __global__ void by_block_copied(float *data, Tensors tensors)
 {
     data[tensors.counts[tensors.of_block[blockIdx.x]]] = 0;
 }

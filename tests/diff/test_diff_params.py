@@ -21,9 +21,13 @@ def layout(rank):
 TENSORS = struct.pack("<8i16B", *[9] * 8, 2, 5, *[0] * 14)
 READS = {
     "padded": (struct.pack("<B7xqii", 1, 4, 32, 0), [0, *range(8, 20)]),
+    "masked": (struct.pack("<B7xqii", 1, 4, 32, 0), [0, *range(8, 16)]),
+    "copied": (bytes(24), range(20)),
+    "weighted": (bytes(24), range(24)),
     "unrolled": (layout(2), [*range(12), *range(52, 60)]),
     "looped": (layout(3), [*range(16), *range(52, 64)]),
     "by_block": (TENSORS, [*range(8, 12), *range(20, 24), 32, 33]),
+    "by_block_copied": (TENSORS, range(48)),
     "by_memory": (TENSORS, range(48)),
     "escaping": (TENSORS, range(48)),
     "printing": (b"the index is bad".ljust(64, b"\0"), range(17)),

@@ -130,6 +130,11 @@ def test_padding_within_a_struct_goes_and_is_spelled_as_missing():
             "{0x??????????????01, 0x0000000000000004, 0x????????00000020}")
 
 
+def test_padding_that_is_only_copied_to_the_stack_goes():
+    dump = launched("weighted", struct.pack("<Q3f", BUFFER, 1, 2, 3) + marks(1))
+    assert not has_marks(share(dump)) and struct.pack("<3f", 1, 2, 3) in share(dump)
+
+
 def test_other_kernels_their_lines_and_the_ptx_go():
     code = cubin()
     dump = build([code.device("fetch", [Warp(lanes=[Lane(pc=code.matching("fetch")[2].pc)])])])

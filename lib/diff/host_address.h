@@ -1,0 +1,7 @@
+/* Tells the host's addresses, which change with every run, from the numbers among parameters. */
+#pragma once
+
+#include "dump/row.h"
+
+/* Whether a word looks like an address on the stack or in the heap of the context's process. */
+bool word_is_host_address(const struct row *context, uint64_t word);
