@@ -34,7 +34,7 @@ struct Weights {
 extern "C" __global__ void copied(int *data, Weights w)
 {
     w.weights[data[0]] = 1;
-    w.cells[threadIdx.x] = w.weights[0] + w.weights[1];
+    w.cells[threadIdx.x] = w.weights[0] + w.weights[1] + w.weights[2];
 }
 
 // Here a load by an unknown index might reach that padding.
