@@ -1,6 +1,8 @@
 /* Compares where the threads of two snapshots wait. */
 #include "diff/comparison.h"
 
+#include "dump/metadata.h"
+
 #define FRAMES_SHOWN 4
 
 /* "barrier 3 in named:57", with the user's own frames if there are any. */
@@ -38,6 +40,15 @@ static struct error *compare_place(struct comparison *comparison, const struct w
                          name_place(&comparison->item, either));
 }
 
+/* Without its registers, a thread that waits looks like one that runs. */
+static bool may_hide_waits(const struct side *side)
+{
+    VECTOR_EACH (group, &side->report->hang.groups)
+        if (group->cause.kind == WAIT_RUNNING && side->omitted & OMIT_REGISTERS)
+            return true;
+    return false;
+}
+
 struct error *compare_waits(struct comparison *comparison)
 {
     const struct side *sides = comparison->sides;
@@ -48,6 +59,8 @@ struct error *compare_waits(struct comparison *comparison)
         return comparison_skip(comparison, ASPECT_WAITS, "there are too many places");
     if (!dump_has_all_threads(sides[A].dump) || !dump_has_all_threads(sides[B].dump))
         return comparison_skip(comparison, ASPECT_WAITS, "a dump has lost threads");
+    if (may_hide_waits(&sides[A]) || may_hide_waits(&sides[B]))
+        return comparison_skip(comparison, ASPECT_WAITS, "a dump lacks its threads' registers");
     size_t places = 0;
     VECTOR_EACH (group, &a->groups) {
         places += group->cause.kind != WAIT_RUNNING;
