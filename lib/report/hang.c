@@ -1,6 +1,7 @@
 #include "report/hang.h"
 
 #include "analysis/hang/flag_words.h"
+#include "dump/metadata.h"
 
 #define MOST_GROUPS 6
 #define MOST_RANGES 3
@@ -277,6 +278,14 @@ static void print_heading(const struct fact_list *list, const struct report *rep
                hang->groups.count > 1 ? ", the likeliest cause first" : "");
 }
 
+static bool some_seem_to_run(const struct hang *hang)
+{
+    VECTOR_EACH (group, &hang->groups)
+        if (group->cause.kind == WAIT_RUNNING)
+            return true;
+    return false;
+}
+
 void hang_print(const struct fact_list *list, const struct report *report)
 {
     const struct hang *hang = &report->hang;
@@ -286,6 +295,9 @@ void hang_print(const struct fact_list *list, const struct report *report)
                    "at more places than can be held: see cudcore-json --table waits");
     if (hang->groups.count)
         print_heading(list, report);
+    if (report->origin.omitted & OMIT_REGISTERS && some_seem_to_run(hang))
+        fact_print(list, "",
+                   "the dump lacks registers, so threads that seem to run may be waiting");
     for (size_t i = 0; i < shown; i++)
         print_group(list, hang, &hang->groups.items[i]);
     if (shown < hang->groups.count)

@@ -280,3 +280,8 @@ def test_the_report_of_many_places_fits_a_screen():
     blocks = [Block(index=(n, 65535, 65535), warps=warps) for n in range(5)]
     report = diagnosis(input=dump_of(code, "equal", blocks, SPINS["aborting"][0], size=1024))
     assert len(report) == 13 and report[-1] == "and 1 more: see cudcore-json --table waits"
+
+
+def test_without_registers_a_thread_is_not_simply_said_to_run(sample):
+    stripped = run("strip", sample("hang-stuck"), "--drop", "registers", "-o", "-").stdout
+    assert b"threads that seem to run may be waiting" in run("triage", "-", input=stripped).stdout
