@@ -123,8 +123,3 @@ void cause_emit_members(struct buffer *out, const struct diagnosis *diagnosis,
     else
         emit_null(out, "cause");
 }
-
-void diagnosis_emit_members(struct buffer *out, const struct diagnosis *diagnosis)
-{
-    cause_emit_members(out, diagnosis, &(struct steps){0});
-}

@@ -6,4 +6,3 @@
 
 void cause_emit_members(struct buffer *out, const struct diagnosis *diagnosis,
                         const struct steps *steps);
-void diagnosis_emit_members(struct buffer *out, const struct diagnosis *diagnosis);

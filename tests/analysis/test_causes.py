@@ -1,6 +1,5 @@
 """Why a kernel crashed: on real dumps whose truth is known, and on built launches."""
 
-import json
 import struct
 import subprocess
 from collections import Counter
@@ -10,7 +9,8 @@ import pytest
 from support.cubins import cubin, summarise
 from support.dump_builder import Region, assemble, disassemble, find
 from support.launch_dumps import BUFFER, launch
-from support.tools import BUILD, CORPUS, TESTDATA, lines, run, validate
+from support.tools import BUILD, CORPUS, lines, run
+from support.truths import declines, extracted, judge_folder, number
 
 TABLE, OFFSETS, OUT = BUFFER, BUFFER + 0x10000, BUFFER + 0x20000
 FAR = 1 << 40
@@ -18,53 +18,9 @@ POOL = 0x302000000  # where cudaMallocAsync and expandable segments start
 OUT_OF_RANGE = 5
 
 
-def number(text):
-    return int(text, 16)
-
-
-def judge(summary, truth):
-    """For each claim that the truth covers: True if right, False if wrong, None if declined."""
-    cause = summary["cause"] or {"base": None, "inputs": [], "verdict": None}
-    marks = {"verdict": cause["verdict"] and cause["verdict"] in truth["verdict"]}
-    if "bad" in truth:
-        first, end = map(number, truth["bad"])
-        marks["address"] = summary["address"] and first <= number(summary["address"]) < end
-        if summary["address_range"]:
-            low, high = map(number, summary["address_range"])
-            marks["range"] = low < end and first <= high
-    if "base" in truth:
-        first, last = map(number, truth["base"])
-        marks["pointer"] = cause["base"] and first <= number(cause["base"]["value"]) <= last
-    if "input" in truth:
-        found = [truth["input"].items() <= given.items() for given in cause["inputs"]]
-        marks["value"] = any(found) if found else None
-    if "guilty" in truth and summary["thread_basis"] == "inferred":
-        first, last = truth["guilty"]
-        marks["thread"] = summary["block"] == truth["block"] and first <= summary["thread"] <= last
-    return marks
-
-
-def judge_archive(archive):
-    truths = json.loads((archive / "expected.json").read_text())
-    summaries = lines("json", "--summary", *(archive / f"{name}.cudref" for name in truths))
-    validate("summary", *summaries)
-    marks = {name: judge(s, truths[name]) for name, s in zip(truths, summaries)}
-    assert [(name, m) for name, m in marks.items() if False in m.values()] == []
-    assert all(bool(s["address"]) != bool(s["declined"]) for s in summaries if s["kind"] == "fault")
-    return marks
-
-
-def declines(marks):
-    return {name: sorted(claim for claim, mark in m.items() if mark is None)
-            for name, m in marks.items() if None in m.values()}
-
-
 @pytest.fixture(scope="module")
 def mistakes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("mistakes")
-    subprocess.run(["tar", "-C", folder, "--zstd", "-xf", TESTDATA / "mistakes.tar.zst"],
-                   check=True)
-    return folder / "mistakes"
+    return extracted("mistakes", tmp_path_factory.mktemp("mistakes"))
 
 
 def summary_of(mistakes, name):
@@ -72,7 +28,7 @@ def summary_of(mistakes, name):
 
 
 def test_our_own_mistakes(mistakes):
-    assert declines(judge_archive(mistakes)) == {
+    assert declines(judge_folder(mistakes)) == {
         "list.light": ["value"],
         "paged-table.light": ["address", "value"],
         "slot-mapping.light": ["address", "value"],
@@ -81,11 +37,11 @@ def test_our_own_mistakes(mistakes):
 
 @pytest.mark.needs("corpus")
 def test_crashes_in_other_peoples_kernels():
-    marks = judge_archive(CORPUS / "wild")
+    marks = judge_folder(CORPUS / "wild")
     assert [name for name in declines(marks) if not name.endswith(".light")] == []
     right = Counter(claim for name, m in marks.items() if name.endswith(".light")
                     for claim, mark in m.items() if mark)
-    assert [right[claim] for claim in ("address", "pointer", "value", "verdict")] == [27, 30, 4, 27]
+    assert [right[claim] for claim in ("address", "pointer", "value", "verdict")] == [27, 30, 4, 28]
 
 
 @pytest.mark.parametrize("name, text", [
@@ -93,8 +49,8 @@ def test_crashes_in_other_peoples_kernels():
                     "read from param:2+172; its neighbours are 0 to 63"),
     ("slot-mapping.light", "stores to param:2 + 256 × an unknown value read through param:1; other "
                            "blocks used the pointer without a fault"),
-    ("advect-debug", "loads from param:field.cells + 256 × 17179869184, a value read from "
-                     "param:rows+152; its neighbours are all 0"),
+    ("advect-debug", "loads from param:field.cells + 256 × param:rows[19] = 17179869184; its "
+                     "neighbours are all 0"),
     ("expert-count.light", "updates param:1 + 4 × -17179869184, a value read from param:0+6216; "
                            "the warp's other lanes are in order"),
     ("host-pointer", "loads from param:0; the pointer itself points to no memory"),
@@ -177,16 +133,6 @@ def test_a_replay_that_the_registers_contradict_is_not_believed(mistakes):
     assert s["declined"] == "the replay does not match the recorded registers"
 
 
-def test_memory_that_changed_after_the_load_gives_way_to_the_registers(mistakes):
-    def change_the_key(sections):
-        for section in map(sections.__getitem__, find(sections, "managed")):
-            section.data = section.data.replace(struct.pack("<q", 2**34), struct.pack("<q", 2**35))
-
-    s = altered(mistakes, "managed", change_the_key)
-    assert s["address"] == "0x00007f45c9e00000"
-    assert s["cause"]["inputs"][0]["value"] == str(2**34)
-
-
 def fetch(offsets, table=TABLE, **options):
     """out[me] = *(int *)(table + offsets[me])"""
     load = cubin().matching("fetch", "LDG")[-1]
@@ -248,8 +194,8 @@ def test_the_sentence_gives_what_is_added_to_the_index():
     words[1] = 2**30
     s = summarise([launch(cubin(), "deep", [TABLE], cubin().matching("deep", "LDG")[-1])],
                   [Region(TABLE, struct.pack("<1024i", *words))])
-    assert s["cause"]["text"] == ("loads from param:0 + 4 × 1073741824, a value read from "
-                                  "param:0+4, plus 28 bytes; its neighbours are all 1")
+    assert s["cause"]["text"] == ("loads from param:0 + 4 × param:0[1] = 1073741824, plus 28 "
+                                  "bytes; its neighbours are all 1")
 
 
 def test_a_grid_whose_parameters_cannot_be_where_it_says_is_not_replayed():

@@ -6,12 +6,12 @@ CUDCORE_TRIALS names an archive from testdata/src/trials.sh, to judge besides th
 import json
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from support.tools import TESTDATA, lines, validate
+from support.truths import extracted
 
 SOURCE = (TESTDATA / "src" / "trials.cu").read_text().splitlines()
 BLAMED_LINES = {match[1]: number for number, line in enumerate(SOURCE, 1)
@@ -31,9 +31,7 @@ def read_trials(archive):
 
 @pytest.fixture(scope="module")
 def frozen(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trials")
-    subprocess.run(["tar", "-C", folder, "--zstd", "-xf", TESTDATA / "trials.tar.zst"], check=True)
-    return read_trials(folder / "trials")
+    return read_trials(extracted("trials", tmp_path_factory.mktemp("trials")))
 
 
 @pytest.fixture(params=["frozen", *(["fresh"] if "CUDCORE_TRIALS" in os.environ else [])])
@@ -108,6 +106,7 @@ def test_a_cause_is_the_true_one(trials):
             continue
         flawed = "misaligned" if ".odd" in name else "bad_index"
         assert cause["verdict"] in (None, flawed if summary["kind"] == "fault" else "failed_check")
+        assert not cause["alternatives"] or flawed in cause["alternatives"], name
         assert not cause["base"] or int(cause["base"]["value"], 16) == int(truth["base"], 16), name
         for given in cause["inputs"]:
             assert given["location"].endswith(f"+{8 * guilty}"), name
@@ -118,8 +117,10 @@ def test_how_often_the_faults_get_an_answer(frozen):
     def rates(prefix):
         faults = [s for name, (s, _) in frozen.items()
                   if s["kind"] == "fault" and name.startswith(prefix)]
+        causes = [s["cause"] for s in faults if s["cause"]]
         return (len(faults), sum(s["thread_basis"] == "inferred" for s in faults),
                 sum(s["address"] is not None for s in faults),
-                sum(bool(s["cause"] and s["cause"]["base"]) for s in faults))
+                *(sum(bool(cause[key]) for cause in causes) for key in ("base", "inputs", "verdict")))
 
-    assert (rates(""), rates("debug/")) == ((120, 92, 89, 108), (21, 10, 10, 17))
+    assert (rates(""), rates("debug/")) == (
+        (120, 93, 90, 109, 86, 88), (21, 10, 10, 17, 10, 6))

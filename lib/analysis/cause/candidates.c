@@ -144,8 +144,9 @@ static void add_candidate(struct candidates *candidates, const struct lane_acces
         candidates->first_certain = candidate_of(lane, pass);
     if (!candidates->last.found || candidates->last.pass != pass)
         candidates->last = candidate_of(lane, pass);
-    if (lane->certain && (!candidates->lowest_certain.found ||
-                          lane->address < candidates->lowest_certain.access.address))
+    if (lane->certain && lane->knowledge == KNOW_ADDRESS &&
+        (!candidates->lowest_certain.found ||
+         lane->address < candidates->lowest_certain.access.address))
         candidates->lowest_certain = candidate_of(lane, pass);
     if (lane->certain && lane->address == candidates->high)
         candidates->highest_certain = candidate_of(lane, pass);

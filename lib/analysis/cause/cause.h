@@ -111,11 +111,10 @@ struct cause_index {
     bool known;
     int64_t value; /* with a sign or without, as the code takes it */
     enum likeness likeness;
-    int64_t scale;     /* the value counts this many times; 0 if it is not a plain factor */
-    bool may_wrap;     /* a large value would not be multiplied in full */
-    uint64_t distance; /* 0 if unknown */
-    struct label
-        table; /* of an unknown value: the pointer that it was read through; may be empty */
+    int64_t scale;      /* the value counts this many times; 0 if it is not a plain factor */
+    bool may_wrap;      /* a large value would not be multiplied in full */
+    uint64_t distance;  /* 0 if unknown */
+    struct label table; /* the pointer that it was read through, if no input may say so */
     bool has_rest;
     int64_t rest;
 };
@@ -159,24 +158,25 @@ struct cause {
     verdict_set open; /* those that the evidence so far does not rule out; else empty */
     enum address_space space;
     unsigned size; /* of the access */
-    struct cause_base base;
+
     enum pointer_evidence evidence;
     uint64_t buffer_bytes; /* with POINTER_IN_LIVE_BUFFER: from the pointer to the buffer's end */
-    bool is_untraced;      /* nothing is known of a global address but itself */
-    uint64_t untraced_address;
-    bool has_offset;
+    struct cause_base base;
     int64_t offset; /* from the base or, in shared and local memory, from zero */
+    bool has_offset;
+    bool is_untraced; /* nothing is known of a global address but `untraced_address` itself */
 
+    bool memory_has_changed; /* in some value that the warp read; no input may show which */
+    bool blames_input;       /* the first input accounts for the offset, or fails the check */
+    /* Or it led to a read outside a buffer, and the input with this number does. Else 0. */
+    unsigned stray_input;
     struct cause_input inputs[MOST_CAUSE_INPUTS]; /* the nearest in the chain first */
     size_t input_count;
-    bool blames_input; /* the first input accounts for the offset, or fails the check */
-    /* Or it led to a read outside a buffer, and the input with this number does. Else 0. */
-    size_t stray_input;
-    bool memory_has_changed; /* some value that the warp read; no input may show which */
+
+    uint64_t untraced_address;
     struct cause_index index;
     struct spread spread;
     struct wrap wrap;
-
     struct timeout timeout; /* with VERDICT_TIMEOUT */
     struct tensor_map tensor_map;
     struct buffer_mention accessed; /* at the bad address */

@@ -102,7 +102,8 @@ static struct error *find_index(struct trail *trail, struct slice *slice,
         TRY(solve_index(trail, slice, access->address, read, index));
     if (read->low)
         place_index(slice, access, *read, cause);
-    if (read->low && !index->known)
+    uint64_t from;
+    if (read->low && (!index->known || !node_address(slice->graph, read->low, &from)))
         TRY(source_of_table(trail->replay, *read, &index->table));
     if (!cause->has_offset || index->scale || (index->likeness && index->likeness != LIKE_FLOAT))
         return NULL;

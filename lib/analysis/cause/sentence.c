@@ -101,9 +101,16 @@ static bool names_index(const struct cause *cause)
 {
     const bool at_fault = !cause->verdict || cause->verdict == VERDICT_BAD_INDEX ||
                           cause->verdict == VERDICT_MISALIGNED;
-    const struct cause_index *index = &cause->index;
-    return at_fault && index->origin &&
-           (index->origin == INDEX_COMPUTED || !index->known || cause->blames_input);
+    return at_fault && cause->index.origin;
+}
+
+/* Of a loaded index that is not among the inputs, because it is not known just where it lay. */
+static void describe_unplaced_index(struct buffer *out, const struct cause_index *index)
+{
+    if (index->known)
+        describe_number(out, index->value, index->size, index->likeness);
+    buffer_printf(out, "%s value read %s%s", index->known ? ", a" : "an unknown",
+                  index->table.text[0] ? "through " : "from memory", index->table.text);
 }
 
 static void describe_index(struct buffer *out, const struct cause *cause)
@@ -113,8 +120,7 @@ static void describe_index(struct buffer *out, const struct cause *cause)
     if (index->scale && index->scale != 1)
         buffer_printf(out, "%" PRId64 " × ", index->scale);
     if (index->origin == INDEX_LOADED && !cause->blames_input) {
-        buffer_printf(out, "an unknown value read %s%s",
-                      index->table.text[0] ? "through " : "from memory", index->table.text);
+        describe_unplaced_index(out, index);
     } else if (index->origin == INDEX_LOADED) {
         describe_input_as(out, &cause->inputs[cause->stray_input], index->value);
     } else {
@@ -218,17 +224,19 @@ static void describe_verdict(struct buffer *out, const struct cause *cause)
         buffer_text(out, "; other blocks used the pointer without a fault");
 }
 
-/* What to capture next time; NULL if nothing would help. A dump never holds a pool's memory. */
+/* What to capture next time; NULL if nothing would help. */
 static const char *advice_for(const struct cause *cause)
 {
     const bool in_pool = cause->base.value >= POOLS_START && cause->base.value < POOLS_END;
-    const bool lacks_index = cause->index.origin && !cause->index.known;
-    if (!cause->base.known || cause->base.capture == CAPTURE_PRESENT)
-        return NULL;
-    if (cause->base.capture == CAPTURE_ABSENT || in_pool)
-        return "a buffers file";
-    return cause->has_offset && !lacks_index ? "a dump with global memory, or a buffers file,"
-                                             : "a dump with global memory";
+    const bool lacks_a_value = !cause->has_offset || (cause->index.origin && !cause->index.known);
+    /* A dump never holds a pool's memory, but may hold the index that leads into it. */
+    const bool by_memory = cause->base.capture == CAPTURE_UNKNOWN && (!in_pool || lacks_a_value);
+    const bool by_buffers = !lacks_a_value && !cause->base.buffer.json &&
+                            (cause->open & verdict_bit(VERDICT_BAD_POINTER) || cause->wrap.found);
+    return by_memory && by_buffers ? "a dump with global memory, or a buffers file,"
+           : by_memory             ? "a dump with global memory"
+           : by_buffers            ? "a buffers file"
+                                   : NULL;
 }
 
 static void describe_alternatives(struct buffer *out, const struct cause *cause)
@@ -330,7 +338,8 @@ void cause_describe(const struct cause *cause, struct buffer *out)
 {
     if (cause->stray_input) {
         describe_input(out, &cause->inputs[0]);
-        buffer_text(out, ", led to a read outside a buffer; as a result, ");
+        buffer_text(out, is_element(&cause->inputs[0]) ? "" : ",");
+        buffer_text(out, " led to a read outside a buffer; as a result, ");
         buffer_text(out, cause->action == ACTION_CHECK ? "" : "the thread ");
     }
     if (cause->verdict == VERDICT_TIMEOUT)

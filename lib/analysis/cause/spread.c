@@ -98,8 +98,13 @@ struct error *spread_count_neighbours(const struct trail *trail, const struct ad
         int64_t value;
         if (n && address >= input->pointer)
             TRY(read_value_peek(trail->replay, read, address, &held, &value));
-        if (held)
+        if (held) {
             count_neighbour(rules, cause, value);
+        } else if (n && address >= input->pointer && dump_region_at(rules->dump, address)) {
+            /* The few neighbours that a shared dump has kept would give a false picture. */
+            cause->spread.neighbours = cause->spread.bad_neighbours = 0;
+            return NULL;
+        }
     }
     return NULL;
 }

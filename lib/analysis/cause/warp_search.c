@@ -40,25 +40,49 @@ static struct error *replay_warp(struct evidence *evidence)
                : NULL;
 }
 
+/* The warp did fault. So if today's memory leads to no bad address, it is not what the warp read.
+ */
+static bool memory_explains_nothing(const struct evidence *evidence)
+{
+    const struct candidates *replayed = &evidence->replayed;
+    return !replayed->count && replayed->any_good && !replayed->incomplete &&
+           !evidence->rules->needs_proof;
+}
+
+/*
+ * Today's memory may lead to another bad address than the one in the lane's registers. The check
+ * misses that in a chain of pointers, where all that follows a bad load is unknown.
+ */
+static bool memory_leads_elsewhere(const struct evidence *evidence)
+{
+    const struct candidate *replayed = &evidence->replayed.faulting;
+    const struct lane_access *recorded = &evidence->recorded.faulting.access;
+    if (!replayed->found || recorded->knowledge != KNOW_ADDRESS ||
+        recorded->lane != replayed->access.lane || recorded->address == replayed->access.address)
+        return false;
+    VECTOR_EACH (pass, &evidence->replay->passes)
+        if (pair_is_known(pass->of[recorded->lane].operand) &&
+            pair_bits(pass->of[recorded->lane].operand) == recorded->address)
+            return false;
+    return evidence->replay->passes.items[replayed->pass].of[recorded->lane].operand.low.flags &
+               VALUE_LOADED &&
+           !evidence->recorded.stale;
+}
+
 static struct error *gather_evidence(struct evidence *evidence)
 {
     struct replay *replay = evidence->replay;
     struct memory *memory = &replay->warp.memory;
-    TRY(replay_warp(evidence));
-    /* The warp did fault. If today's memory leads to no bad address, it is not what the warp read.
-     */
-    if (!evidence->replayed.count && evidence->replayed.any_good &&
-        !evidence->replayed.incomplete && memory->pieces_read && !memory->ignores_dump &&
-        !evidence->rules->needs_proof) {
-        memory->has_changed = memory->ignores_dump = true;
-        TRY(replay_warp(evidence));
-    }
     evidence->recorded = candidates_none(replay, evidence->rules);
-    if (evidence->rules->exception == EXCEPTION_ILLEGAL_INSTRUCTION)
-        return NULL;
-    TRY(recorded_accesses_read(replay, &evidence->recorded, &evidence->recorded_lanes));
+    if (evidence->rules->exception != EXCEPTION_ILLEGAL_INSTRUCTION)
+        TRY(recorded_accesses_read(replay, &evidence->recorded, &evidence->recorded_lanes));
     candidates_add(&evidence->recorded, &evidence->recorded_lanes, evidence->lanes, 0);
-    return NULL;
+    TRY(replay_warp(evidence));
+    if (!memory->pieces_read || memory->ignores_dump ||
+        !(memory_explains_nothing(evidence) || memory_leads_elsewhere(evidence)))
+        return NULL;
+    memory->has_changed = memory->ignores_dump = true;
+    return replay_warp(evidence);
 }
 
 static struct error *by_replay(const struct evidence *evidence, struct finding *finding)
@@ -68,18 +92,13 @@ static struct error *by_replay(const struct evidence *evidence, struct finding *
     return NULL;
 }
 
-static bool has_global_range(const struct evidence *evidence)
-{
-    return candidates_have_range(&evidence->replayed) &&
-           exception_is_illegal_address(evidence->rules->exception);
-}
-
 /* Looks again, now that it is known which pointer all the candidates share. */
 static struct error *by_pointer(const struct evidence *evidence, struct finding *finding)
 {
     struct cause common = {.space = evidence->replayed.first.access.space};
     struct candidates candidates;
-    if (has_global_range(evidence))
+    if (candidates_have_range(&evidence->replayed) &&
+        exception_is_illegal_address(evidence->rules->exception))
         TRY(common_pointer_find(evidence->replay, &evidence->replayed, &common));
     if (!common.base.known)
         return NULL;
@@ -98,18 +117,22 @@ static struct error *by_registers(const struct evidence *evidence, struct findin
     return NULL;
 }
 
-/* The access furthest from its pointer, if its index or its arithmetic is wrong in itself. */
+/*
+ * The access furthest from its pointer, if its index or its arithmetic is wrong in itself. That
+ * holds whatever the warp's other accesses were, so they need not be known.
+ */
 static struct error *by_index(const struct evidence *evidence, struct finding *finding)
 {
     const struct candidates *all = &evidence->replayed;
     const struct candidate *ends[] = {&all->lowest_certain, &all->highest_certain};
-    for (size_t i = 0; i < COUNT_OF(ends) && has_global_range(evidence) && !has_address(finding);
-         i++) {
-        struct cause supposed = {.space = ends[i]->access.space};
-        if (ends[i]->found)
+    if (!exception_is_illegal_address(evidence->rules->exception))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(ends) && !has_address(finding); i++) {
+        struct cause supposed = {.space = SPACE_GLOBAL};
+        if (ends[i]->found && ends[i]->access.space == SPACE_GLOBAL)
             TRY(explain_verdict(&(struct trail){evidence->replay}, all, ends[i], &supposed));
         if ((supposed.verdict == VERDICT_BAD_INDEX || supposed.verdict == VERDICT_OVERFLOW) &&
-            (supposed.offset < 0) == (ends[i] == &all->lowest_certain))
+            supposed.has_offset && (supposed.offset < 0) == (ends[i] == &all->lowest_certain))
             *finding = (struct finding){*ends[i], ADDRESS_BASIS_REPLAY};
     }
     return NULL;
