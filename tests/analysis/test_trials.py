@@ -120,7 +120,7 @@ def test_how_often_the_faults_get_an_answer(frozen):
         causes = [s["cause"] for s in faults if s["cause"]]
         return (len(faults), sum(s["thread_basis"] == "inferred" for s in faults),
                 sum(s["address"] is not None for s in faults),
-                *(sum(bool(cause[key]) for cause in causes) for key in ("base", "inputs", "verdict")))
+                *(sum(bool(c[key]) for c in causes) for key in ("base", "inputs", "verdict")))
 
     assert (rates(""), rates("debug/")) == (
         (120, 93, 90, 109, 86, 88), (21, 10, 10, 17, 10, 6))

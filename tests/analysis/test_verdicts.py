@@ -107,9 +107,9 @@ def test_a_valid_index_that_overflows_looks_like_nothing(dump):
 
 
 @pytest.mark.parametrize("value, likeness", [
-    (2**31 - 1, "limit"), (2**63 - 1 - 2**32, None), (-2**31, "limit"), (0x7F7F7F7F7F7F7F7F, "fill"),
-    (0xDEADBEEFDEADBEEF - 2**64, "fill"), (0x3F8000003E99999A, "float"),
-    (0x400921FB54442D18, "float"), (2**62, None), (10**12, None),
+    (2**31 - 1, "limit"), (2**63 - 1 - 2**32, None), (-2**31, "limit"),
+    (0x7F7F7F7F7F7F7F7F, "fill"), (0xDEADBEEFDEADBEEF - 2**64, "fill"),
+    (0x3F8000003E99999A, "float"), (0x400921FB54442D18, "float"), (2**62, None), (10**12, None),
 ])
 def test_what_a_value_looks_like(value, likeness):
     offsets = struct.pack("<32q", *[0] * 9, value, *[0] * 22)

@@ -1,6 +1,7 @@
 /*
  * The driver marks every lane of a faulting warp. A candidate is an access that may have raised the
- * fault. This picks the one that did, if the dump allows only one answer: see doc/causes.md.
+ * fault. This picks the one that did, if the dump allows only one answer: see
+ * doc/internals/inference.md.
  */
 #pragma once
 

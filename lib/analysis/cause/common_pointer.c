@@ -40,6 +40,7 @@ struct error *common_pointer_find(struct replay *replay, const struct candidates
     if (!first->found)
         return NULL;
     TRY(explain_pointer(replay, first->pass, first->access.lane, cause));
+    cause->base.capture = address_capture(candidates->rules, cause->base.value);
     for (size_t pass = first->pass; pass < replay->passes.count; pass++)
         if (is_compared(replay, pass))
             TRY(compare_pointers(replay, candidates->rules, pass, &cause->base));
@@ -101,8 +102,7 @@ struct error *common_pointer_of_chain(struct replay *replay, const struct addres
         member = added;
     }
     if (links)
-        cause->base = (struct cause_base){
-            true, address - member, .loaded = true,
-            .capture = address_capture(rules->dump, rules->has_memory, address - member)};
+        cause->base = (struct cause_base){true, address - member, .loaded = true,
+                                          .capture = address_capture(rules, address - member)};
     return NULL;
 }

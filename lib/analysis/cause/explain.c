@@ -8,19 +8,11 @@
 #include "analysis/cause/thresholds.h"
 #include "analysis/cause/verdict.h"
 
-enum capture address_capture(const struct dump *dump, bool has_memory, uint64_t address)
+enum capture address_capture(const struct address_rules *rules, uint64_t address)
 {
-    return dump_region_at(dump, address) ? CAPTURE_PRESENT
-           : has_memory                  ? CAPTURE_ABSENT
-                                         : CAPTURE_UNKNOWN;
-}
-
-static struct error *set_capture(const struct dump *dump, struct cause_base *base)
-{
-    bool has_memory;
-    TRY(dump_holds_memory(dump, &has_memory));
-    base->capture = address_capture(dump, has_memory, base->value);
-    return NULL;
+    return dump_region_at(rules->dump, address) ? CAPTURE_PRESENT
+           : rules->has_memory                  ? CAPTURE_ABSENT
+                                                : CAPTURE_UNKNOWN;
 }
 
 static struct error *find_base(struct replay *replay, size_t pass, unsigned lane,
@@ -29,14 +21,11 @@ static struct error *find_base(struct replay *replay, size_t pass, unsigned lane
     const struct pass_lane *given = &replay->passes.items[pass].of[lane];
     const struct sass_instruction *in;
     TRY(code_instruction(&replay->code, replay->target, &in));
-    if (in->operation == OP_TENSOR_COPY) {
-        TRY(tensor_map_read(replay, pass, &cause->tensor_map, &cause->base));
-        return set_capture(replay->view.dump, &cause->base);
-    }
+    if (in->operation == OP_TENSOR_COPY)
+        return tensor_map_read(replay, pass, &cause->tensor_map, &cause->base);
     TRY(slice_of(&replay->warp.graph, given->operand, slice));
-    if (cause->space == SPACE_GLOBAL)
-        TRY(source_of_address(replay, slice, &cause->base, pointer));
-    return set_capture(replay->view.dump, &cause->base);
+    return cause->space == SPACE_GLOBAL ? source_of_address(replay, slice, &cause->base, pointer)
+                                        : NULL;
 }
 
 struct error *explain_pointer(struct replay *replay, size_t pass, unsigned lane,
@@ -126,6 +115,7 @@ static struct error *judge_access(struct trail *trail, const struct candidates *
     const struct lane_access *access = &candidate->access;
     trail_start(trail, candidate->pass, access->lane);
     TRY(find_base(trail->replay, trail->pass, trail->lane, slice, &trail->pointer, cause));
+    cause->base.capture = address_capture(candidates->rules, cause->base.value);
     cause->has_offset =
         access->knowledge == KNOW_ADDRESS && (cause->base.known || cause->space != SPACE_GLOBAL);
     cause->offset = cause->has_offset ? (int64_t)(access->address - cause->base.value) : 0;

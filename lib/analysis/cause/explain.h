@@ -4,7 +4,7 @@
 #include "analysis/cause/candidates.h"
 #include "analysis/cause/trail.h"
 
-enum capture address_capture(const struct dump *dump, bool has_memory, uint64_t address);
+enum capture address_capture(const struct address_rules *rules, uint64_t address);
 
 /* Whether an address that the dump lacks was unmapped, rather than left out by the driver. */
 struct error *absent_is_unmapped(struct replay *replay, bool *unmapped);
@@ -17,7 +17,7 @@ struct error *explain_access(struct trail *trail, const struct candidates *candi
 struct error *explain_verdict(struct trail *trail, const struct candidates *candidates,
                               const struct candidate *candidate, struct cause *cause);
 
-/* Fills in only the pointer that an access was computed from. */
+/* Fills in only the pointer that an access was computed from, but not its `capture`. */
 struct error *explain_pointer(struct replay *replay, size_t pass, unsigned lane,
                               struct cause *cause);
 

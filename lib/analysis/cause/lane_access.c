@@ -27,17 +27,11 @@ bool exception_is_about_an_address(uint64_t exception)
            exception == EXCEPTION_ILLEGAL_INSTRUCTION;
 }
 
-struct error *dump_holds_memory(const struct dump *dump, bool *holds)
-{
-    TRY(dump_knows_mappings(dump, holds));
-    *holds = *holds && dump->status == DUMP_OK;
-    return NULL;
-}
-
 struct error *address_rules_read(struct address_rules *rules, const struct place *place)
 {
     struct section shared = {0}, local = {0};
-    TRY(dump_holds_memory(rules->dump, &rules->has_memory));
+    TRY(dump_knows_mappings(rules->dump, &rules->has_memory));
+    rules->has_memory &= rules->dump->status == DUMP_OK;
     if (row_exists(&place->block))
         TRY(row_child(rules->dump, &place->block, KIND_SHARED, &shared));
     if (row_exists(&place->lane))

@@ -49,14 +49,11 @@ struct address_rules {
     uint64_t address_limit;
     unsigned size;    /* of the access */
     bool needs_proof; /* the exception may be about something else than this address */
-    bool has_memory;
+    bool has_memory;  /* the dump is whole, and shows where memory was mapped */
     struct windows windows;
     uint64_t shared_size;             /* 0 if unknown */
     uint64_t local_start, local_size; /* the part of a lane's local memory that the dump holds */
 };
-
-/* Whether the dump is whole, and was written with its global memory. */
-struct error *dump_holds_memory(const struct dump *dump, bool *holds);
 
 struct error *address_rules_read(struct address_rules *rules, const struct place *place);
 enum address_validity lane_access_classify(const struct address_rules *rules,
