@@ -14,6 +14,8 @@ READS = [
     ("--table lanes", "busy-light", 1 / 3),
     ("--summary", "busy-light", 1 / 20),
     ("--summary", "torch-night1", 1 / 20),
+    # This one has no memory, so that other warps are replayed too.
+    ("--summary", "wild/output-freed.light", 1 / 20),
 ]
 
 

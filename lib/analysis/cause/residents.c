@@ -86,8 +86,6 @@ struct error *resident_place(const struct resident *resident, struct place *plac
 
 bool residents_have_block(const struct residents *residents, uint64_t block)
 {
-    VECTOR_EACH (resident, &residents->warps)
-        if (resident->block >= block)
-            return resident->block == block;
-    return false;
+    const size_t up_to = VECTOR_RANK(&residents->warps, block, block);
+    return up_to && residents->warps.items[up_to - 1].block == block;
 }
