@@ -48,6 +48,12 @@ def test_a_stride_is_no_float_and_tritons_pointers_are_marked(mistake):
     assert re.findall(r"(\S+) \(added by Triton\)", report) == ["param:3", "param:4"]
 
 
+def test_without_a_type_the_kernels_use_of_a_word_decides(mistake):
+    dump = run("pack", "-d", mistake("int32-overflow.light"), "-o", "-").stdout
+    report = run("triage", "-", input=dump.replace(b"_ptx_txt", b"_renamed")).stdout.decode()
+    assert "param:2 = 1073741824" in report and "(values without a type are guessed)" in report
+
+
 @pytest.mark.parametrize("name, element", [("advect", "param:1[19]"),
                                            ("advect-debug", "param:rows[19]")])
 def test_an_element_is_a_location_with_its_type(mistake, name, element):

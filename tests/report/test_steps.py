@@ -96,6 +96,12 @@ def test_the_steps_arrive_on_every_architecture(program, target, tmp_path):
     assert found and [dump for dump, arrived in found.items() if not arrived] == []
 
 
+def test_an_index_stays_one_number_where_only_its_sign_is_tested(corpus):
+    assert [text for _, text in steps(corpus("torch-light"))] == [
+        "loads param:2 + 8 × blockIdx.x (145): a, which is not known",
+        "the check fails on a compared with param:5 (1000) and a compared with 0"]
+
+
 @pytest.mark.needs("corpus")
 def test_the_steps_of_the_corpus_arrive():
     found = replayed(lines("json", "--summary", WILD, CORPUS / "reports", status=None))

@@ -35,7 +35,8 @@ def check_named(summary: Summary, name: str, value: int) -> None:
     if triple in LAUNCH and (triple != "threadIdx" or summary["thread_basis"] != "warp"):
         assert summary[LAUNCH[triple]]["xyz".index(axis)] == value, name
     elif word:
-        assert value in [int.from_bytes(word[:size], "little", signed=True) for size in (4, 8)]
+        assert value in [int.from_bytes(word[:size], "little", signed=len(word) > 2)
+                         for size in (4, 8)]
 
 
 def evaluate(summary: Summary, formula: str, pointer: Callable[[str], int]) -> Optional[int]:

@@ -31,6 +31,47 @@ bool node_reads_table(const struct graph *graph, const struct node *node)
     return node->kind == NODE_CONSTANT && node->bank && node_operand(graph, node, 0).origin;
 }
 
+/* The low word that belongs to the high word of a load or of a sum; NULL for any other node. */
+static const struct node *low_word_of(const struct graph *graph, const struct node *high)
+{
+    if (high && high->kind == NODE_LOADED && high->instruction->access.size == sizeof(uint64_t))
+        return high > graph->nodes.items && nodes_read_alike(graph, high - 1, high, 4) &&
+                       high->skipped
+                   ? high - 1
+                   : NULL;
+    if (!high || high->kind != NODE_COMPUTED || !sass_has(high->instruction, MOD_X))
+        return NULL;
+    /* A carry comes just after the sum that it is of. */
+    for (size_t i = 0; i < high->operand_count; i++) {
+        const struct node *carry = graph_node(graph, node_operand(graph, high, i));
+        if (carry && carry->kind == NODE_COMPUTED && carry->output == 1 &&
+            carry > graph->nodes.items && carry[-1].instruction == carry->instruction &&
+            !carry[-1].output)
+            return carry - 1;
+    }
+    return NULL;
+}
+
+bool node_tests_wide_sign(const struct graph *graph, const struct node *node,
+                          struct value_pair *number)
+{
+    const struct sass_instruction *in = node->instruction;
+    if (node->kind != NODE_COMPUTED || node_input(graph, node, 1, 0).origin)
+        return false;
+    const uint32_t second = node_input(graph, node, 1, 0).bits;
+    const bool compares = in->operation == OP_ISETP && in->type == MOD_S32 && !second &&
+                          !sass_has(in, MOD_EX) &&
+                          (in->comparison == MOD_LT || in->comparison == MOD_GE);
+    const bool shifts = in->operation == OP_SHF && in->type == MOD_U32 && second == 31 &&
+                        sass_has(in, MOD_R) && sass_has(in, MOD_HI);
+    const struct value high = node_input(graph, node, shifts ? 2 : 0, 0);
+    const struct node *low =
+        compares || shifts ? low_word_of(graph, graph_node(graph, high)) : NULL;
+    if (low)
+        *number = (struct value_pair){low->value, high};
+    return low;
+}
+
 static struct hash128 key_of_constant(uint64_t offset)
 {
     return map_key(NODE_CONSTANT, offset);
@@ -92,6 +133,12 @@ static struct error *include_operands(struct cone *cone, const struct node *node
     const struct graph *graph = cone->graph;
     if (followed && node_reads_table(graph, node))
         return include(cone, node_operand(graph, node, 0), true);
+    struct value_pair number;
+    if (followed && node_tests_wide_sign(graph, node, &number))
+        return include(cone, number.low, true)
+                   ?: node->instruction->operation == OP_ISETP
+                      ? include(cone, node_input(graph, node, 2, 0), true)
+                      : NULL;
     if (node->kind == NODE_LOADED)
         return include(cone, node_operand(graph, node, followed ? 0 : 1), followed);
     for (size_t i = 0; node->kind == NODE_COMPUTED && i < node->instruction->input_count; i++) {

@@ -49,3 +49,7 @@ bool node_is_high_product(const struct node *node);
 
 /* Whether the node is read from a table of constants, at an index that the kernel computed. */
 bool node_reads_table(const struct graph *graph, const struct node *node);
+
+/* Whether the node asks if a 64-bit number is negative, which takes only the number's high word. */
+bool node_tests_wide_sign(const struct graph *graph, const struct node *node,
+                          struct value_pair *number);

@@ -34,6 +34,9 @@ static struct term *compared(struct lifter *lifter, const struct node *node, siz
     const struct graph *graph = lifter->cone.graph;
     const struct sass_instruction *in = node->instruction;
     const struct value own = node_input(graph, node, side, 0);
+    struct value_pair number;
+    if (!side && node_tests_wide_sign(graph, node, &number))
+        return lifted_pair(lifter, number);
     if (in->inputs[side].words == 2)
         return lifted_pair(lifter, (struct value_pair){own, node_input(graph, node, side, 1)});
     if (!sass_has(in, MOD_EX)) {
@@ -47,16 +50,13 @@ static struct term *compared(struct lifter *lifter, const struct node *node, siz
     return lifted_pair(lifter, (struct value_pair){node_input(graph, low, side, 0), own});
 }
 
-/* `*holds` is whether the instruction's own comparison holds, if the result is known. */
-static struct term *own_comparison(struct lifter *lifter, const struct node *node, bool *holds)
+/* A comparison that is worded as it came out. `*holds` is whether that is as it was `asked`. */
+static struct term *comparison_of(struct lifter *lifter, const struct node *node,
+                                  struct term *sides[2], unsigned asked, bool *holds)
 {
-    const struct sass_instruction *in = node->instruction;
-    struct term *a = compared(lifter, node, 0), *b = compared(lifter, node, 1);
-    if (!a || !b)
-        return NULL;
-    const bool is_unsigned = !type_has_sign(in->type);
-    /* From MOD_F to MOD_GE, a comparison's number is its relation. */
-    const unsigned asked = in->comparison == MOD_T ? RELATION_ANY : in->comparison - MOD_F;
+    struct term *a = sides[0], *b = sides[1];
+    const bool is_unsigned =
+        node->instruction->operation == OP_ISETP && !type_has_sign(node->instruction->type);
     *holds = asked & relation_between(a, b, is_unsigned);
     if (a->kind == TERM_CHOICE && b->kind == TERM_NUMBER)
         return a;
@@ -72,13 +72,31 @@ static struct term *own_comparison(struct lifter *lifter, const struct node *nod
     return comparison;
 }
 
+/* The top bit of a 64-bit number, shifted down. */
+static struct term *lift_sign(struct lifter *lifter, const struct node *node)
+{
+    struct value_pair number;
+    bool holds;
+    if (!node_tests_wide_sign(lifter->cone.graph, node, &number))
+        return NULL;
+    struct term *sides[] = {lifted_pair(lifter, number), term_number(&lifter->terms, 0)};
+    struct term *reason = comparison_of(lifter, node, sides, RELATION_LESS, &holds);
+    struct term *choice = choice_of(lifter, node);
+    add_reason(choice, reason);
+    return choice;
+}
+
 static struct term *lift_comparison(struct lifter *lifter, const struct node *node)
 {
     const struct sass_instruction *in = node->instruction;
-    bool holds;
-    struct term *own = own_comparison(lifter, node, &holds);
-    if (!own)
+    struct term *sides[] = {compared(lifter, node, 0), NULL};
+    sides[1] = compared(lifter, node, 1);
+    if (!sides[0] || !sides[1])
         return NULL;
+    /* From MOD_F to MOD_GE, a comparison's number is its relation. */
+    const unsigned asked = in->comparison == MOD_T ? RELATION_ANY : in->comparison - MOD_F;
+    bool holds;
+    struct term *own = comparison_of(lifter, node, sides, asked, &holds);
     const struct value joined = node_input(lifter->cone.graph, node, 2, 0);
     struct term *other = lifted(lifter, joined), *choice = choice_of(lifter, node);
     /* One true side decides an `or`, and one false side an `and`. */
@@ -134,6 +152,8 @@ struct term *lift_condition(struct lifter *lifter, const struct node *node)
     switch (node->instruction->operation) {
     case OP_ISETP:
         return lift_comparison(lifter, node) ?: lift_logic(lifter, node);
+    case OP_SHF:
+        return lift_sign(lifter, node);
     case OP_FSETP:
     case OP_PLOP3:
     case OP_LOP3:

@@ -27,6 +27,21 @@ static bool is_of_other_lane(const struct lifter *lifter, const struct node *nod
            node->value.bits != thread[node->special - SR_TID_X];
 }
 
+/* A parameter of one or two bytes is read with the padding after it, which is then cut off. */
+static struct error *name_param(const struct thread_view *view, uint64_t offset, struct term *term)
+{
+    unsigned size = term->wide ? 8 : 4;
+    VECTOR_EACH (param, &view->params.list) {
+        if (param->offset > offset && param->offset < offset + 4)
+            return NULL;
+        if (param->offset == offset && param->size && param->size < 4 && !term->wide)
+            size = param->size;
+    }
+    if (size < 4)
+        term->value &= (INT64_C(1) << 8 * size) - 1;
+    return param_name_at(view, offset, size, &term->name);
+}
+
 /* The name stays empty for the driver's other words of bank 0, such as the start of the stack. */
 static struct error *name_constant(struct replay *replay, const struct node *node,
                                    struct term *term)
@@ -41,7 +56,7 @@ static struct error *name_constant(struct replay *replay, const struct node *nod
     } else if (node->bank) {
         term->name = label_printf("const:%u:0x%" PRIx64, node->bank, offset);
     } else if (offset >= params) {
-        return param_name_at(&replay->view, offset - params, term->wide ? 8 : 4, &term->name);
+        return name_param(&replay->view, offset - params, term);
     } else if (offset - layout.block_dim < TRIPLE_BYTES) {
         term->name = label_printf("blockDim.%c", "xyz"[(offset - layout.block_dim) / 4]);
     } else if (offset - layout.grid_dim < TRIPLE_BYTES) {
