@@ -22,5 +22,8 @@ void wait_group_emit(struct buffer *out, const char *key, const struct hang *han
 /* The likeliest cause of a hang; null for any report but that of a snapshot with threads. */
 void hang_emit(struct buffer *out, const char *key, const struct report *report);
 
+/* Every group of a snapshot that is lasting, or null if there are too many to list. */
+void lasting_waits_emit(struct buffer *out, const char *key, const struct report *report);
+
 /* The object that the same schema defines as `timeout`. */
 void timeout_emit(struct buffer *out, const char *key, const struct timeout *timeout);

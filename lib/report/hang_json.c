@@ -3,6 +3,9 @@
 #include "base/emit.h"
 #include "report/json.h"
 
+/* A summary stays short. The table `waits` has no such limit. */
+#define MOST_LISTED_WAITS 16
+
 static void emit_warps(struct buffer *out, const char *key, const struct thread_set *set)
 {
     emit_array(out, key);
@@ -102,6 +105,23 @@ void hang_emit(struct buffer *out, const char *key, const struct report *report)
         wait_group_emit(out, key, hang, hang->groups.items);
     else
         emit_null(out, key);
+}
+
+void lasting_waits_emit(struct buffer *out, const char *key, const struct report *report)
+{
+    const struct hang *hang = &report->hang;
+    size_t count = 0;
+    VECTOR_EACH (group, &hang->groups)
+        count += wait_group_is_lasting(group);
+    if (report->kind != CRASH_SNAPSHOT || hang->too_many_groups || count > MOST_LISTED_WAITS) {
+        emit_null(out, key);
+        return;
+    }
+    emit_array(out, key);
+    VECTOR_EACH (group, &hang->groups)
+        if (wait_group_is_lasting(group))
+            wait_group_emit(out, NULL, hang, group);
+    emit_array_end(out);
 }
 
 void timeout_emit(struct buffer *out, const char *key, const struct timeout *timeout)

@@ -162,6 +162,7 @@ void summary_emit_members(struct buffer *out, const char *operand, const struct 
         emit_string(out, NULL, *kernel);
     emit_array_end(out);
     hang_emit(out, "hang", report);
+    lasting_waits_emit(out, "waits", report);
     emit_origin(out, &report->origin);
 }
 

@@ -97,14 +97,6 @@ static struct error *add_stop(struct reader reader, const struct report *report)
     return set_trait(reader, TRAIT_POINTER, pointer_of(report).text);
 }
 
-/* Lanes that merely wait for their warp, or for the kernel before theirs, come and go from one dump
- * to the next. */
-static bool is_lasting(const struct wait_group *group)
-{
-    return group->cause.kind != WAIT_RUNNING && group->cause.kind != WAIT_WARP_SYNC &&
-           !group->is_dependent;
-}
-
 static struct error *add_wait_places(struct reader reader, const struct hang *hang)
 {
     SCOPED(vector_release) name_list files = {0};
@@ -112,7 +104,7 @@ static struct error *add_wait_places(struct reader reader, const struct hang *ha
     VECTOR_EACH (group, &hang->groups) {
         SCOPED(buffer_release) struct buffer name = {0};
         const struct stack_frame *own = stack_own_frame(&group->frames);
-        if (!is_lasting(group) || !own || !own->source.file)
+        if (!wait_group_is_lasting(group) || !own || !own->source.file)
             continue;
         name_append_bare(&name, own->source.function ?: "");
         TRY(names_add(&functions, buffer_string(&name), SIZE_MAX, reader.pool));
@@ -136,7 +128,7 @@ static struct error *add_waits(struct reader reader, const struct hang *hang)
     SCOPED(vector_release) name_list lacks = {0};
     VECTOR_EACH (group, &hang->groups) {
         const struct wait_cause *cause = &group->cause;
-        if (is_lasting(group))
+        if (wait_group_is_lasting(group))
             TRY(names_add(&waits, wait_kind_name(cause->kind), SIZE_MAX, reader.pool));
         if (cause->kind == WAIT_MBARRIER && cause->mbarrier.known)
             TRY(names_add(&lacks, what_mbarrier_lacks(&cause->mbarrier), SIZE_MAX, reader.pool));
@@ -192,6 +184,7 @@ static void skeleton_release(struct report *report)
 {
     free(report->frames.items);
     free(report->params.list.items);
+    hang_release(&report->hang);
 }
 
 static enum crash_kind kind_named(const char *name)
@@ -210,19 +203,47 @@ static bool read_triple(const json_t *summary, const char *key, uint32_t triple[
     return json_array_size(array) == 3;
 }
 
-static struct error *skeleton_read_lists(const json_t *summary, const json_t *library_rules,
-                                         struct report *report)
+static struct error *skeleton_read_frames(const json_t *owner, const json_t *library_rules,
+                                          stack *frames)
 {
     size_t index;
     const json_t *item;
-    json_array_foreach (json_object_get(summary, "frames"), index, item) {
+    json_array_foreach (json_object_get(owner, "frames"), index, item) {
         struct stack_frame frame = {0};
         frame.source.function = json_member_string(item, "function");
         frame.source.file = json_member_string(item, "file");
         frame.source.line = (uint32_t)json_integer_value(json_object_get(item, "line"));
         frame.in_library = library_has_file(library_rules, frame.source.file);
-        TRY(VECTOR_PUSH(&report->frames, frame));
+        TRY(VECTOR_PUSH(frames, frame));
     }
+    return NULL;
+}
+
+static struct error *skeleton_add_wait(const json_t *wait, const json_t *library_rules,
+                                       struct hang *hang)
+{
+    struct wait_cause cause = {.kind = WAIT_GRID_DEPENDENCY};
+    const char *name = json_member_string(wait, "wait") ?: "";
+    while (cause.kind != WAIT_RUNNING && strcmp(name, wait_kind_name(cause.kind)) != 0)
+        cause.kind--;
+    const json_t *arrivals = json_object_get(wait, "pending_arrivals");
+    cause.mbarrier.known = json_is_integer(arrivals);
+    cause.mbarrier.pending_arrivals = (uint32_t)json_integer_value(arrivals);
+    cause.mbarrier.pending_bytes =
+        (int32_t)json_integer_value(json_object_get(wait, "pending_bytes"));
+    TRY(VECTOR_PUSH(&hang->groups, (struct wait_group){.cause = cause}));
+    return skeleton_read_frames(wait, library_rules,
+                                &hang->groups.items[hang->groups.count - 1].frames);
+}
+
+static struct error *skeleton_read_lists(const json_t *summary, const json_t *library_rules,
+                                         struct report *report)
+{
+    size_t index;
+    const json_t *item;
+    TRY(skeleton_read_frames(summary, library_rules, &report->frames));
+    json_array_foreach (json_object_get(summary, "waits"), index, item)
+        TRY(skeleton_add_wait(item, library_rules, &report->hang));
     json_array_foreach (json_object_get(summary, "params"), index, item) {
         const uint32_t size = (uint32_t)json_integer_value(json_object_get(item, "size"));
         TRY(VECTOR_PUSH(&report->params.list, (struct param){.size = size}));

@@ -85,6 +85,12 @@ def test_a_debug_build_that_faults_in_a_callee_is_known(tmp_path):
     assert run("triage", *files).stdout.startswith(b"2 dumps, 1 bug\n")
 
 
+def test_a_known_summary_tells_two_hangs_of_one_kernel_apart(sample):
+    known = run("json", "--summary", sample("stall-bytes")).stdout
+    for name, status in ("stall-bytes", 0), ("stall-bytes-light", 0), ("stall-arrivals", 1):
+        run("triage", sample(name), "--known", "-", input=known, status=status)
+
+
 def test_a_hang_is_known_in_a_debug_build(tmp_path):
     def hang(code):
         params = struct.pack("<QiiQ", FLAG, 42, 0, 0)

@@ -70,6 +70,16 @@ void hang_release(struct hang *hang);
  */
 void hang_keep_locations_of(struct hang *hang, const struct row *grid);
 
+/*
+ * False for threads that run, or that only wait for their warp or for the kernel before theirs.
+ * Such groups come and go from one dump of a hang to the next.
+ */
+static inline bool wait_group_is_lasting(const struct wait_group *group)
+{
+    return group->cause.kind != WAIT_RUNNING && group->cause.kind != WAIT_WARP_SYNC &&
+           !group->is_dependent;
+}
+
 /* The group with this key, or NULL. */
 const struct wait_group *hang_group(const struct hang *hang, uint64_t key);
 
