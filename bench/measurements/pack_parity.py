@@ -27,7 +27,7 @@ def measure_series(context: Context, names: tuple[str, ...], old_tools: Path) ->
     old_pack: list[Word] = [old_tools / "cudcore-pack", "-T2"]
     rounds = [(add_all(tool("pack"), new, dumps), add_all(old_pack, old, dumps))
               for _ in range(context.runs)]
-    ours, peer = map(statistics.median, zip(*rounds))
+    ours, peer = (statistics.median(each[side] for each in rounds) for side in (0, 1))
     row(f"{case}: adding", f"{ours:.3f} s", f"{peer:.3f} s", ours / peer, MOST_ADDING)
     size = bytes_in(new) - bytes_in(old / "store/code")
     row(f"{case}: bytes, less a copy of the code", size, bytes_in(old), size / bytes_in(old),

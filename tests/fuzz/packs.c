@@ -93,7 +93,7 @@ static struct error *examine_store(void)
     OWNED(store_close) struct store *store = NULL;
     SCOPED(census_release) struct census census = {0};
     SCOPED(waste_release) struct waste waste = {0};
-    TRY(store_open("a", &store) ?: census_take(store, &census));
+    TRY(store_open_without_id("a", &store) ?: store_read_id(store) ?: census_take(store, &census));
     VECTOR_EACH (name, &census.needed.names)
         error_free(read_mended(store, *name));
     return health_verify_store(&census, ignore_trouble, ignore_warning)

@@ -61,6 +61,8 @@ def dumps(folder: Path) -> Iterator[bytes]:
     yield from (build(driver=driver) for driver in (346, 580, 999))
     yield from (shrunk_sample(name) for name in SAMPLES if "run" not in name)
     yield from (random_dump(seed)[:-200 * seed or None] for seed in range(3))
+    with_memory = build(regions=[Region(0x1000, bytes(range(256)))])
+    yield with_memory + struct.pack("<5Q", 64, 16, 128, 8, 2) + b"\x89CUDLOST"
 
 
 def cut_dumps(folder: Path) -> Iterator[bytes]:

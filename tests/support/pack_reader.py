@@ -107,7 +107,8 @@ def holes_in(unpacked: bytes) -> list[tuple[int, int]]:
     """The offset and size of each hole in a dump that was unpacked from a damaged archive."""
     count, magic = struct.unpack("<Q8s", unpacked[-16:])
     assert magic == b"\x89CUDLOST"
-    return list(struct.iter_unpack("<QQ", unpacked[-16 - 16 * count:-16]))
+    entries = struct.iter_unpack("<QQ", unpacked[-16 - 16 * count:-16])
+    return [(offset, size) for offset, size in entries]
 
 
 @dataclass(frozen=True)

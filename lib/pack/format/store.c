@@ -62,14 +62,6 @@ struct error *store_read_id(struct store *store)
     return NULL;
 }
 
-struct error *store_open(const char *folder, struct store **opened)
-{
-    OWNED(store_close) struct store *store = NULL;
-    TRY(store_open_without_id(folder, &store) ?: store_read_id(store));
-    *opened = TAKE(store);
-    return NULL;
-}
-
 static struct error *share_folder(const void *context, int parent, int folder)
 {
     file_share(parent, folder, ALLPERMS);

@@ -19,9 +19,6 @@ struct store {
     struct permissions permissions;
 };
 
-/* Fails with ERROR_FOREIGN if the folder is no archive, or has lost its id. */
-struct error *store_open(const char *folder, struct store **opened);
-
 /* Opens any folder, and leaves the id at zero. */
 struct error *store_open_without_id(const char *folder, struct store **opened);
 
