@@ -75,6 +75,12 @@ static void print_verdict(struct buffer *out, const struct cause *cause)
         buffer_printf(out, " from %s", input->buffer.location ?: place);
         return;
     }
+    if (is_index && cause->index.table.text[0]) {
+        if (cause->index.known)
+            buffer_printf(out, " %" PRId64, cause->index.value);
+        buffer_printf(out, " from %s", cause->index.table.text);
+        return;
+    }
     if (base->buffer.name || base->location.text[0])
         buffer_printf(out, "%s %s", !base->buffer.name && base->loaded ? ": the pointer at" : ":",
                       base->buffer.name ?: base->loaded_from.location ?: base->location.text);

@@ -231,3 +231,7 @@ def test_full_gives_each_steps_instructions_and_a_command_for_the_kernel(mistake
     assert len(instructions) > 6
     assert all(re.search(rf"/\*{offset}\*/ +{re.escape(name)} ", listing)
                for offset, name in instructions)
+
+
+def test_a_brief_reason_names_the_table_of_indexes_and_not_what_they_index(mistake):
+    assert "- bad index from param:2\n" in text("--brief", mistake("paged-table.light"))

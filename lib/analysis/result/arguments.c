@@ -178,7 +178,9 @@ static struct error *add_struct(const struct describer *describer, const struct 
                               role_at(describer->roles, part.offset, false);
         if (!param_holds(param, at, size)) {
             describer->arguments->bytes_left_out += size;
-        } else if (part.in_cause) {
+            continue;
+        }
+        if (part.in_cause) {
             part.name = path.text;
             TRY(add_pointer(describer, part, word));
         } else if (param->has_dwarf) {

@@ -123,9 +123,10 @@ static struct error *cut_into_steps(const struct terms *terms)
     return buffer_check(&scratch);
 }
 
+/* The same instruction in another lane is no further pass. */
 static struct hash128 key_of_instruction(const struct term *term)
 {
-    return map_key(term->site.pc, (uint64_t)term->kind << 8 | term->node->word);
+    return map_key(term->site.pc, (uint64_t)term->kind << 8 | term->node->lane);
 }
 
 /* Of the steps that one instruction took in a loop, only the last is shown, with its number. */
@@ -145,7 +146,7 @@ static struct error *fold_loops(const struct terms *terms)
     VECTOR_EACH (entry, &terms->list) {
         struct term *term = *entry;
         size_t all = 0;
-        if (!term->pass)
+        if (!term->pass || !term->node)
             continue;
         map_get(&passes, key_of_instruction(term), &all);
         term->is_folded = all >= LEAST_LOOP_PASSES && term->pass < all;
