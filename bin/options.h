@@ -1,4 +1,7 @@
-/* Command lines: one table gives the parser, --help, and through that the man page. */
+/*
+ * Parses command lines. One table of options drives the parser and --help, from which the man page
+ * is generated.
+ */
 #pragma once
 
 #include "base/alloc.h"
@@ -10,9 +13,9 @@ struct option_spec {
     const char *argument; /* what help calls the argument; NULL for a flag */
     const char *help;     /* may hold line breaks */
     bool *flag;
-    const char **value;  /* the last one given */
-    string_list *values; /* every one given */
-    const char *implied; /* makes a flag set `value` to this */
+    const char **value;  /* receives the last argument given */
+    string_list *values; /* receives every argument given */
+    const char *implied; /* a flag with this member sets `value` to it */
 };
 
 struct command {

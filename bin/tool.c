@@ -215,13 +215,16 @@ struct error *tool_open_dump(const char *operand, struct dump **dump)
     return NULL;
 }
 
-/* Or a file would get the number of a closed one, and messages would be written into it. */
+/*
+ * If descriptor 0, 1 or 2 stayed closed, a file that we open could get its number, and our messages
+ * would be written into that file.
+ */
 static void reserve_standard_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null",
-                 fd == STDIN_FILENO ? O_WRONLY : O_RDONLY); /* so that use still fails */
+                 fd == STDIN_FILENO ? O_WRONLY : O_RDONLY); /* so that using it still fails */
 }
 
 /* Gives as many of `threads` as `ulimit -v` and `ulimit -d` leave room for. */
@@ -256,7 +259,10 @@ struct operands tool_start(const struct command *command, int argc, char **argv)
     reserve_standard_descriptors();
     pack_register();
     mend_listen(warn_of_mending);
-    /* A closed pipe ends a tool, unless it has input to save. A size limit is a failed write. */
+    /*
+     * A closed pipe kills the tool, unless it has input to save first. Exceeding the file size
+     * limit only makes the write fail.
+     */
     signal(SIGPIPE, tool.before_giving_up ? SIG_IGN : SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);
     const struct operands operands = options_parse(command, shared, argc, argv);

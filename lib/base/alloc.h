@@ -34,7 +34,7 @@ struct error *string_format(char **text, const char *format, ...) PRINTF(2, 3);
         full_;                                                             \
     })
 
-/* Not __auto_type, which before gcc 11 keeps the `const` of a const vector's pointer. */
+/* This avoids __auto_type, which before gcc 11 keeps the `const` of a const vector's pointer. */
 #define VECTOR_EACH(item, vector)                              \
     for (__typeof__(*(vector)->items) *item = (vector)->items; \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
@@ -46,7 +46,7 @@ struct error *string_format(char **text, const char *format, ...) PRINTF(2, 3);
                   compare);                                                               \
     } while (0)
 
-/* In a vector sorted by its uint64_t `member`: how many items have it at or below `key`. */
+/* In a vector sorted by its uint64_t `member`, counts the items whose member is at most `key`. */
 #define VECTOR_RANK(vector, member, key)                                   \
     vector_rank((vector)->items, (vector)->count, sizeof *(vector)->items, \
                 offsetof(__typeof__(*(vector)->items), member), (key))

@@ -1,6 +1,6 @@
 /*
- * Bytes that grow. Like a FILE, a buffer remembers that it failed, so callers append freely and
- * ask buffer_check once. A zeroed buffer is empty.
+ * A growable byte buffer. Like a FILE, it remembers that it has failed, so callers append freely
+ * and call buffer_check once at the end. A zeroed buffer is empty.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct buffer {
 bool buffer_grow(struct buffer *buffer, size_t more);
 void buffer_release(struct buffer *buffer);
 
-/* Room for `more` bytes at the end, not yet counted in `size`; NULL if there is none. */
+/* Reserves `more` bytes at the end, without adding them to `size`. Returns NULL on failure. */
 static inline uint8_t *buffer_room(struct buffer *buffer, size_t more)
 {
     if (more >= buffer->capacity - buffer->size && !buffer_grow(buffer, more))
@@ -54,7 +54,7 @@ static inline void buffer_varint(struct buffer *buffer, uint64_t value)
 
 void buffer_signed_varint(struct buffer *buffer, int64_t value);
 
-/* A little-endian integer of `width` bytes. */
+/* Appends a little-endian integer of `width` bytes. */
 void buffer_uint(struct buffer *buffer, uint64_t value, size_t width);
 
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF(2, 3);
@@ -64,15 +64,15 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
 struct error *buffer_resize(struct buffer *buffer, size_t size);
 
 /*
- * Sets the size, and may lose the contents. Megabytes come in huge pages where the system allows,
- * because faulting in small ones can take as long as decompressing into them.
+ * Sets the size, and may discard the contents. Buffers of megabytes use huge pages where the system
+ * allows, because faulting in small pages can take as long as decompressing into them.
  */
 struct error *buffer_renew(struct buffer *buffer, size_t size);
 
 /* The contents as a C string, valid until the next change. */
 const char *buffer_string(struct buffer *buffer);
 
-/* Hands the contents over as a C string, and leaves the buffer empty. */
+/* Gives the contents as a C string, which the caller frees, and leaves the buffer empty. */
 struct error *buffer_take_string(struct buffer *buffer, char **text);
 
 static inline struct bytes buffer_bytes(const struct buffer *buffer)

@@ -73,7 +73,7 @@ static inline size_t bytes_common_prefix(const uint8_t *a, const uint8_t *b, siz
     return at;
 }
 
-/* Reverses each whole word; bytes after the last one stay as they are. */
+/* Reverses the bytes of each `width`-byte word. A partial word at the end stays as it is. */
 void bytes_swap_words(uint8_t *data, size_t size, size_t width);
 
 /* Writes 2 * `size` lower-case digits and a NUL. */

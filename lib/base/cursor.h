@@ -1,6 +1,7 @@
 /*
- * The one way through untrusted bytes. A read past the end gives zero, stays put and marks the
- * cursor as failed for good, so a parser may read a whole record and check once.
+ * A bounds-checked reader, through which all untrusted bytes are parsed. A read past the end
+ * returns zero, does not advance, and marks the cursor as failed for good. A parser may therefore
+ * read a whole record and check once.
  */
 #pragma once
 
@@ -27,7 +28,7 @@ static inline bool cursor_ended_cleanly(const struct cursor *cursor)
     return !cursor->failed && !cursor->left;
 }
 
-/* The next `size` bytes, or none. */
+/* Takes the next `size` bytes. The result is empty on failure. */
 static inline struct bytes cursor_bytes(struct cursor *cursor, uint64_t size)
 {
     cursor->failed |= size > cursor->left;
@@ -93,7 +94,7 @@ static inline uint64_t cursor_varint_up_to(struct cursor *cursor, uint64_t most)
     return cursor->failed ? 0 : value;
 }
 
-/* A NUL-terminated string, or "". */
+/* Reads a NUL-terminated string. Returns "" on failure. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
     const size_t length = cursor->left ? strnlen((const char *)cursor->data, cursor->left) : 0;

@@ -11,7 +11,7 @@ struct embedded_file {
 /* Ends with a NULL name. */
 extern const struct embedded_file embedded_files[];
 
-/* A file's contents, or no bytes. */
+/* Returns a file's contents, which are empty if no file has this name. */
 static inline struct bytes embedded_file(const char *name)
 {
     const struct embedded_file *file = embedded_files;

@@ -1,9 +1,10 @@
 /*
- * Writes JSON straight into a buffer, many times faster than building it with jansson, and with
- * our conventions for addresses, NaN and invalid UTF-8. Each function takes the member's key,
- * which must need no escaping, or NULL for an element of an array or a whole document. Commas
- * follow from the buffer's last byte, so the buffer may be flushed only after emit_line_end or
- * emit_pause.
+ * Writes JSON straight into a buffer. This is many times faster than building it with jansson, and
+ * applies our conventions for addresses, NaN and invalid UTF-8.
+ *
+ * Each function takes the member's key, which must need no escaping, or NULL for an array element
+ * or a whole document. The buffer's last byte decides whether a comma is needed, so flush the
+ * buffer only after emit_line_end or emit_pause.
  */
 #pragma once
 

@@ -9,13 +9,13 @@
 #include <inttypes.h>
 
 enum error_kind {
-    ERROR_SYSTEM,    /* the operating system refused */
-    ERROR_MEMORY,    /* an allocation failed */
-    ERROR_USAGE,     /* the request makes no sense */
-    ERROR_FOREIGN,   /* the input is some other kind of file */
-    ERROR_TRUNCATED, /* the input ends early */
-    ERROR_CORRUPT,   /* the input contradicts itself */
-    ERROR_STORAGE,   /* a pack, archive or split folder cannot give the bytes that it stands for */
+    ERROR_SYSTEM,      /* the operating system refused */
+    ERROR_MEMORY,      /* an allocation failed */
+    ERROR_USAGE,       /* the request makes no sense */
+    ERROR_FOREIGN,     /* the input is some other kind of file */
+    ERROR_TRUNCATED,   /* the input ends early */
+    ERROR_CORRUPT,     /* the input contradicts itself */
+    ERROR_STORAGE,     /* a pack, archive or split folder cannot reproduce the dump's bytes */
     ERROR_UNSUPPORTED, /* the input comes from a later release */
     ERROR_LIMIT,       /* the input is past a limit in base/limits.h */
     ERROR_ABSENT,      /* the dump did not capture what was asked for */
@@ -32,10 +32,10 @@ struct error {
 struct error *error_new(enum error_kind kind, const char *format, ...) PRINTF(2, 3)
     __attribute__((returns_nonnull));
 
-/* An error from errno: "what we tried: what the system said". */
+/* Makes an error from errno. Its message is the formatted text, a colon, and strerror's text. */
 struct error *error_system(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 
-/* Reporting that memory ran out must not need any. */
+/* This error is static, because reporting a failed allocation must not allocate. */
 extern struct error out_of_memory;
 
 static inline struct error *error_no_memory(void)
@@ -43,7 +43,7 @@ static inline struct error *error_no_memory(void)
     return &out_of_memory;
 }
 
-/* Says where `error` arose: "place: message". Passes NULL through. */
+/* Takes over `error` and prefixes its message, as in "place: message". Passes NULL through. */
 struct error *error_at(struct error *error, const char *format, ...) PRINTF(2, 3);
 
 /* Drops `error` if it is of this kind, and passes anything else through. */
@@ -52,7 +52,7 @@ struct error *error_ignore(struct error *error, enum error_kind kind);
 /* Whether `error` only says that some bytes are malformed, so that the rest can be used. */
 bool error_is_malformed(const struct error *error);
 
-/* Drops `error` if so. */
+/* Frees `error` if error_is_malformed holds for it, and passes anything else through. */
 struct error *error_ignore_malformed(struct error *error);
 
 void error_free(struct error *error);
@@ -63,6 +63,7 @@ static inline bool error_is(const struct error *error, enum error_kind kind)
     return error && error->kind == kind;
 }
 
+/* Returns from the calling function with the error of `call`, if there is one. */
 #define TRY(call)                        \
     do {                                 \
         struct error *failure_ = (call); \

@@ -234,7 +234,7 @@ struct error *file_open_beneath(int root, const char *path, int *fd, uint64_t *s
 {
     SCOPED(fd_close) int folder = -1;
     TRY(folder_open_beneath(root, path, NULL, &folder));
-    /* O_NONBLOCK, or a FIFO in the file's place would block the call. */
+    /* Without O_NONBLOCK, a FIFO in the file's place would block the call. */
     SCOPED(fd_close)
     int file = openat(folder, path_base(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (file < 0 && errno == ELOOP)

@@ -1,4 +1,7 @@
-/* Whole reads and writes, scratch files, and paths that cannot leave their folder. */
+/*
+ * File and path helpers: complete reads and writes, scratch files, and opening of paths that must
+ * not lead outside a folder.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -31,7 +34,7 @@ struct error *file_set_size(int fd, uint64_t size);
 /* $TMPDIR, or /var/tmp. */
 const char *scratch_folder(void);
 
-/* A nameless file in that folder. */
+/* Opens a nameless file in the scratch folder. */
 struct error *file_open_scratch(int *fd);
 
 struct error *random_fill(uint8_t *data, size_t size);
@@ -39,10 +42,13 @@ struct error *random_fill(uint8_t *data, size_t size);
 /* The last component of a path. */
 const char *path_base(const char *path);
 
-/* FOLDER/NAME and the suffix, with one slash between. */
+/* Builds FOLDER/NAME with `suffix` appended, without doubling a slash. The caller frees `*path`. */
 struct error *path_join(char **path, const char *folder, const char *name, const char *suffix);
 
-/* Cuts the last component off an absolute path. Gives the folder above, or NULL past the root. */
+/*
+ * Cuts the last component off an absolute path, in place. Returns the parent folder, or NULL once
+ * the root has been returned.
+ */
 const char *path_climb(char *path);
 
 /* Whether both paths lead to one file. */
@@ -59,7 +65,7 @@ struct error *folder_open_parent(const char *path, int *fd);
 /* How missing folders are made. */
 struct folder_maker {
     mode_t mode;
-    /* Is shown each new folder, and the one that holds it. May be NULL. */
+    /* Called for each new folder, with descriptors of its parent and itself. May be NULL. */
     struct error *(*prepare)(const void *context, int parent, int folder);
     const void *context;
 };
@@ -74,8 +80,11 @@ struct error *folder_open_beneath(int root, const char *path, const struct folde
 /* Creates the folder at any `path` and those above it, unless they exist. */
 struct error *folder_create(const char *path, const struct folder_maker *maker);
 
-/* Gives `fd` the group of `folder`; and gives all who may write to that folder those of `rights`
- * that they have there, whatever our umask. Best effort: not every file system has modes. */
+/*
+ * Shares the file `fd` with those who may write to `folder`, whatever our umask. The file gets the
+ * folder's group, and those users get the mode bits in `rights` that they have on the folder.
+ * Failure is ignored, because not every file system has modes.
+ */
 void file_share(int folder, int fd, mode_t rights);
 
 /* Opens a regular file below `root` for reading, following no link. */

@@ -37,7 +37,7 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-/* A folder that someone removes during the walk is no trouble: it has nothing left to visit. */
+/* A folder that someone removes during the walk is no error: it has nothing left to visit. */
 static bool has_vanished(const struct error *error)
 {
     return error_is(error, ERROR_SYSTEM) && error->number == ENOENT;
@@ -53,8 +53,8 @@ static struct error *cannot_enter(const struct folder_visitor *visitor, const ch
 }
 
 /*
- * glibc's fts takes a failed read for the end of the folder, and leaves only errno to show it.
- * Without this check, --gc would free the data of the dumps that it missed.
+ * glibc's fts mistakes a failed read for the end of the folder, and only errno shows the failure.
+ * Without this check, --gc would free the data of the dumps that the walk missed.
  */
 static struct error *list_children(FTS *tree, const FTSENT *node)
 {

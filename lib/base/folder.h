@@ -19,7 +19,9 @@ struct folder_entry {
 
 struct folder_visitor {
     struct error *(*visit)(void *context, struct folder_entry *entry);
-    /* Told of a folder that cannot be entered; without it, that ends the walk. */
+    /*
+     * Takes over the error for a folder that cannot be entered. If NULL, that error ends the walk.
+     */
     struct error *(*trouble)(void *context, const char *path, struct error *error);
     void *context;
 };

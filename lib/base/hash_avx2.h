@@ -1,6 +1,6 @@
 /*
- * xxHash compiled for AVX2, on x86-64 only. Its static library has no such code. Its shared one
- * would choose AVX-512, which lowers some processors' clock and so slows packing by an eighth.
+ * xxHash compiled for AVX2, on x86-64 only. The static libxxhash has no AVX2 code. The shared
+ * library would choose AVX-512, which lowers some processors' clock and slows packing by an eighth.
  */
 #pragma once
 

@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 
-/* What the templates may still add once their lists have ended. */
+/* Room kept for the markup that follows after lists have been cut short. */
 #define CLOSING_SIZE KIB(512)
 
 #define ELLIPSIS "\xe2\x80\xa6"
@@ -111,7 +111,7 @@ struct template_text {
     const char *at, *end;
 };
 
-/* The one way by which a text gets into a page. */
+/* Every text enters the page through this function, which escapes it. */
 static void print_escaped(struct page *page, const struct view_node *node)
 {
     page->shown.size = 0;
@@ -160,7 +160,9 @@ static void print_each(struct page *page, struct template_text text, const struc
     }
 }
 
-/* Prints up to the tag that closes this part, and gives what follows. Without a node, only skips.
+/*
+ * Prints up to the tag that closes this part, and returns the rest of the template. If `node` is
+ * NULL, it skips the part without printing.
  */
 static struct template_text print_part(struct page *page, struct template_text text,
                                        const struct view_node *node)

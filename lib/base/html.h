@@ -32,23 +32,26 @@ struct view {
 
 void view_release(struct view *view);
 
-/* Adds a child to the current node. Append its text to the result, before adding another. */
+/* Adds a child to the current node. Append its text to the returned buffer before the next call. */
 struct buffer *view_add(struct view *view, const char *key);
 
-/* NULL adds nothing. */
+/* Adds a child with this text, or nothing if `text` is NULL. */
 void view_text(struct view *view, const char *key, const char *text);
 void view_printf(struct view *view, const char *key, const char *format, ...) PRINTF(3, 4);
 void view_flag(struct view *view, const char *key, bool set);
 
-/* "1,048,576". Zero adds nothing. */
+/* Adds a number such as "1,048,576", or nothing if `count` is zero. */
 void view_count(struct view *view, const char *key, uint64_t count);
 
-/* "1 dump", "1,024 dumps". */
+/* Adds a text such as "1 dump" or "1,024 dumps". */
 void view_amount(struct view *view, const char *key, uint64_t count, const char *noun);
 
 /* Adds a child, which is the current node until it is closed. */
 void view_open(struct view *view, const char *key);
 void view_close(struct view *view);
 
-/* Lists end where the page reaches LIMIT_PAGE_SIZE; from there on, {{?cut}} holds. */
+/*
+ * Prints the view through a template. Once the page nears LIMIT_PAGE_SIZE, lists are cut short and
+ * {{?cut}} becomes true.
+ */
 struct error *view_print(struct view *view, const char *template, struct printer *printer);

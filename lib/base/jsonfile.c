@@ -100,7 +100,7 @@ static size_t give_byte(void *buffer, size_t size, void *reader)
     return byte != EOF;
 }
 
-/* Why the reader gave EOF, unless the file has ended. */
+/* The error that made next_byte return EOF, or NULL if the file has simply ended. */
 static struct error *reader_trouble(const struct reader *reader)
 {
     if (ferror(reader->file))
@@ -133,7 +133,7 @@ static bool skip_text(struct reader *reader, const char *text)
     return !*text;
 }
 
-/* Takes a byte that stands between values. Sets `*starts_value` if it has no place there. */
+/* Consumes a byte between values. Sets `*starts_value` if the byte is not a separator. */
 static struct error *take_separator(struct reader *reader, int byte, bool *starts_value)
 {
     const bool is_array_mark = reader->in_array ? byte == ',' || byte == ']' : byte == '[';
@@ -190,8 +190,7 @@ static struct error *each_value(const char *path, enum file_shape shape, json_vi
         OWNED(json_decref) json_t *value = NULL;
         const size_t start = reader.line;
         struct error *error = read_value(&reader, &value);
-        /* A missing brace shows only on the next line, so a record goes by the line of its start.
-         */
+        /* A missing brace is noticed only on the next line, so blame a record's first line. */
         const size_t line = error && shape == SHAPE_VALUES ? reader.line_of_last : start;
         TRY(error_at(error ?: visit(context, value), "line %zu", line));
     }

@@ -1,4 +1,4 @@
-/* JSON files that people hand us. */
+/* Reads JSON files that users supply, with jansson. Visitors only borrow the values. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,12 +15,13 @@ typedef struct error *json_visitor(void *context, json_t *value);
  */
 struct error *jsonfile_each(const char *path, json_visitor *visit, void *context);
 
-/* The same for JSON Lines of any number. Only the size of one value is limited. */
+/* Like jsonfile_each, for JSON Lines. Only the size of each value is limited, not the file's. */
 struct error *jsonfile_each_line(const char *path, json_visitor *visit, void *context);
 
 /*
- * The same for objects that stand one after another or in arrays, as `jq -s` makes them. Only one
- * is in memory at a time, so the file may have any size. Errors name the line where it starts.
+ * Like jsonfile_each, for objects that stand one after another or in arrays, as `jq -s` writes
+ * them. Only one object is in memory at a time, so the file may have any size. An error names the
+ * line where the object starts.
  */
 struct error *jsonfile_each_record(const char *path, json_visitor *visit, void *context);
 

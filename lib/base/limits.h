@@ -48,16 +48,16 @@
 /* How far a stream may run on after the place where its header puts the section table. */
 #define LIMIT_STREAM_TAIL GIB(2)
 
-/* What the workers of one task may hold together; it bounds their number. */
+/* The memory that all workers of one task may hold together. It limits their number. */
 #define WORKER_MEMORY_BUDGET MIB(128)
 
-/* What a worker may hold while it reads a source: its own bytes, and the frames of a pack. */
+/* The memory that a worker needs to read a source: its own buffer, and the frames of a pack. */
 #define READER_MEMORY MIB(8)
 
-/* What a worker may hold for an open dump. A packed one needs a reader, and a cache of frames. */
+/* The memory that a worker needs for an open dump. A pack needs a reader and a frame cache. */
 #define DUMP_MEMORY (2 * READER_MEMORY)
 
-/* Under the fuzzer's instruments the same work takes some thirty times as long. */
+/* The fuzzer's instrumentation makes the same work take about thirty times as long. */
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 #define LIMIT_REPLAY_WORK (UINT32_C(1) << 16)
 #define LIMIT_REPLAY_TRIALS (UINT32_C(1) << 16)

@@ -137,7 +137,7 @@ static struct error *open_direct(const char *path, unsigned flags, struct outfil
 struct error *outfile_create(const char *path, struct permissions permissions, unsigned flags,
                              struct outfile **created)
 {
-    /* /dev/stdout and the like are links, which must not be replaced like any other. */
+    /* /dev/stdout and the like are symbolic links, but must be written through, not replaced. */
     if (outfile_descriptor(path) >= 0)
         return open_direct(path, flags, created);
     struct stat status;
@@ -188,7 +188,7 @@ struct error *outfile_write_sparse(struct outfile *file, const uint8_t *data, si
     return NULL;
 }
 
-/* Gives the file a name if that is free, atomically. Returns like a system call. */
+/* Atomically gives the file `name`, unless that is taken. Returns 0, or -1 with errno set. */
 static int link_as(const struct outfile *file, const char *name)
 {
     if (!file->temporary.text[0])

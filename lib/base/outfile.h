@@ -15,19 +15,22 @@ static inline struct permissions permissions_of(const struct stat *status)
     return (struct permissions){status->st_mode & 0666, status->st_gid};
 }
 
-/* The mode of a folder that the same people may read. */
+/* The mode for a folder that those who may read the file can list and enter. */
 mode_t permissions_folder_mode(struct permissions permissions);
 
-/* Gives a new file or folder the group of `permissions`, or else takes the group's rights away. */
+/*
+ * Gives a new file or folder the group of `permissions`. If that fails, it removes the group's
+ * rights instead.
+ */
 struct error *permissions_restrict(struct permissions permissions, int fd);
 
-/* Like `mkdir -p`, for folders that the same people may read. Their names are synced. */
+/* Like `mkdir -p`, with permissions_folder_mode. The new folders' names are synced to disk. */
 struct error *permissions_create_folder(struct permissions permissions, const char *path);
 
 enum outfile_flags {
     OUTFILE_REPLACE = 1,  /* a file of that name is replaced */
-    OUTFILE_RENUMBER = 2, /* a taken name gets .1, .2 and so on */
-    OUTFILE_SYNC = 4,     /* on disk before it has a name: for what becomes the only copy */
+    OUTFILE_RENUMBER = 2, /* if the name is taken, add .1, .2 and so on */
+    OUTFILE_SYNC = 4,     /* sync before naming the file; use it for an only copy */
     OUTFILE_TEXT = 8,     /* may go to a terminal */
 };
 
@@ -39,11 +42,11 @@ struct outfile {
     int copy;    /* see outfile_keep_copy */
     int folder;
     char *name;              /* within `folder`; after a commit, the name that it got */
-    const char *kept_suffix; /* an end of `name` that renumbering leaves last, for globs */
+    const char *kept_suffix; /* stays last when renumbering, so that globs still match */
     struct label temporary;
 };
 
-/* The open descriptor that `path` stands for, as "-" and "/dev/fd/3" do; else -1. */
+/* The descriptor that `path` names, such as 1 for "-" or 3 for "/dev/fd/3"; else -1. */
 int outfile_descriptor(const char *path);
 
 /* Starts a file at `path`, which may be "-". Nothing is visible before outfile_commit. */
@@ -59,22 +62,26 @@ DEFINE_OWNED(outfile_close, struct outfile)
 
 struct error *outfile_write(struct outfile *file, const void *data, size_t size);
 
-/* The same, leaving holes for zero pages where the file allows. */
+/* Like outfile_write, but leaves holes for zero pages where the file allows. */
 struct error *outfile_write_sparse(struct outfile *file, const uint8_t *data, size_t size);
 
-/* Copies what is written in place to a scratch file, while that works and up to a limit. */
+/*
+ * Makes a `direct` output, such as a pipe, keep a scratch copy for outfile_read_back. The copy is
+ * dropped if writing it fails, or once it passes 1 GiB.
+ */
 void outfile_keep_copy(struct outfile *file);
 
 /* Reads back what was written, also after a later write or the commit has failed. */
 struct error *outfile_read_back(const struct outfile *file, uint64_t offset, void *data,
                                 size_t size);
 
+/* Completes the file and gives it its name. The caller must still close it. */
 struct error *outfile_commit(struct outfile *file);
 
-/* What unfinished output is called on file systems that have no nameless files. */
+/* The name prefix of unfinished output, on file systems that have no nameless files. */
 #define TEMPORARY_PREFIX ".cudcore-unfinished-"
 
 struct error *temporary_name(struct label *name);
 
-/* The refusal to replace `name`. */
+/* Makes the error that says that `name` already exists. */
 struct error *error_name_taken(const char *name);

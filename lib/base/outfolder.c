@@ -94,13 +94,13 @@ struct error *outfolder_add(struct outfolder *folder, const char *path, int *fd)
     return *fd < 0 ? error_system("cannot create %s/%s", folder->name, path) : NULL;
 }
 
-/* Swaps the new folder with what has its name, which then is the one for outfolder_close. */
+/* Swaps the new folder with whatever has its name. The old contents get the temporary name. */
 static struct error *swap_in(struct outfolder *folder)
 {
     const int at = folder->parent;
     if (renameat2(at, folder->temporary.text, at, folder->name, RENAME_EXCHANGE) == 0)
         return NULL;
-    /* Not every file system can exchange; two steps lose nothing either. */
+    /* Not every file system has RENAME_EXCHANGE. Two renames lose no data either. */
     struct label aside;
     TRY(temporary_name(&aside));
     if (renameat(at, folder->name, at, aside.text) < 0)

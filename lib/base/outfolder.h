@@ -20,7 +20,9 @@ struct error *outfolder_create(const char *path, struct permissions permissions,
 void outfolder_close(struct outfolder *folder);
 DEFINE_OWNED(outfolder_close, struct outfolder)
 
-/* Creates a file and the folders above it. `path` must be one of our own making. */
+/*
+ * Creates a file and the folders above it. `path` is not checked, so it must not come from input.
+ */
 struct error *outfolder_add(struct outfolder *folder, const char *path, int *fd);
 
 struct error *outfolder_commit(struct outfolder *folder);

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-/* The default follows `ulimit -s`, and is only 2 MiB if that is unlimited. */
+/* The default stack size follows `ulimit -s`, and is only 2 MiB if that is unlimited. */
 #define STACK_SIZE MIB(8)
 
 struct slot {
@@ -23,7 +23,7 @@ struct run {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     uint64_t oldest, issued;             /* the jobs in flight, by sequence number */
-    uint64_t turn[PIPELINE_MOST_STAGES]; /* whom each ordered stage waits for */
+    uint64_t turn[PIPELINE_MOST_STAGES]; /* the job that each ordered stage runs next */
     bool issuing, ended;
     unsigned workers;
     struct error *error;

@@ -13,22 +13,24 @@
 
 struct stage {
     bool ordered;
-    /* `worker` is below the pipeline's `threads`, and no two calls have the same one at once. */
+    /* `worker` is less than the pipeline's `threads`, and differs between concurrent calls. */
     struct error *(*run)(void *context, void *job, unsigned worker);
 };
 
 struct pipeline {
     void *context;
     unsigned threads;
-    /* A job starts zeroed, and is used again for later ones so that its buffers last. */
+    /* A job's struct starts zeroed, and is reused for later jobs so that its buffers are kept. */
     size_t job_size;
-    /* The most that a job in flight holds; it limits how many are in flight. */
+    /* The most memory that one job holds. It limits how many jobs are in flight. */
     size_t job_memory;
-    /* Describes the next job, or says that there is none. Ordered. */
+    /* Fills in the next job, or sets `*ended`. Calls are made one at a time, in sequence. */
     struct error *(*next)(void *context, void *job, bool *ended);
     struct stage stages[PIPELINE_MOST_STAGES];
     void (*release)(void *job); /* may be NULL */
-    /* After an error, is shown every job, finished or not, before its release. May be NULL. */
+    /*
+     * After an error, this is called for every job, finished or not, before `release`. May be NULL.
+     */
     void (*abandon)(void *context, void *job);
 };
 

@@ -6,7 +6,7 @@
 struct printer {
     struct buffer text;
     int fd;
-    bool failed; /* the output is lost, so there is no point in going on */
+    bool failed; /* a write has failed, so there is no point in going on */
 };
 
 struct error *printer_flush(struct printer *printer);
@@ -19,5 +19,8 @@ static inline struct error *printer_drain(struct printer *printer)
 
 void printer_release(struct printer *printer);
 
-/* After an error, keeps half a record from running into the next. */
+/*
+ * Drops the text after the last newline. Call it after an error, so that half a record does not run
+ * into the next record.
+ */
 void printer_drop_unfinished_line(struct printer *printer);

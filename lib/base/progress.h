@@ -12,7 +12,7 @@ struct work_options {
     progress_listener *listener; /* may be NULL */
 };
 
-/* Passes the figures on, and fails once a stop was requested. */
+/* Tells the listener. Fails with ERROR_INTERRUPTED once a stop has been requested. */
 struct error *progress_report(const struct work_options *work, uint64_t done, uint64_t total);
 
 /* The progress of a task that has several steps. */
@@ -27,9 +27,9 @@ static inline struct error *progress_advance(struct progress_part *progress, uin
     return progress_report(progress->work, progress->done, progress->total);
 }
 
-/* Safe to call from a signal handler. */
+/* Asks long tasks to stop. It is safe to call from a signal handler. */
 void stop_request(void);
 bool stop_requested(void);
 
-/* Forgets the request, for work that answers it by finishing early. */
+/* Clears the request. Work that responds by finishing early, rather than failing, calls this. */
 void stop_forget(void);

@@ -12,6 +12,7 @@
 /* Calls `destroy(pointer)` when the pointer leaves its scope, unless it was handed on with TAKE. */
 #define OWNED(destroy) SCOPED(destroy##_at)
 
+/* Lets OWNED(destroy) be used for pointers to `type`. */
 #define DEFINE_OWNED(destroy, type)                 \
     static inline void destroy##_at(type **pointer) \
     {                                               \
@@ -19,6 +20,7 @@
             destroy(*pointer);                      \
     }
 
+/* Moves ownership: yields the pointer's value, and sets the pointer to NULL. */
 #define TAKE(pointer)                   \
     ({                                  \
         __auto_type taken_ = (pointer); \

@@ -62,7 +62,7 @@ void scratch_tree_remove(struct scratch_tree *tree)
     if (!tree || __atomic_fetch_sub(&tree->sharers, 1, __ATOMIC_ACQ_REL))
         return;
     OWNED(error_free) struct error *error = tree->path ? folder_remove(AT_FDCWD, tree->path) : NULL;
-    /* If the folder is still there, the cleaner gets its turn when the lifeline closes. */
+    /* If the folder could not be removed, the cleaner tries again when the lifeline closes. */
     if (!error && tree->cleaner > 0 && kill(tree->cleaner, SIGKILL) == 0)
         waitpid(tree->cleaner, NULL, 0);
     fd_close(&tree->lifeline);

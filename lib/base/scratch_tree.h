@@ -16,10 +16,10 @@ struct scratch_tree {
     int lifeline; /* a pipe to the cleaner, which the system closes when we die */
 };
 
-/* Only the user can enter the folder. */
+/* Creates the folder, which only the current user can enter. */
 struct error *scratch_tree_create(struct scratch_tree **created);
 
-/* Adds an owner, who calls scratch_tree_remove too. Passes NULL through. */
+/* Adds an owner, which must also call scratch_tree_remove. Passes NULL through. */
 struct scratch_tree *scratch_tree_share(struct scratch_tree *tree);
 
 /* The last owner's call removes the folder and all that is in it. */

@@ -10,6 +10,6 @@ struct string_pool {
     struct map by_text;
 };
 
-/* Points `*text` at the pool's copy of itself. NULL stays NULL. */
+/* Replaces `*text` with the pool's copy of that string. NULL stays NULL. */
 struct error *string_pool_adopt(struct string_pool *pool, const char **text);
 void string_pool_release(struct string_pool *pool);

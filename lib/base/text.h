@@ -15,7 +15,7 @@ void text_escape(struct buffer *out, const char *text);
 /* Appends `text` as a Markdown code span that nothing in it can close. */
 void text_markdown_code(struct buffer *out, const char *text);
 
-/* Appends `text` to a Markdown paragraph with all of its punctuation disarmed. */
+/* Appends `text` to a Markdown paragraph, with a backslash before each special character. */
 void text_markdown_plain(struct buffer *out, const char *text);
 
 /* A short string, returned by value so that it can stand in an argument list. */
@@ -25,10 +25,10 @@ struct label {
 
 struct label label_printf(const char *format, ...) PRINTF(1, 2);
 
-/* "512 B", "11.3 MB". */
+/* Formats a size, such as "512 B" or "11.3 MB". */
 struct label label_size(uint64_t bytes);
 
-/* "(1,0,0)". */
+/* Formats an index, such as "(1,0,0)". */
 struct label label_triple(const uint32_t triple[3]);
 
 /* The fewest digits that read back as `value`, in single or in double precision. */
