@@ -84,7 +84,7 @@ double element_value(const struct element_type *type, uint64_t bits)
     return value;
 }
 
-/* Maps integers to unsigned ones of the same order and spacing. */
+/* Maps a signed or unsigned integer to an unsigned integer, preserving order and differences. */
 static uint64_t integer_rank(const struct element_type *type, uint64_t bits)
 {
     return type->class == ELEMENT_SIGNED ? bits ^ UINT64_C(1) << (8 * type->size - 1) : bits;

@@ -1,4 +1,4 @@
-/* The types that memory can be read as. An element travels as its bits, in a uint64_t. */
+/* The element types that memory can be read as. An element is passed as raw bits in a uint64_t. */
 #pragma once
 
 #include "base/error.h"
@@ -30,17 +30,17 @@ extern const struct element_type element_x8, element_x32, element_x64, element_b
 /* NULL if there is no such type. */
 const struct element_type *element_type_named(const char *name);
 
-/* The same for a name that the user gave. */
+/* Like element_type_named, for a name that the user gave: an unknown name is a usage error. */
 struct error *element_type_parse(const char *name, const struct element_type **type);
 
-/* Exact for every real type; integers above 2^53 are rounded. */
+/* Converts to double. That is exact for floating-point types; integers above 2^53 are rounded. */
 double element_value(const struct element_type *type, uint64_t bits);
 
-/* How far apart two elements are, without the rounding of large integers. NaN if either is. */
+/* The absolute difference, taken before large integers are rounded. It is NaN if `a` or `b` is. */
 double element_distance(const struct element_type *type, uint64_t a, uint64_t b);
 
 /* Whether `a` is less than `b`. Neither is a NaN. */
 bool element_less(const struct element_type *type, uint64_t a, uint64_t b);
 
-/* The f32 that equals an element of a narrower real type. A NaN keeps its sign and payload. */
+/* Converts a narrower floating-point element to f32 bits. A NaN keeps its sign and payload. */
 uint32_t element_widen(const struct element_type *type, uint64_t bits);

@@ -8,7 +8,7 @@
 
 #define BLOCK_SIZE KIB(256)
 
-/* A file in which everything differs gains nothing from a larger map. */
+/* The most values to deduplicate. If all values in a file differ, a larger map gains nothing. */
 #define MOST_SHARED 131072
 
 struct reader {
@@ -16,7 +16,7 @@ struct reader {
     uint8_t *room; /* in the list's last block */
     size_t room_size;
     uint64_t kept;               /* bytes in all blocks */
-    VECTOR(const void *) shared; /* copies that equal things use too */
+    VECTOR(const void *) shared; /* copies that equal values share */
     struct map shared_by_hash;
 };
 

@@ -4,19 +4,25 @@
 #include "state/address.h"
 #include "state/params.h"
 
-/* Each process gets its mappings at a random place above this. Pools lie below, in every run. */
+/*
+ * A process's mappings lie at a random place above this address. Memory pools lie below it, at the
+ * same addresses in every run.
+ */
 #define LOWEST_RANDOM_ADDRESS GIB(1024)
 
 /* Under a debugger nothing is random, and the mappings start just below the stack. */
 #define UNRANDOMISED_MAPPINGS UINT64_C(0x7fff00000000)
 
-/* Mappings grow downwards from the code. A word further below it is no pointer to one. */
+/* Mappings grow downwards from the code. A value further below it than this is not a pointer. */
 #define FURTHEST_POINTER GIB(256)
 
 /* How far a buffer may lie from all the mappings that the dump shows. */
 #define MARGIN GIB(8)
 
-/* A tensor can claim more than was allocated, but many do not. */
+/*
+ * How many buffers must overrun their allocation to rule out a file. A single tensor may claim more
+ * than was allocated.
+ */
 #define FEWEST_CUT_BUFFERS 3
 
 struct pointer {
@@ -25,12 +31,13 @@ struct pointer {
 
 typedef VECTOR(struct pointer) pointer_set;
 
-/* The addresses that a dump shows to be its process's, with or without memory. */
+/* Addresses that the dump shows its process to have used, even if it captured no memory. */
 struct landmarks {
-    pointer_set entries;     /* of kernels */
-    pointer_set arguments;   /* each word of their parameters */
-    struct span mappings;    /* empty if it shows none */
-    bool arguments_captured; /* so the process allocates the kind of memory that dumps hold */
+    pointer_set entries;   /* of kernels */
+    pointer_set arguments; /* each word of their parameters */
+    struct span mappings;  /* empty if it shows none */
+    /* A parameter points into captured memory, so live buffers should be captured too. */
+    bool arguments_captured;
 };
 
 static void landmarks_release(struct landmarks *landmarks)
@@ -107,7 +114,7 @@ static uint64_t distance_between(struct span a, struct span b)
 struct evidence {
     const struct gpu_buffer *over_code;
     bool argument_at_start, in_use;
-    bool random_in_use; /* the same, at an address that another run would not have */
+    bool random_in_use; /* in use, at an address that another run would not have */
     bool any_random, near;
     uint64_t cut; /* live buffers that run out of a region into memory that is not there */
 };

@@ -41,7 +41,7 @@ static struct error *span_read(const struct dump *dump, struct span span, uint8_
 /* Copies boxes of one tensor, each a range of indexes in every dimension. */
 struct gatherer {
     const struct dump *dump;
-    struct tensor result; /* only its strides count */
+    struct tensor result; /* the output layout; only its strides are used */
     uint8_t window[WINDOW_SIZE];
 };
 

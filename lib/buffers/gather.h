@@ -7,7 +7,10 @@
 /* Whether the dump holds every byte, in one region or in several that adjoin. */
 bool span_is_captured(const struct dump *dump, struct span span);
 
-/* Puts `count` elements, from number `first` on, side by side. Their span must be captured. */
+/*
+ * Reads `count` elements, starting at number `first`, into a dense array. The dump must have
+ * captured their span.
+ */
 struct error *tensor_read(const struct dump *dump, const struct tensor *tensor, uint64_t first,
                           uint64_t count, uint8_t *data);
 

@@ -16,7 +16,7 @@ static const struct {
     {"float8_e5m2", "e5m2"},
 };
 
-/* Passes over a module's name, as in `torch.bfloat16`. */
+/* Looks up a type, ignoring a module prefix such as the one in `torch.bfloat16`. */
 static const struct element_type *type_spelled(const char *name)
 {
     const char *dot = strrchr(name, '.');
@@ -99,7 +99,7 @@ static struct error *read_strides(const json_t *strides, struct buffer_line *lin
                              "\"strides\" must be a list of whole numbers, as long as \"shape\"");
 }
 
-/* In real numbers, which cannot overflow here. */
+/* Computes in floating point, which cannot overflow here. */
 static bool shape_is_too_large(const struct buffer_details *details)
 {
     double count = 1, reach = 0;
@@ -111,7 +111,9 @@ static bool shape_is_too_large(const struct buffer_details *details)
     return count > (double)LIMIT_DUMP_SIZE || reach > 0x1p56;
 }
 
-/* The size of a view may be that of its elements together, or reach to the end of the last. */
+/*
+ * A view's "size" may be either the total size of its elements, or reach to its last element's end.
+ */
 static struct error *check_extent(const struct gpu_buffer *buffer)
 {
     if (shape_is_too_large(buffer->details))

@@ -4,7 +4,7 @@
 #include "base/jsonfile.h"
 #include "buffers/list.h"
 
-/* Its pointers lead into itself and into the JSON value. */
+/* A parsed line. Its pointers lead into the struct itself and into the JSON value. */
 struct buffer_line {
     struct gpu_buffer buffer;
     struct buffer_details details;

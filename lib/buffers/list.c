@@ -48,7 +48,7 @@ void buffer_list_release(struct buffer_list *list)
     *list = (struct buffer_list){0};
 }
 
-/* The buffers of one name are `count` of `by_name`, from the one that is returned. */
+/* Returns the first entry of `by_name` with this name, or NULL. `*count` entries have the name. */
 static struct gpu_buffer *const *find_named(const struct buffer_list *list, const char *name,
                                             size_t *count)
 {
@@ -114,7 +114,7 @@ bool gpu_buffer_index_at(const struct gpu_buffer *buffer, uint64_t address,
     return buffer->details->type && tensor_index_at(&tensor, address, index);
 }
 
-/* Positive if `a` says more about the address than `b`. Both hold it. */
+/* Positive if `a` describes the address better than `b`. Both buffers hold the address. */
 static int compare_holders(const struct gpu_buffer *a, const struct gpu_buffer *b, uint64_t address)
 {
     struct tensor_index index;

@@ -5,9 +5,9 @@
 #include "buffers/tensor.h"
 #include "buffers/tie.h"
 
-/* What many buffers have in common, and so share. Whatever the line does not give is NULL. */
+/* Attributes that are often equal, so buffers share one copy. Those that a line omits are NULL. */
 struct buffer_details {
-    const struct element_type *type; /* NULL too if `type_name` is none that we know */
+    const struct element_type *type; /* also NULL if `type_name` is unknown to us */
     const char *type_name;
     const char *allocated_at, *freed_at;
     const uint64_t *shape;
@@ -19,7 +19,7 @@ struct gpu_buffer {
     uint64_t address, size;
     const char *name; /* may be NULL */
     const struct buffer_details *details;
-    uint32_t repeat;     /* N of NAME#N; 0 if the name alone leads here */
+    uint32_t repeat;     /* N in NAME#N; 0 if the name alone identifies the buffer */
     uint32_t allocation; /* grows with each allocation that the job recorded; 0 if unknown */
 };
 
@@ -27,9 +27,9 @@ struct gpu_buffer {
 struct buffer_list {
     char *path;
     VECTOR(struct gpu_buffer) buffers;   /* in the file's order */
-    VECTOR(struct gpu_buffer *) by_name; /* those that have one; live before freed */
-    VECTOR(void *) blocks;               /* that hold the names and details */
-    bool has_tie;                        /* whether any line has the key, if only with null */
+    VECTOR(struct gpu_buffer *) by_name; /* the named buffers, by name; live before freed */
+    VECTOR(void *) blocks;               /* storage for the names and details */
+    bool has_tie;                        /* some line has TIE_KEY, even if it is null */
     struct buffers_tie tie;
 };
 
@@ -50,7 +50,11 @@ struct buffer_match {
     uint64_t candidates; /* 1, or how many freed buffers have held the address in turn */
 };
 
-/* A live buffer wins over a freed one; then one with an element there, a name, and a small size. */
+/*
+ * Finds the buffer that holds `address`. Among several it prefers, in this order: a live buffer,
+ * one with an element at the address, one with a name, and the smallest. If all are freed, it takes
+ * the last in the file.
+ */
 struct buffer_match buffer_list_at(const struct buffer_list *list, uint64_t address);
 
 static inline bool gpu_buffer_is_freed(const struct gpu_buffer *buffer)
@@ -58,13 +62,21 @@ static inline bool gpu_buffer_is_freed(const struct gpu_buffer *buffer)
     return buffer->details->freed_at;
 }
 
-/* Without a type that we know, a buffer is a row of `fallback`, or else of bytes. */
+/*
+ * The buffer as a tensor. If its type is unknown, that is a flat array of `fallback`, or of bytes
+ * if `fallback` is NULL.
+ */
 struct tensor gpu_buffer_tensor(const struct gpu_buffer *buffer,
                                 const struct element_type *fallback);
 
-/* Of a strided buffer, the span of its elements; else its `size` bytes. */
+/*
+ * The addresses that a buffer covers: the span of its elements if it has strides, else `size`
+ * bytes.
+ */
 struct span gpu_buffer_span(const struct gpu_buffer *buffer);
 
-/* The element of a buffer of known type that holds the byte at `address`. */
+/*
+ * Finds the element that holds the byte at `address`. False if none does, or the type is unknown.
+ */
 bool gpu_buffer_index_at(const struct gpu_buffer *buffer, uint64_t address,
                          struct tensor_index *index);

@@ -49,7 +49,7 @@ struct error *buffer_mention_make(const struct buffer_list *list, uint64_t addre
     TRY(move_to_pool(&text, pool, &mention->json));
     add_phrase(&text, &match);
     TRY(move_to_pool(&text, pool, &mention->phrase));
-    /* One name of several would be a guess. */
+    /* If several freed buffers held the address, naming one of them would be a guess. */
     if (!buffer->name || match.candidates > 1)
         return NULL;
     gpu_buffer_name(&text, buffer);

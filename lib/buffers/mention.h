@@ -1,4 +1,4 @@
-/* What a report keeps of the buffer at an address, once the list is gone. */
+/* Describes the buffer at an address, in a form that a report can keep after the list is freed. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,7 +9,7 @@
 struct buffer_mention {
     const char *json;     /* as buffer_match_emit writes it */
     const char *name;     /* "table"; NULL if the buffer has none */
-    const char *location; /* "table[5,3]"; likewise */
+    const char *location; /* "table[5,3]"; NULL if `name` is */
     const char *phrase;   /* "table (i32[8,8]), allocated at a.py:1", "a buffer freed at a.py:9" */
     const struct element_type *type; /* if an element starts at the address */
     bool at_start, freed;

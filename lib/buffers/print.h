@@ -31,8 +31,8 @@ const char *gpu_buffer_type_name(const struct gpu_buffer *buffer);
 
 void gpu_buffer_emit_shape(struct buffer *out, const struct gpu_buffer *buffer);
 
-/* The keys of a line of a buffers file. */
+/* Emits the members that the buffer's line in a buffers file has. */
 void gpu_buffer_emit_members(struct buffer *out, const struct gpu_buffer *buffer);
 
-/* The buffer's line with the `index`, `location` and `candidates` of the address; or null. */
+/* Emits the buffer's members plus the address's `index`, `location` and `candidates`; or null. */
 void buffer_match_emit(struct buffer *out, const char *key, const struct buffer_match *match);

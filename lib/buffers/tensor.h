@@ -1,4 +1,7 @@
-/* Where the elements of an array lie. Their numbers are row-major, whatever the strides. */
+/*
+ * The layout of a strided array in memory. Elements are numbered in row-major order, whatever the
+ * strides.
+ */
 #pragma once
 
 #include "base/limits.h"
@@ -32,7 +35,7 @@ static inline bool span_holds(struct span span, uint64_t address)
     return address >= span.start && address < span.end;
 }
 
-/* The bytes that both hold; empty if there are none. */
+/* The intersection of two spans, which may be empty. */
 struct span span_overlap(struct span a, struct span b);
 
 /* One dimension of `count` elements that lie side by side. */
@@ -59,5 +62,5 @@ void tensor_each_stretch(const struct tensor *tensor, struct span window, span_v
 struct tensor_index tensor_index_of(const struct tensor *tensor, uint64_t number);
 uint64_t tensor_address_of(const struct tensor *tensor, uint64_t number);
 
-/* An element that holds the byte at `address`. Overlapping elements may hide each other. */
+/* Finds an element that holds the byte at `address`. It may miss one if elements overlap. */
 bool tensor_index_at(const struct tensor *tensor, uint64_t address, struct tensor_index *index);

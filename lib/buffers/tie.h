@@ -9,7 +9,7 @@
 
 #define TIE_KEY "cudcore_dump"
 
-/* What tells a dump from others, and stays when it is packed or stripped. 0 means unknown. */
+/* Identifies a dump, even after it has been packed or stripped. A member is 0 if unknown. */
 struct buffers_tie {
     uint64_t time, thread, context;
     bool assumed; /* the file lay beside this dump, but nothing confirmed that it was of its run */
@@ -23,7 +23,7 @@ enum tie_match {
 
 struct error *tie_of_dump(const struct dump *dump, struct buffers_tie *tie);
 
-/* Compares the members that both know. */
+/* Compares the members that are known in both ties. */
 enum tie_match tie_compare(const struct buffers_tie *a, const struct buffers_tie *b);
 
 bool tie_is_empty(const struct buffers_tie *tie);

@@ -1,4 +1,4 @@
-/* The buffers file that belongs to a dump. doc/buffers.md gives the rule. */
+/* Finds the buffers file that lies beside a dump. doc/buffers.md gives the rule. */
 #pragma once
 
 #include "base/error.h"

@@ -20,10 +20,10 @@
 struct bundle {
     struct archive *archive;
     locale_t utf8; /* or 0, where the system has none */
-    /* The bytes come from one of these. */
+    /* The input is either `fd` or `recording`. */
     int fd;
     struct recording *recording;
-    struct error *input_error;   /* from `recording`; it explains libarchive's own */
+    struct error *input_error;   /* from `recording`; the cause of libarchive's error */
     struct archive_entry *entry; /* NULL at the end */
     bool entry_is_unseen;
 };
@@ -41,7 +41,7 @@ void bundle_close(struct bundle *bundle)
     free(bundle);
 }
 
-/* libarchive has no code for input that ends early, so its words have to tell. */
+/* libarchive has no error code for truncated input, so we have to match its messages. */
 static bool says_cut_short(const char *words)
 {
     return !words || strcasestr(words, "truncated") || strstr(words, "No progress is possible") ||
@@ -79,11 +79,13 @@ static la_ssize_t read_recording(struct archive *archive, void *context, const v
     if (!bundle->input_error)
         bundle->input_error = recording_read(bundle->recording, &bytes);
     *data = bytes.data;
-    /* Bad data counts as the end: told of an error, libarchive drops the bytes that it holds. */
+    /*
+     * Report corrupt input as end of file: on an error, libarchive drops the bytes that it holds.
+     */
     return input_failed(bundle) ? ARCHIVE_FATAL : (la_ssize_t)bytes.size;
 }
 
-/* Without a filter's library, libarchive would run a program in its place. */
+/* Enables only filters whose library is linked in. For others, libarchive would run a program. */
 static bool choose_formats(struct archive *archive)
 {
     return (!archive_liblzma_version() || archive_read_support_filter_xz(archive) == ARCHIVE_OK) &&
@@ -110,7 +112,10 @@ static struct error *bundle_new(struct bundle **created)
 }
 
 #ifdef STATIC_TOOLS
-/* The linker sends libarchive here to ask for the character set: a bare container has no locale. */
+/*
+ * The linker redirects libarchive's query for the character set here, because a bare container has
+ * no locales.
+ */
 const char *__wrap_nl_langinfo(nl_item item);
 const char *__wrap_nl_langinfo(nl_item item)
 {
@@ -152,7 +157,7 @@ static struct error *recognise(struct bundle *bundle, int open_status, bool *rec
     TRY(read_header(bundle));
     bundle->entry_is_unseen = true;
     *recognised = bundle_has_files(bundle) || (bundle->entry && is_compressed(bundle));
-    /* libarchive takes a format that it could not try for one that does not match. */
+    /* If libarchive cannot even try a format, it reports that the format does not match. */
     return !*recognised && (errno == ENOMEM || input_failed(bundle)) ? last_error(bundle) : NULL;
 }
 
@@ -163,8 +168,8 @@ bool bundle_is_possible(struct bytes head)
 }
 
 /*
- * Of two zip files that were joined, libarchive would read only the second. That shows in its first
- * member, which does not start where the file's own first header ends.
+ * If two zip files were concatenated, libarchive reads only the second. We detect this because the
+ * first member that it returns does not start where the file's first header ends.
  */
 static struct error *check_zip_is_not_joined(const struct bundle *bundle)
 {

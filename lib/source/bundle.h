@@ -1,6 +1,6 @@
 /*
- * What libarchive recognises and reads: tar and zip files, and xz, bzip2 and lz4 data. Compressed
- * data that is no tar is a bundle of one nameless member.
+ * A bundle is a file that libarchive reads for us: a tar or zip file, or xz, bzip2 or lz4 data.
+ * Compressed data that is not a tar file counts as a bundle with one nameless member.
  */
 #pragma once
 
@@ -8,13 +8,18 @@
 
 struct bundle;
 
-/* Rules out by their first bytes an ELF file, and the zeros that would pass for an empty tar. */
+/*
+ * A quick test of the first bytes. It rules out ELF files, and zeros, which look like an empty tar.
+ */
 bool bundle_is_possible(struct bytes head);
 
-/* `*bundle` is NULL if the file is of no such kind. Borrows `fd`, and moves its position. */
+/* Sets `*bundle` to NULL if the file is not a bundle. Borrows `fd`, and moves its position. */
 struct error *bundle_open_file(int fd, struct bundle **bundle);
 
-/* The same, and takes over `*stream` if there is a bundle. Else `*stream` has all of its bytes. */
+/*
+ * Like bundle_open_file. It takes over `*stream` if that holds a bundle; otherwise `*stream` can
+ * still be read from its start.
+ */
 struct error *bundle_open_stream(struct stream **stream, struct bundle **bundle);
 
 void bundle_close(struct bundle *bundle);
@@ -32,7 +37,7 @@ bool bundle_has_files(const struct bundle *bundle);
 /* Moves to the next regular file. `*name` lasts until the next call, and is NULL at the end. */
 struct error *bundle_next(struct bundle *bundle, const char **name);
 
-/* The present member. Close the stream before the bundle moves on. */
+/* Opens the current member. Close the stream before calling bundle_next again. */
 struct error *bundle_read_member(struct bundle *bundle, struct stream **stream);
 
 /* Takes over `*bundle`, and gives its nameless member. */

@@ -1,4 +1,7 @@
-/* A few windows onto a source. A walk of a dump reads headers, names and rows, each in order. */
+/*
+ * A small LRU cache over a source. It suits a walk of a dump, which reads headers, names and rows,
+ * each in sequence.
+ */
 #include "source/source.h"
 
 #include "base/alloc.h"

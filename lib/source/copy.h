@@ -1,4 +1,4 @@
-/* Whole sources: written out, verified or compared, on several threads. */
+/* Operations on a whole source, which run on several threads: copy, verify and compare. */
 #pragma once
 
 #include "base/progress.h"
@@ -9,8 +9,9 @@ struct error *source_copy(struct source *source, struct outfile *out,
                           const struct work_options *work);
 
 /*
- * Whether the input, from its start, has exactly the bytes of `source`. For a tar or zip file it
- * sets `*equal` and then fails, so that nobody deletes the file's other members with it.
+ * Sets `*equal` if the input, from its start, has exactly the bytes of `source`. If the input is a
+ * tar or zip file, the call then fails, so that the caller does not delete the file along with its
+ * other members.
  */
 struct error *source_equals_input(struct source *source, struct input *input,
                                   const struct work_options *work, bool *equal);

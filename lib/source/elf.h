@@ -1,6 +1,6 @@
 /*
- * ELF structures of dumps and cubins, read by range and converted by libelf. libelf's own way
- * through a file holds every section header in memory, and takes a cut file for an empty one.
+ * Reads the ELF structures of dumps and cubins by range, and uses libelf only to convert them.
+ * libelf's own reader holds every section header in memory, and treats a truncated file as empty.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 #define ELF_SYMBOL_SIZE ((size_t)24)
 #define ELF_MACHINE_CUDA 190
 
-/* Fails, naming what the file is instead, unless it starts as a dump or a piece of one does. */
+/* Fails, saying what the file is instead, unless `head` starts a dump, perhaps a truncated one. */
 struct error *elf_check_is_dump(struct bytes head);
 
 /* Whether these bytes are the whole ELF header of a dump. */
@@ -25,14 +25,14 @@ struct error *elf_decode_header(struct bytes head, Elf64_Ehdr *header);
 struct elf_table {
     struct source *source;
     uint64_t offset; /* in `source` */
-    uint64_t count;  /* 0 if the count stands in a first entry that is missing */
+    uint64_t count;  /* 0 if the count is kept in entry 0, and that entry is missing */
     uint64_t names;  /* the index of the section names */
 };
 
 /* Finds the section table of the ELF file at `file`. It may reach past the file's end. */
 struct error *elf_table_locate(struct source *source, struct extent file, struct elf_table *table);
 
-/* Where the table ends, or the least that can be; saturates. */
+/* Where the table ends, assuming one entry if the count is unknown. Saturates on overflow. */
 uint64_t elf_table_end(const struct elf_table *table);
 
 struct error *elf_table_read(const struct elf_table *table, uint64_t first, size_t count,

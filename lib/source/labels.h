@@ -20,7 +20,7 @@ const char *labels_get(const label_list *list, const char *key);
 /* An empty value removes the label. Fails with ERROR_USAGE for a bad key, or past a limit. */
 struct error *labels_set(label_list *list, const char *key, const char *value);
 
-/* The same for "KEY=VALUE". */
+/* Like labels_set, for a text of the form "KEY=VALUE". */
 struct error *labels_assign(label_list *list, const char *assignment);
 
 /* Sets each label of `from`. */

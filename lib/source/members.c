@@ -130,7 +130,7 @@ static struct error *visit_bundle(struct tour *tour, const struct input *input, 
     }
 }
 
-/* Leaves the input able to give its bytes again, if `keep_bytes` asks for that. */
+/* With `keep_bytes`, the bundle goes on recording, so that the input can be read again later. */
 static struct error *visit_all(struct input *input, const char *path, bool keep_bytes,
                                const struct dump_visitor *visitor)
 {
@@ -175,7 +175,10 @@ static struct error *keep_first(void *context, const char *path, struct source *
     return NULL;
 }
 
-/* A file that was cut inside its dump has nothing after it, and the dump is marked as cut. */
+/*
+ * Ignores files of other kinds, and also a truncation inside the dump, which is already marked as
+ * cut and has nothing after it.
+ */
 static struct error *refuse_unreadable(void *context, const char *path, struct error *error)
 {
     const struct only_dump *only = context;

@@ -3,7 +3,10 @@
 
 #include "source/input.h"
 
-/* A member goes by the path that it would have if its tar or zip file were a folder. */
+/*
+ * Callbacks for what a search finds. A member is named by the path that it would have if its tar or
+ * zip file were a folder.
+ */
 struct dump_visitor {
     /* May take over `*source`. */
     struct error *(*dump)(void *context, const char *path, struct source **source);
@@ -12,7 +15,9 @@ struct dump_visitor {
     void *context;
 };
 
-/* Gives the visitor a dump. If more follows it in the same file, `no_dump` is then told so. */
+/*
+ * Passes a dump to the visitor. If a second dump follows it in the file, `no_dump` gets an error.
+ */
 struct error *dump_visit(const struct dump_visitor *visitor, const char *path,
                          struct source **source);
 

@@ -1,4 +1,7 @@
-/* Tells the logs and other files that lie among dumps from what may hide a dump. */
+/*
+ * Distinguishes harmless files among dumps, such as logs, from unreadable files that may hold a
+ * dump.
+ */
 #pragma once
 
 #include "source/input.h"
@@ -10,7 +13,7 @@ bool is_named_like_a_dump(const char *path);
 bool is_other_file(const char *path, const struct error *error);
 
 /*
- * As input_take_dump. A tar or zip file whose start is damaged looks like a file of another kind,
- * so this looks further into such a file, and fails with ERROR_STORAGE if it is one.
+ * Like input_take_dump. A tar or zip file with a damaged start looks like a file of another kind,
+ * so this function reads further, and fails with ERROR_STORAGE if it recognises such a file.
  */
 struct error *input_take_found_dump(struct input *input, const char *path, struct source **source);

@@ -10,7 +10,7 @@
 
 struct search_file {
     char *path;
-    bool is_operand;     /* then it is an error if it holds no dump */
+    bool is_operand;     /* named by the user, so it must hold a dump */
     struct error *error; /* set for a folder that could not be searched, or a broken link */
 };
 
@@ -31,8 +31,8 @@ struct error *search_read(struct search_file *file, struct turn *turn,
                           const struct dump_visitor *visitor);
 
 /*
- * Whether what `no_dump` was told of `path` is harmless: it is a log that lies among the dumps,
- * say, or a file that someone has removed since it was listed.
+ * Whether an error that `no_dump` received for `path` is harmless: for example, the file is a log
+ * that lies among the dumps, or someone has removed it since it was listed.
  */
 bool search_passes_over(const struct search_file *file, const char *path,
                         const struct error *error);

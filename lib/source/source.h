@@ -1,4 +1,4 @@
-/* The bytes of a dump, by offset, whatever form they are kept in. */
+/* A source gives random access to the bytes of a dump, whatever form they are stored in. */
 #pragma once
 
 #include "base/hash.h"
@@ -19,11 +19,14 @@ struct source_class {
     /* The range lies within the source. May be called from several threads at once. */
     struct error *(*read)(struct source *source, uint64_t offset, uint8_t *data, size_t size);
     void (*destroy)(struct source *source);
-    /* Is told that `size` bytes of a file that goes with the dump are to be read. May be NULL. */
+    /*
+     * Announces that `size` bytes will be read from a related file, such as a buffers file, so that
+     * a metered source (source/turn.h) can count them. May be NULL.
+     */
     void (*charge)(struct source *source, uint64_t size);
     /*
-     * Lists in order the bytes that are lost. A `thorough` search reads everything; any other finds
-     * only what `loss` speaks of. May be NULL.
+     * Lists the lost byte ranges in order. A `thorough` search reads everything; otherwise only the
+     * damage that `loss` reports is listed. May be NULL.
      */
     struct error *(*find_holes)(struct source *source, bool thorough, extent_list *holes);
 };
@@ -35,11 +38,14 @@ struct source {
     struct permissions permissions;
     struct error *cut;  /* set if a compressed stream ended early; `size` is what arrived */
     struct error *loss; /* set if it is known from the start that some bytes cannot be read */
-    /* A form that has no checksums of its own pieces gives the digest of the whole. */
+    /* A form without checksums for its parts has a digest of the whole dump instead. */
     bool has_digest;
     struct hash128 digest;
     label_list labels; /* of a pack, a .cudref or a split folder */
-    /* For a member of a tar or zip file: the files that go with it, and its path among them. */
+    /*
+     * For a member of a tar or zip file: the folder into which its companion files were extracted
+     * (source/companions.h), and the path that the member would have there.
+     */
     struct scratch_tree *companions;
     char *home;
 };
@@ -63,7 +69,7 @@ struct error *source_cached(struct source *inner, struct source **source);
 void source_close(struct source *source);
 DEFINE_OWNED(source_close, struct source)
 
-/* For bytes that do not add up to their source's `digest`. */
+/* Makes the error for bytes whose hash differs from their source's `digest`. */
 struct error *error_digest_mismatch(void);
 
 /* Compares the digest of all the bytes that were read with the source's own. */
@@ -72,7 +78,7 @@ struct error *source_check_digest(const struct source *source, const struct dige
 /* Reads exactly `size` bytes. */
 struct error *source_read(struct source *source, uint64_t offset, void *data, size_t size);
 
-/* The same, in place of a buffer's contents. */
+/* Like source_read, but replaces a buffer's contents. */
 struct error *source_load(struct source *source, uint64_t offset, size_t size, struct buffer *into);
 
 static inline uint64_t extent_end(struct extent extent)
@@ -92,7 +98,7 @@ const struct extent *extents_find(const extent_list *list, struct extent wanted)
 
 uint64_t extents_size(const extent_list *list);
 
-/* The first stretch of `wanted` that none of them overlaps; empty if there is none. */
+/* The first part of `wanted` that no extent in `list` overlaps; empty if there is none. */
 struct extent extents_first_gap(const extent_list *list, struct extent wanted);
 
 /* Appends an extent that starts no earlier than the last, and joins the two if they touch. */
@@ -101,6 +107,9 @@ struct error *extents_append(extent_list *list, struct extent extent);
 /* Hashes a stretch of any size. */
 struct error *source_hash(struct source *source, struct extent bytes, struct hash128 *hash);
 
-/* Reads the string at `offset` of a string table. It is NULL unless it ends within `longest`. */
+/*
+ * Reads the string at `offset` of a string table into `storage`. `*text` is NULL if the string is
+ * unterminated, or longer than `longest`.
+ */
 struct error *source_read_string(struct source *source, struct extent table, uint64_t offset,
                                  size_t longest, struct buffer *storage, const char **text);

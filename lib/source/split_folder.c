@@ -27,7 +27,10 @@ struct piece {
     size_t swap;
 };
 
-/* Millions of paths would not fit in memory, so we keep a mark for each group and read it again. */
+/*
+ * Millions of paths would not fit in memory. We keep only a mark for each group of lines in the
+ * list of sections, and read a group again when it is needed.
+ */
 struct split_source {
     struct source base;
     int folder, rest;
@@ -116,7 +119,7 @@ static const struct piece *loaded_piece(const struct split_source *split, uint64
     return piece && offset - piece->offset < piece->size ? piece : NULL;
 }
 
-/* Reads a word that the range covers only in part, or that the file does. */
+/* Reads a byte-swapped word of which the range, or the file, covers only a part. */
 static struct error *read_edge(int fd, const struct piece *piece, uint64_t at, uint8_t *data,
                                size_t *size)
 {
@@ -279,7 +282,7 @@ struct error *split_folder_open(int folder, struct permissions permissions, stru
     };
     OWNED(source_close) struct source *opened = &split->base;
     TRY(apply_manifest(split) ?: index_sections(split));
-    /* Some tools open a folder's mode to all; its files still say who the data is for. */
+    /* Some tools make a folder readable by all, so take the permissions from its files too. */
     struct stat rest;
     if (fstat(split->rest, &rest) == 0)
         opened->permissions.mode &= rest.st_mode;

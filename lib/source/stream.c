@@ -29,7 +29,7 @@ struct stream {
     z_stream gzip;
     ZSTD_DCtx *zstd;
     bool inside_frame, drained;
-    struct error *reader_flaw; /* counts once all that came before it is decoded */
+    struct error *reader_flaw; /* reported once all earlier bytes are decoded */
     struct error *flaw;
     uint64_t position, limit;
     uint8_t head[ELF_HEADER_SIZE];

@@ -17,7 +17,7 @@ DEFINE_OWNED(stream_close, struct stream)
 
 /* Where a stream's bytes come from, if not from a descriptor. */
 struct stream_reader {
-    /* Gives 0 only at the end, and then sets `*flaw` if that came early. */
+    /* Returns 0 only at the end of the data, and sets `*flaw` if the data ended early. */
     size_t (*read)(void *context, uint8_t *data, size_t size, struct error **flaw);
     void (*close)(void *context); /* may be NULL */
     void *context;
@@ -27,7 +27,7 @@ struct stream_reader {
 /* As stream_open. The reader is closed with the stream, or at once if this fails. */
 struct error *stream_open_reader(const struct stream_reader *reader, struct stream **opened);
 
-/* A stream of a reader's bytes as they are, in two steps: only the first can fail. */
+/* Opens a stream that does not decompress, in two steps. stream_start cannot fail. */
 struct error *stream_new(const struct stream_reader *reader, struct stream **created);
 void stream_start(struct stream *stream);
 
@@ -44,10 +44,13 @@ bool stream_has_large_window(const struct stream *stream);
 struct bytes stream_head(const struct stream *stream);
 
 /*
- * Gives fewer than `size` bytes only at the end. Whatever goes wrong ends the stream instead of
- * failing, so that what did arrive can be kept: ask stream_take_flaw then.
+ * Returns fewer than `size` bytes only at the end. An error ends the stream instead of failing the
+ * call, so that the bytes that did arrive can be kept. Call stream_take_flaw afterwards.
  */
 size_t stream_read(struct stream *stream, uint8_t *data, size_t size);
 
-/* Why the stream ended early, if it did. ERROR_TRUNCATED means that what arrived is sound. */
+/*
+ * Hands over the error that ended the stream, if any. After ERROR_TRUNCATED, the bytes read are
+ * valid.
+ */
 struct error *stream_take_flaw(struct stream *stream);

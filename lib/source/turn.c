@@ -20,7 +20,7 @@ void turn_release(struct turn *turn)
     if (!turn->taken)
         return;
     if (turn->workers > 1)
-        malloc_trim(0); /* or each thread's arena would keep what its largest dump needed */
+        malloc_trim(0); /* otherwise each thread's arena keeps the memory of its largest dump */
     pthread_mutex_unlock(&lock);
     turn->taken = false;
 }

@@ -1,7 +1,8 @@
 /*
- * Keeps workers within the memory of one large dump. What a dump costs follows from what is read
- * of it: its section table, symbols and lines, and the frames of its pack. Most dumps need little
- * and are read side by side; the others take turns.
+ * Limits parallel workers to about the memory that one large dump needs. A dump's memory use
+ * follows from how much of it is read: its section table, symbols, line tables and pack frames.
+ * Most dumps need little and are read in parallel. A worker with a larger dump must first take the
+ * "turn", which is a process-wide mutex.
  */
 #pragma once
 
@@ -17,7 +18,10 @@ struct turn {
 void turn_take(struct turn *turn);
 void turn_release(struct turn *turn);
 
-/* A source that takes the turn once much has been read from it. It is not to be closed. */
+/*
+ * A wrapper that counts the bytes read from `inner`, and takes the turn once they exceed the
+ * worker's share. Do not close it.
+ */
 struct metered_source {
     struct source base;
     struct source *inner;
