@@ -3,7 +3,7 @@
 #include "analysis/hang/reachability.h"
 #include "analysis/stack/barrier.h"
 
-/* Past this many places in one block, all that are elsewhere count as missing. */
+/* If a block has more waits than this, skip the search and count all other threads as missing. */
 #define MOST_SEARCHED_WAITS 32
 
 static void find_exited(struct block_waits *block)
@@ -25,8 +25,9 @@ static bool same_barrier(const struct wait_cause *a, const struct wait_cause *b)
 }
 
 /*
- * A barrier for the whole block lacks whoever is not there. One with a count cannot say whom it
- * lacks, but they are among those whose code can still arrive at it.
+ * Whether the threads of `other` may be among those that the barrier awaits. A barrier for the
+ * whole block awaits every thread. A barrier with a thread count does not say which threads it
+ * awaits, so we take those whose code can still reach it.
  */
 static struct error *may_come(const struct block_waits *block, struct code *code,
                               struct map *answers, const struct wait_cause *cause,

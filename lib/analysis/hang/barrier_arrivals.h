@@ -1,12 +1,12 @@
-/* Who has come to a block's barriers, who has not, and who has exited. */
+/* Works out which threads of a block have arrived at each barrier, are missing, or have exited. */
 #pragma once
 
 #include "analysis/hang/waits.h"
 #include "replay/code.h"
 
 /*
- * Fills in `exited`, and the counts and `missing` of each barrier of a block or a cluster.
- * `answers` keeps what was learned of the code for the next block.
+ * Fills in the block's `exited`, and the counts and `missing` set of each block or cluster barrier.
+ * `answers` caches reachability results, so pass the same map for every block.
  */
 struct error *barrier_arrivals_count(struct block_waits *block, struct code *code,
                                      struct map *answers);

@@ -1,9 +1,9 @@
 #include "analysis/hang/flag_words.h"
 
-/* How far past a parameter's pointer a flag that the dump lacks may lie, and be named after it. */
+/* A flag in uncaptured memory is named after a parameter only if that points this close to it. */
 #define FURTHEST_FROM_PARAM MIB(1)
 
-/* A longer name of a variable is not used, because cudcore-mem could not take it shortened. */
+/* A longer variable name is not used, because cudcore-mem would not accept it truncated. */
 #define LONGEST_VARIABLE 40
 
 static struct label offset_label(const char *start, uint64_t offset)

@@ -7,7 +7,7 @@ struct gathering {
     struct program *program;
     struct hang *hang;
     struct map groups;        /* by key */
-    struct map kernel_blocks; /* how many, by the kernel's name */
+    struct map kernel_blocks; /* the number of blocks, by kernel name */
     uint64_t kept_frames;
     uint64_t device, grid; /* of the block before */
 };
@@ -47,7 +47,10 @@ static struct error *keep_frames(struct gathering *gathering, const stack *frame
     return NULL;
 }
 
-/* Lanes that only wait for their warp add nothing, once another absentee is named. */
+/*
+ * Counts the waits that the barrier's missing threads are in, and keeps the likeliest cause. Lanes
+ * that only wait for their own warp are left out if there is another absentee.
+ */
 static void name_absentees(struct wait_group *group, const struct block_waits *block,
                            const struct wait *wait)
 {
@@ -83,7 +86,7 @@ static struct error *describe(struct gathering *gathering, struct wait_group *gr
     return keep_frames(gathering, &wait->frames, &group->frames);
 }
 
-/* Whether the block is the group's first so far. */
+/* Adds a block to the group. Returns whether it sorts before all blocks added so far. */
 static bool name_block(struct wait_group *group, struct block_name name)
 {
     size_t at = min_u64(group->blocks++, MOST_NAMED_BLOCKS);
@@ -111,7 +114,7 @@ static struct error *map_warps(struct hang *hang, const struct block_waits *bloc
     return NULL;
 }
 
-/* A block's waits on different mbarriers may have one key. */
+/* Whether an earlier wait of the block has this key, as waits on different mbarriers can. */
 static bool is_repeat(const struct block_waits *block, const struct wait *wait)
 {
     for (const struct wait *earlier = block->waits.items; earlier < wait; earlier++)

@@ -1,4 +1,7 @@
-/* Where a snapshot's threads wait, over all its blocks. A hang outlives its dump. */
+/*
+ * Groups the threads of a snapshot, across all blocks, by where they wait, and ranks the groups by
+ * how likely each is to cause the hang. A `struct hang` stays valid after its dump is closed.
+ */
 #pragma once
 
 #include "analysis/hang/waits.h"
@@ -7,39 +10,39 @@
 #define MOST_NAMED_BLOCKS 3
 
 struct block_name {
-    uint32_t device; /* its id */
+    uint32_t device; /* the device's id */
     uint32_t index[3];
 };
 
-/* Threads that a barrier waits for, all at one place. */
+/* Threads that have not arrived at a barrier, and are all at one other place. */
 struct absentee {
-    uint64_t key;              /* of their group */
-    struct thread_set threads; /* empty if it is another block of the cluster */
+    uint64_t key;              /* of the wait_group that they are in */
+    struct thread_set threads; /* empty if the absentee is another block of the cluster */
     struct block_name block;
 };
 
-/* The waits that have one key. */
+/* The threads, from any block, that wait at one place. */
 struct wait_group {
-    uint64_t key; /* as of a wait, so compare dumps by this */
+    uint64_t key; /* the key of its `struct wait`s; comparable between dumps */
     const char *kernel;
     uint64_t threads, blocks;
-    uint64_t kernel_blocks; /* of this kernel, in the dump */
-    bool stands_apart;      /* few of those have threads here, and most wait at another place */
+    uint64_t kernel_blocks; /* how many blocks of this kernel the dump has */
+    bool stands_apart;      /* few of the kernel's blocks are here, and most wait elsewhere */
     bool even;              /* each of its blocks has the same threads here */
-    bool is_dependent;      /* each of its blocks waits for the kernel before its own */
+    bool is_dependent;      /* each of its blocks waits for the preceding kernel */
     struct block_name named[MOST_NAMED_BLOCKS]; /* its first blocks */
 
-    /* Of the first block */
+    /* The members from here to `absentee` describe the group's first block. */
     struct thread_set members, missing, exited;
     stack frames;
     struct wait_cause cause;
     uint64_t grid_offset;            /* of its grid's row in the file */
     struct label location, variable; /* of a flag: "param:0+64", "ready+4"; either may be empty */
-    const char *driver;              /* its words for the barrier, from r590 on */
+    const char *driver;              /* the driver's description of the barrier, from r590 on */
     uint32_t absentee_count;
-    struct absentee absentee; /* the likeliest cause among them */
+    struct absentee absentee; /* the absentee that is the likeliest cause */
 
-    unsigned rank; /* the lower, the likelier that it is the cause */
+    unsigned rank; /* a lower rank is more likely to be the cause */
 };
 
 /* The lanes of one warp that are in one group. */
@@ -48,25 +51,26 @@ struct mapped_warp {
     uint32_t cluster[3];
     int64_t grid;
     uint32_t warp, lanes;
-    uint32_t group; /* an index */
+    uint32_t group; /* an index into the hang's `groups` */
 };
 
 struct hang {
     VECTOR(struct wait_group) groups;    /* the likeliest cause first */
     VECTOR(struct mapped_warp) map;      /* in the order of device, grid, block and warp */
-    bool map_is_partial;                 /* it has reached LIMIT_MAPPED_WARPS */
-    bool too_many_groups;                /* to be held, so that there are none */
-    bool several_devices, several_grids; /* have threads */
+    bool map_is_partial;                 /* `map` has reached LIMIT_MAPPED_WARPS */
+    bool too_many_groups;                /* a limit was exceeded, so `groups` is empty */
+    bool several_devices, several_grids; /* more than one has threads */
     uint64_t threads, blocks;
     struct string_pool strings;
 };
 
+/* Fills in a zeroed `hang`. Call hang_release afterwards, even if this fails. */
 struct error *hang_read(struct program *program, struct hang *hang);
 void hang_release(struct hang *hang);
 
 /*
- * In a report, and to cudcore-mem, "param:0" is a parameter of one launch. The flags of any other
- * launch lose such names, and go by their addresses.
+ * In a report, and for cudcore-mem, "param:0" means a parameter of one particular launch. This
+ * clears the `location` of flags in launches other than `grid`, so their addresses are shown.
  */
 void hang_keep_locations_of(struct hang *hang, const struct row *grid);
 
@@ -83,9 +87,11 @@ static inline bool wait_group_is_lasting(const struct wait_group *group)
 /* The group with this key, or NULL. */
 const struct wait_group *hang_group(const struct hang *hang, uint64_t key);
 
-/* Its innermost frame in the user's own code or, if there is none, of all. */
+/* The group's innermost frame in the user's own code or, failing that, its innermost frame. */
 const struct stack_frame *wait_group_frame(const struct wait_group *group);
 
-/* Equal for two dumps whose threads wait at the same places. Running threads do not count,
- * nor do kernels that only wait for the one before them. */
+/*
+ * A hash that is equal for two dumps whose threads wait at the same places. It leaves out running
+ * threads, and kernels that only wait for the preceding kernel.
+ */
 uint64_t hang_key(const struct hang *hang);

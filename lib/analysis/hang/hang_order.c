@@ -1,6 +1,6 @@
 #include "analysis/hang/hang_order.h"
 
-/* Between these, a group's rank follows its kind. */
+/* Most groups get RANK_BY_KIND plus their wait_kind. */
 enum rank {
     RANK_APART,
     RANK_BLOCKED_FOR_GOOD, /* at a barrier to which no more threads can come */
@@ -15,7 +15,7 @@ int block_name_compare(const struct block_name *a, const struct block_name *b)
     return compare_u64(a->device, b->device) ?: triple_compare(a->index, b->index);
 }
 
-/* The most blocks that have threads in one wait of the group's kernel. */
+/* The largest number of blocks in any waiting group of this group's kernel. */
 static uint64_t widest_wait(const struct hang *hang, const struct wait_group *group)
 {
     uint64_t blocks = 0;
@@ -88,7 +88,7 @@ static struct error *sort_groups(struct hang *hang)
     return NULL;
 }
 
-/* Adds the other blocks of its first block's cluster that have threads elsewhere. */
+/* Counts as absentees the other blocks of the cluster that have threads away from the barrier. */
 static void add_absent_blocks(const struct hang *hang, struct wait_group *group)
 {
     const struct mapped_warp *own = NULL, *last = NULL;

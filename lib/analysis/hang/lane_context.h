@@ -1,10 +1,10 @@
-/* The code, constants and memory that one lane sees. It is moved from lane to lane of a dump. */
+/* The code, constants and memory that one lane sees. One context is reused for many lanes. */
 #pragma once
 
 #include "replay/code.h"
 #include "replay/constants.h"
 
-/* The size of one grid's launch, which can take a walk over all blocks to find. */
+/* A cached launch size. Finding a launch size can take a walk over all blocks. */
 struct known_launch {
     uint64_t grid_offset; /* of its row in the file */
     struct launch_size size;
@@ -19,7 +19,10 @@ struct lane_context {
     VECTOR(struct known_launch) launches;
 };
 
-/* Moves to `place->lane`, and keeps what it shares with the last lane. Resolve the grid first. */
+/*
+ * Points the context at `place->lane`, keeping whatever that shares with the previous lane. Resolve
+ * `place->grid` first.
+ */
 struct error *lane_context_focus(struct lane_context *context, const struct place *place);
 
 void lane_context_release(struct lane_context *context);

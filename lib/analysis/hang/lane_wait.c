@@ -19,7 +19,10 @@ void wait_reader_release(struct wait_reader *reader)
     loop_index_release(&reader->loops);
 }
 
-/* A lane stands at these, and not after them, while it waits for others of its warp. */
+/*
+ * Narrows `*partners` to the lanes that a WARPSYNC or BSYNC waits for. A waiting lane's PC is at
+ * these instructions, not after them.
+ */
 static struct error *read_partners(struct lookahead *lane, const struct sass_instruction *next,
                                    uint32_t *partners)
 {
@@ -61,8 +64,8 @@ static struct error *read_barrier(struct wait_reader *reader, uint32_t elsewhere
 }
 
 /*
- * A BSYNC waits only for the lanes that ran its BSSY. It holds nobody up if no other lane stands
- * between the two, or in a call that may have been made from there.
+ * A BSYNC waits only for the lanes that ran its BSSY. The join is "open", and holds nobody up, if
+ * no other lane stands between the two instructions or in a call that may have been made there.
  */
 static struct error *join_is_open(struct code *code, const struct warp_teams *teams,
                                   const struct team *own, bool *open)
@@ -84,7 +87,7 @@ static struct error *join_is_open(struct code *code, const struct warp_teams *te
     return NULL;
 }
 
-/* A lane at a join stays there, unless the join is a part of each pass of a polling loop. */
+/* A lane at a BSYNC counts as polling only if that BSYNC runs in each pass of the polling loop. */
 static struct error *read_polling(struct wait_reader *reader, struct lane_wait *wait)
 {
     struct lane_context *context = &reader->context;
@@ -116,7 +119,7 @@ static struct error *read_loop(struct wait_reader *reader, struct lane_wait *wai
     return NULL;
 }
 
-/* The driver speaks of a whole warp, which is taken to mean its active lanes. */
+/* The driver records one barrier scope for a whole warp. We apply it to the active lanes only. */
 static enum wait_kind recorded_kind(const struct place *place)
 {
     switch (lane_is_active(place) ? row_get(&place->warp, WARP_BARRIER_SCOPE) : SCOPE_NONE) {

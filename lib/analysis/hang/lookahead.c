@@ -49,7 +49,11 @@ static void note_test(struct lane_read *read, const struct sass_instruction *ins
     }
 }
 
-/* Tells each read what its value has met. Predicates are left out: a timeout joins in by one. */
+/*
+ * Records, for each read that feeds this instruction, which operands its value is used with.
+ * Predicates are ignored, because a timeout check is combined with the flag test through a
+ * predicate.
+ */
 static void note_uses(struct lookahead *lane, const struct sass_instruction *instruction,
                       const struct lane_operand *inputs)
 {
@@ -74,7 +78,7 @@ static void note_uses(struct lookahead *lane, const struct sass_instruction *ins
     note_test(read, instruction, inputs, side);
 }
 
-/* Bit n of `guess` stands for input n, if that is an unknown predicate. */
+/* Bit n of `guess` supplies the value of input n, if that input is an unknown predicate. */
 static bool evaluate(const struct lookahead *lane, const struct sass_instruction *instruction,
                      const struct lane_operand *inputs, unsigned guess, struct operand_bits *bits)
 {
@@ -89,7 +93,7 @@ static bool evaluate(const struct lookahead *lane, const struct sass_instruction
     return assumed || arithmetic_compute(instruction, bits);
 }
 
-/* MOV, or IMAD.MOV, which adds its third input to zero. */
+/* The input that a move copies, or NULL. A move is MOV, or IMAD.MOV (0 * b + c). */
 static const struct lane_operand *copied_input(const struct sass_instruction *instruction,
                                                const struct lane_operand *inputs)
 {
@@ -125,7 +129,7 @@ static void compute(struct lookahead *lane, const struct sass_instruction *instr
     outputs[0].word = copied ? copied->word : 0;
 }
 
-/* What passes between lanes is what this lane would get if it were alone. */
+/* Emulates instructions that pass data between lanes, as if this lane were alone. */
 static bool exchange(struct lookahead *lane, const struct sass_instruction *instruction,
                      const struct lane_operand *inputs, struct lane_operand *outputs)
 {
@@ -136,7 +140,7 @@ static bool exchange(struct lookahead *lane, const struct sass_instruction *inst
         outputs[0].bits <<= own;
         outputs[1].bits |= sass_has(instruction, MOD_EQ);
         lane->voted |= outputs[0].sources != 0;
-        /* The others may have read a flag before the dump, and this lane holds no trace of that. */
+        /* Other lanes may have read a flag before the dump, which this lane's state cannot show. */
         if (lane->pass == 1 && !outputs[0].sources)
             outputs[1].known &= outputs[1].bits == sass_has(instruction, MOD_ANY);
         return true;
@@ -158,7 +162,7 @@ static bool exchange(struct lookahead *lane, const struct sass_instruction *inst
     }
 }
 
-/* False if the instruction is work, or is not understood. */
+/* Computes the outputs. Returns false if the instruction is real work, or is not understood. */
 static bool produce(struct lookahead *lane, const struct sass_instruction *instruction,
                     const struct lane_operand *inputs, struct lane_operand *outputs)
 {
@@ -219,7 +223,7 @@ static struct lane_operand both(struct lane_operand a, struct lane_operand b)
     return (struct lane_operand){!fails, a.sources | b.sources, fails || (a.known && b.known)};
 }
 
-/* Whether a branch whose condition is unknown skips a trap, or stays in a tighter loop. */
+/* Guesses a branch on an unknown value: it is taken if that skips a trap, or loops back sooner. */
 static struct error *jump_stays(struct code *code, const struct sass_instruction *branch,
                                 bool *stays)
 {

@@ -1,6 +1,7 @@
 /*
- * Runs one lane on from where the dump left it, as if no other thread moved. It stops at the first
- * thing that would show outside the lane, so what it does run is at most waiting.
+ * An emulator that runs one lane forward from its state in the dump, as if no other thread moved.
+ * It stops at the first instruction whose effect would be visible outside the lane, so a loop that
+ * it can run does nothing but wait. doc/internals/waits.md explains how it is used.
  */
 #pragma once
 
@@ -10,12 +11,13 @@
 #define MOST_CALLS 32
 #define MOST_SPILLS 256
 
-/* A value's `sources` has a bit for each read that it depends on, and this one for the clock. */
+/* A value's `sources` has a bit for each read that it depends on, and this bit for the clock. */
 #define SOURCE_CLOCK (1U << MOST_READS)
 
 /*
- * The value depends on a stand-in for something that the dump has lost. Arithmetic on stand-ins
- * shows whether a loop changes an address, but they decide no branch and are never reported.
+ * The value depends on a stand-in: a made-up value that replaces something the dump has lost.
+ * Arithmetic on stand-ins shows whether a loop changes an address, but a stand-in never decides a
+ * branch and is never reported.
  */
 #define SOURCE_STAND_IN (2U << MOST_READS)
 
@@ -25,8 +27,8 @@ struct lane_value {
     uint32_t bits;
     uint32_t sources;
     bool known;
-    uint8_t word; /* if not 0, it is an unchanged copy of this word of its source, from 1 */
-    uint8_t pass; /* in which it was written */
+    uint8_t word; /* N if it is an unchanged copy of word N of a read, from 1; else 0 */
+    uint8_t pass; /* the pass in which it was written */
 };
 
 /* A whole operand: a predicate, or one or two words. */
@@ -37,11 +39,13 @@ struct lane_operand {
     uint8_t word; /* as in a lane_value, of the first word */
 };
 
-/* An ISETP of an unchanged value from memory with another value. */
+/* A comparison (ISETP) of an unchanged value from memory with another value. */
 struct read_test {
-    const struct sass_instruction *instruction; /* of 64 bits in two steps, the second */
-    uint8_t word, words;                        /* of what was read, from 0 */
-    bool read_is_first;                         /* of the two operands */
+    /* The second, if 64 bits are compared in two steps. */
+    const struct sass_instruction *instruction;
+    /* The first word of the read that is compared, from 0, and how many. */
+    uint8_t word, words;
+    bool read_is_first; /* the value read is the left operand */
     bool has_bound;
     uint64_t bound;
 };
@@ -51,14 +55,14 @@ struct lane_read {
     const struct sass_instruction *instruction;
     enum address_space space;
     uint64_t address;
-    bool is_real; /* the address rests on no stand-in */
+    bool is_real; /* the address depends on no stand-in */
 
-    /* In the current pass */
+    /* The remaining members describe the current pass. */
     bool done;
     bool decides;     /* a branch depended on it */
-    bool meets_clock; /* in arithmetic */
-    bool tests_phase; /* as code for sm_80 tests an mbarrier */
-    uint64_t context; /* a hash of the values that it met */
+    bool meets_clock; /* its value was combined with the clock in arithmetic */
+    bool tests_phase; /* it is tested as sm_80 code tests an mbarrier's phase */
+    uint64_t context; /* a hash of the operands that its value was used with */
     unsigned test_count;
     struct read_test test; /* the first */
 };
@@ -78,13 +82,13 @@ struct spill {
     struct lane_value value;
 };
 
-/* Gives one ISETP this outcome, whatever it compares. */
+/* Forces the outcome of one ISETP, whatever it compares. */
 struct assumption {
     const struct sass_instruction *instruction;
     bool holds;
 };
 
-/* A branch, or a guarded trap or call, that leads to `next` whatever its condition is. */
+/* A branch, or a guarded trap or call, that is forced to go to `next` whatever its condition. */
 struct held_branch {
     uint64_t address, next;
 };
@@ -94,18 +98,18 @@ struct lookahead {
     struct assumption assumption;
     struct held_branch held[MOST_HELD_BRANCHES];
     size_t held_count;
-    bool blind; /* it takes shared and global memory for unknown */
+    bool blind; /* treat shared and global memory as unknown */
 
     uint64_t pc;
-    bool stopped; /* it would leave, do some work, or do what we cannot follow */
+    bool stopped; /* the lane would exit, do real work, or do something that we cannot emulate */
     bool slept;
     bool timed; /* a branch of this pass depended on the clock */
-    bool voted; /* what the other lanes hold might have kept it in a loop */
+    bool voted; /* other lanes' values might have kept it in a loop */
 
     struct lane_value slots[LANE_SLOTS];
-    struct lane_operand reduced; /* what the last BAR.RED was given */
+    struct lane_operand reduced; /* the predicate given to the last BAR.RED */
     uint8_t pass;
-    bool carried[LANE_SLOTS]; /* read in this pass as an earlier one left it */
+    bool carried[LANE_SLOTS]; /* read in this pass with a value from an earlier pass */
 
     /* The last instruction at each depth of calls. The lane starts at depth MOST_CALLS. */
     uint64_t latest[2 * MOST_CALLS];
@@ -119,7 +123,7 @@ struct lookahead {
 /* Starts at the PC of the context's lane, with its registers. */
 struct error *lookahead_start(struct lookahead *lane, struct lane_context *context);
 
-/* Of a branch, or of any other instruction with a guard: whether the lane would take or run it. */
+/* Whether the lane would take this branch, or run this guarded instruction. */
 struct lane_operand lookahead_takes(struct lookahead *lane,
                                     const struct sass_instruction *instruction);
 
@@ -129,11 +133,11 @@ static inline struct lane_value lane_stand_in(uint32_t name)
     return (struct lane_value){(name + 1) * 0x9e3779b1U << 4, SOURCE_STAND_IN, true};
 }
 
-/* Forgets what the reads did, and which registers were carried. */
+/* Starts a new pass of a loop: clears the per-pass facts of each read, and `carried`. */
 void lookahead_start_pass(struct lookahead *lane);
 
 /*
- * Runs one instruction, or sets `stopped`. An mbarrier's test always fails. A branch on an unknown
- * value goes the way that leads back to it soonest.
+ * Runs one instruction, or sets `stopped`. A test of an mbarrier always fails. A branch on an
+ * unknown value takes the side that returns to the branch soonest.
  */
 struct error *lookahead_step(struct lookahead *lane);

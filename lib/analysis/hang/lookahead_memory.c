@@ -1,4 +1,4 @@
-/* A lookahead's loads, stores and atomics. Only its own local memory may change. */
+/* Emulates a lookahead's loads, stores and atomics. Only the lane's local memory may change. */
 #include "analysis/hang/lookahead_operands.h"
 
 #include "replay/arithmetic.h"
@@ -11,7 +11,7 @@ struct access {
     const struct sass_instruction *instruction;
     enum address_space space; /* SPACE_NONE if the address is unknown */
     uint64_t address;
-    bool is_real; /* the address rests on no stand-in */
+    bool is_real; /* the address depends on no stand-in */
 };
 
 static struct error *locate(struct lookahead *lane, struct access *access)
@@ -120,7 +120,7 @@ static struct error *load(struct lookahead *lane, const struct access *access, u
     return NULL;
 }
 
-/* NULL if the instruction has read elsewhere before, which is to go through data. */
+/* Returns NULL if the instruction read another address before: the loop is walking through data. */
 static struct lane_read *note_read(struct lookahead *lane, const struct access *access)
 {
     size_t index = 0;
@@ -132,7 +132,7 @@ static struct lane_read *note_read(struct lookahead *lane, const struct access *
         lane->reads[lane->read_count++] = (struct lane_read){access->instruction, access->space,
                                                              access->address, access->is_real};
     struct lane_read *read = &lane->reads[index];
-    /* A register had the address for the first pass, and now it is reloaded from lost memory. */
+    /* The first pass had the address in a register; now it is reloaded from lost memory. */
     if (read->is_real && !access->is_real)
         *read = (struct lane_read){access->instruction, access->space, access->address};
     read->done = true;
@@ -140,8 +140,8 @@ static struct lane_read *note_read(struct lookahead *lane, const struct access *
 }
 
 /*
- * Whether an atomic would store what is there already. If memory is unknown, it is enough that
- * doing it again would: the lane has been going round.
+ * Whether an atomic would store the value that is there already. If memory is unknown, it is enough
+ * that the operation is idempotent, because the looping lane has run it before.
  */
 static bool changes_nothing(const struct sass_instruction *instruction, struct lane_operand old,
                             uint64_t operand)

@@ -90,7 +90,7 @@ struct error *dump_value_at(const struct thread_view *view, enum address_space s
     return NULL;
 }
 
-/* The banks make up a stack pointer where the dump has none, and mark it as unchecked. */
+/* constants_read invents a stack pointer if the dump has none, and marks it VALUE_UNCHECKED. */
 static struct error *get_constant(struct lookahead *lane, const struct sass_operand *operand,
                                   struct lane_operand *value)
 {

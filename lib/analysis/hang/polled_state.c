@@ -1,4 +1,4 @@
-/* What a flag or an mbarrier holds, and what the lane that polls it would leave for. */
+/* Finds what a flag or an mbarrier holds, and which value would end the polling lane's wait. */
 #include "analysis/hang/polling.h"
 
 #include "analysis/hang/lookahead_operands.h"
@@ -10,7 +10,9 @@
 /* No loop has more instructions than this between a load and the first use of its value. */
 #define LONGEST_RUN 64
 
-/* The outcomes that a comparison accepts. From MOD_F to MOD_GE, its number is made of these. */
+/*
+ * The outcomes that a comparison accepts. For MOD_F to MOD_GE, the offset from MOD_F is their mask.
+ */
 enum outcome {
     LESS = 1,
     EQUAL = 2,
@@ -37,7 +39,9 @@ static struct mbarrier_state mbarrier_decode(uint64_t word, unsigned architectur
     };
 }
 
-/* Whether the lane has come straight from its read, so that the output is not from before the loop.
+/*
+ * Whether the lane has come straight from its read, so that the output register holds the polled
+ * value rather than a leftover from before the loop.
  */
 static struct error *has_just_read(const struct lookahead *start, const struct lane_read *read,
                                    bool *has_read)
@@ -50,12 +54,12 @@ static struct error *has_just_read(const struct lookahead *start, const struct l
         TRY(code_instruction(&start->context->code, address, &between));
         *has_read = between && between->flow != SASS_BRANCH && between->flow != SASS_CALL;
     }
-    /* A lane that has given up has been round its loop. */
+    /* A lane that has timed out has been round its loop. */
     *has_read |= start->held_count != 0;
     return NULL;
 }
 
-/* One word of what is polled: from memory or else, as the lane read it last, from a register. */
+/* Reads one word of the flag from memory or, failing that, from the register it was loaded into. */
 static struct error *read_word(const struct lookahead *start, const struct polling *polling,
                                unsigned word, struct lane_operand *value)
 {
@@ -90,7 +94,7 @@ static struct label number_label(struct number_type type, uint64_t value)
                          : label_printf("%" PRIu64, value & UINT64_MAX >> (64 - type.bits));
 }
 
-/* A strict bound becomes the nearest value that will do. */
+/* A strict bound becomes an inclusive bound: "> 41" is reported as ">= 42". */
 static void set_condition(struct flag_state *flag, struct number_type type, unsigned accepted,
                           uint64_t bound)
 {

@@ -6,10 +6,10 @@
 
 #include "analysis/hang/reachability.h"
 
-/* In one pass. */
+/* The most backward jumps in one pass. */
 #define MOST_JUMPS_BACK 8
 
-/* How far a count of passes may move in one pass of a loop that was unrolled. */
+/* How much a loop counter may change in one pass. An unrolled loop adds more than 1. */
 #define LONGEST_STRIDE 16
 
 /* The compiler tests an mbarrier once before the loop, and puts a little work after that test. */
@@ -19,7 +19,7 @@ struct trial {
     const struct lookahead *start;
     struct lookahead lane;
     bool passed_start;                        /* the lane has come back to its PC */
-    bool goes_round;                          /* it did so in the last pass */
+    bool goes_round;                          /* it came back to its PC in the last pass */
     struct lane_value at_start[SLOT_UNIFORM]; /* its registers at that moment */
     unsigned least_depth;
     uint64_t sites[MOST_READS][2 * MOST_CALLS]; /* the lane's `latest` at each read */
@@ -58,7 +58,7 @@ static struct error *run_pass(struct trial *trial)
     return NULL;
 }
 
-/* A loop that sleeps may also lengthen its sleep. */
+/* Whether a pass changed only loop counters. A loop that sleeps may change more, to back off. */
 static bool only_counts(const struct lookahead *before, const struct lookahead *after)
 {
     for (size_t i = 0; i < LANE_SLOTS && !after->slept; i++) {
@@ -86,8 +86,9 @@ static const struct lane_read *choose_read(const struct lookahead *before,
 }
 
 /*
- * A loop that has given up would do so again at once. So it is held for a few passes, which show
- * the registers that count them. Those become unknown, like the clock, and the loop is let go.
+ * A loop that has timed out would leave again at once. So its exits are held shut for a few passes,
+ * to find the registers that count passes. These are then made unknown, like the clock, and the
+ * exits are released.
  */
 static struct error *forget_counts(struct trial *trial)
 {
@@ -106,7 +107,7 @@ static struct error *forget_counts(struct trial *trial)
     return NULL;
 }
 
-/* Runs into the loop and twice round it. The read is NULL unless the lane polls. */
+/* Runs the lane into the loop and twice round it. `*read` is NULL unless the lane polls. */
 static struct error *run_trial(struct trial *trial, const struct lookahead *start,
                                struct assumption assumption, const struct lane_read **read)
 {
@@ -127,7 +128,7 @@ static struct error *run_trial(struct trial *trial, const struct lookahead *star
     return NULL;
 }
 
-/* A lane that would only come to the loop is still running. */
+/* Whether the lane is in the loop already. A lane that has yet to reach it is running. */
 static struct error *starts_in_loop(const struct trial *trial, uint64_t site, bool *inside)
 {
     const uint64_t start = trial->start->pc;
@@ -191,7 +192,7 @@ static struct error *find_loop(struct trial *trial, const struct lookahead *star
     return NULL;
 }
 
-/* Whether the dump's registers are as a pass leaves them, and so show that the lane made one. */
+/* Whether the dump's registers are as a pass leaves them, so that the lane has made a pass. */
 static bool has_gone_round(const struct trial *trial)
 {
     for (size_t i = 0; i < COUNT_OF(trial->at_start); i++) {
@@ -202,7 +203,7 @@ static bool has_gone_round(const struct trial *trial)
     return trial->goes_round;
 }
 
-/* Where a pass leaves the stand-in for a spilled word in a register, the dump has the real word. */
+/* If a pass leaves a spilled word's stand-in in a register, the dump has the real word there. */
 static void recover_spills(const struct trial *trial, struct lookahead *start)
 {
     for (size_t i = 0; i < trial->lane.spill_count; i++) {

@@ -1,4 +1,4 @@
-/* Loops that do nothing but read a flag or an mbarrier until it changes. */
+/* Recognises polling loops, which do nothing but read a flag or an mbarrier until it changes. */
 #pragma once
 
 #include "analysis/hang/lookahead.h"
@@ -9,25 +9,30 @@
 
 struct polling {
     struct wait_cause cause; /* WAIT_RUNNING if the lane is in no such loop */
-    /* The read, or the call in the loop that leads to it: the same from any PC of the loop. */
+    /*
+     * The address of the read, or of the loop's call that leads to it. It is the same for any PC in
+     * the loop.
+     */
     uint64_t site;
-    uint32_t returns; /* how many of the lane's calls lie between it and the loop's function */
-    bool voted;       /* the lane would leave, but another of its warp may keep it */
+    uint32_t returns; /* how many call levels the lane is below the loop's function */
+    bool voted;       /* the lane would leave, but another lane's vote may keep it */
     bool goes_round;  /* the lane's own instruction is part of each pass */
     struct lane_read read;
-    uint8_t words_in_registers; /* a bit for each word that the read's output keeps up to the PC */
+    /* A bit for each word of the read that is still in its register at the PC. */
+    uint8_t words_in_registers;
 };
 
 /*
- * Whether a lane that starts like this polls a known address. Of the cause, it sets only the kind
- * and the address. If the dump lacks local memory, `start` may gain words of it from registers.
+ * Finds whether the lane in `start` polls a known address. Only the kind and the address of the
+ * cause are set. If the dump lacks local memory, this may add words to `start` that it recovers
+ * from registers.
  */
 struct error *polling_find(struct lookahead *start, struct polling *polling);
 
 /*
- * The same for a lane that is put back into a loop which it left when its patience ran out. The
- * branches that lead out are in `start->held`. The address may be unknown: `cause.space` is then
- * SPACE_NONE. `end` is the lane after a pass, in which counts of passes are marked as clocks.
+ * Like polling_find, for a lane that timed out and has been put back into its loop. `start->held`
+ * has the branches that lead out of the loop. The address may be unknown, and `cause.space` is then
+ * SPACE_NONE. `end` receives the lane's state after a pass, with loop counters marked as clocks.
  */
 struct error *polling_find_resumed(const struct lookahead *start, struct polling *polling,
                                    struct lookahead *end);
@@ -39,5 +44,5 @@ struct error *polling_continues(const struct lookahead *start, const struct poll
 /* Fills in the rest of the cause: the state of the mbarrier, or the flag's values. */
 struct error *polling_explain(const struct lookahead *start, struct polling *polling);
 
-/* From this architecture on, an instruction tests an mbarrier, which has another layout. */
+/* From this architecture on, mbarriers have their own test instruction and a different layout. */
 #define FIRST_WITH_MBARRIER_TEST 90

@@ -9,12 +9,12 @@ struct visit {
     uint64_t origin; /* the start that it was reached from */
 };
 
-/* Breadth first. A call goes on with the next instruction. */
+/* A breadth-first search. It steps over calls. */
 struct search {
     VECTOR(struct visit) queue;
     struct map seen;
     uint64_t origin; /* of the first instruction that passes the test; 0 if none does */
-    bool incomplete; /* some way could not be followed */
+    bool incomplete; /* some path could not be followed */
 };
 
 static void search_release(struct search *search)

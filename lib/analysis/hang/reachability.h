@@ -1,4 +1,4 @@
-/* Where a thread can get to in its function, whichever way the branches go. */
+/* Searches a function's control flow for where a thread can get to, whichever way branches go. */
 #pragma once
 
 #include "replay/code.h"
@@ -6,13 +6,13 @@
 /* Whether `to` can follow `from` within the length of a short loop. */
 struct error *reach_soon(struct code *code, uint64_t from, uint64_t to, bool *reaches);
 
-/* Whether a branch comes back to itself within that length, and sooner if it is taken. */
+/* Whether a branch returns to itself within a short loop, and does so sooner if it is taken. */
 struct error *reach_sooner_by_jump(struct code *code, const struct sass_instruction *branch,
                                    bool *sooner);
 
 typedef bool instruction_test(const struct sass_instruction *instruction, uint64_t argument);
 
-/* False only if no instruction that passes the test can follow `from`, in any function. */
+/* `*may` is false only if no instruction that passes `test` can ever run after `from`. */
 struct error *reach_may_meet(struct code *code, uint64_t from, instruction_test *test,
                              uint64_t argument, bool *may);
 
@@ -20,10 +20,10 @@ struct loop {
     uint64_t first, last;
 };
 
-/* Sorted. Loops that overlap are one. */
+/* Sorted by address. Loops that overlap are merged. */
 typedef VECTOR(struct loop) loop_list;
 
-/* The loops of each listing that has been asked about. A zeroed index is empty. */
+/* A cache of the loops in each listing. A zeroed index is empty. */
 struct loop_index {
     VECTOR(loop_list) lists;
     struct map by_listing;

@@ -1,6 +1,6 @@
 /*
  * The lane is put back before the branch that sent it to its trap, and made to take the other side.
- * It had timed out if it then polls, and that branch goes by the clock or by a count of passes.
+ * It had timed out if it then polls, and if that branch depends on the clock or a loop counter.
  */
 #include "analysis/hang/timeout.h"
 
@@ -58,8 +58,8 @@ static void forget_registers(struct lookahead *lane, const struct effects *lost)
 }
 
 /*
- * A replay from the kernel's entry gives the registers of the lane's first arrival at `branch`.
- * Those that no way round to it writes are the same at every arrival.
+ * Recovers lost registers. A replay from the kernel's entry gives their values at the lane's first
+ * arrival at `branch`, and a register that no path round the loop writes still has that value.
  */
 static struct error *restore_registers(struct inquiry *inquiry, uint64_t branch,
                                        struct lookahead *lane)
@@ -91,7 +91,7 @@ static struct error *read_condition(struct inquiry *inquiry, const struct gate *
     for (unsigned steps = 0; lane->pc != address && !lane->stopped && steps < MOST_PASS_STEPS;
          steps++)
         TRY(lookahead_step(lane));
-    /* A gate that follows the loop, or that only some passes come to, is approached directly. */
+    /* If the gate follows the loop, or only some passes reach it, jump to the code before it. */
     if (lane->pc != address)
         TRY(flow_straight_run(inquiry->listing, address, &lane->pc));
     while (lane->pc < address && !lane->stopped)
@@ -108,15 +108,16 @@ static bool reads_flag(const struct lookahead *lane, uint32_t sources, const str
     return false;
 }
 
-/* One way in which a gate may belong to a loop. */
+/* A hypothesis about which loop a gate belongs to. */
 struct theory {
     const struct gate *gate;
-    struct held_branch way_back; /* the gate itself, or the end of a loop that it follows */
+    struct held_branch way_back; /* the gate itself, or the back branch of the loop before it */
 };
 
 /*
- * A check after a loop that has a limit may look at the flag again, and not at the clock. If memory
- * would have ended the loop, that check may have failed on the value that came.
+ * Resumes the loop, and keeps the result only if the gate depends on the clock. A gate after a
+ * bounded loop may test the flag again instead. That does not count for a blind lane: if memory
+ * would have ended the loop, the check may have rejected the value that arrived.
  */
 static struct error *try_resuming(struct inquiry *inquiry, const struct theory *theory,
                                   const struct lookahead *start, struct polling *polling)
@@ -134,7 +135,7 @@ static struct error *try_resuming(struct inquiry *inquiry, const struct theory *
     return NULL;
 }
 
-/* The flag may have come after the lane gave up, and memory would then let it leave the loop. */
+/* If the flag arrived after the lane gave up, memory ends the loop. So also try it blind. */
 static struct error *find_wait(struct inquiry *inquiry, const struct theory *theory,
                                struct lookahead *start, struct polling *polling)
 {
@@ -190,7 +191,7 @@ static struct error *test_theory(struct inquiry *inquiry, const struct theory *t
     return flag_variable(inquiry->context.program, &polling.cause, &timeout->variable);
 }
 
-/* The branch back that a lane falls out of just before the gate; zeros if there is none. */
+/* Finds the backward branch of a loop that ends just before the gate; zeros if there is none. */
 static struct error *find_loop_before(struct listing *listing, const struct gate *gate,
                                       struct held_branch *way_back)
 {
@@ -223,7 +224,9 @@ static struct error *examine_gate(struct inquiry *inquiry, const struct gate *ga
     return theory.way_back.address ? test_theory(inquiry, &theory, timeout) : NULL;
 }
 
-/* Each gate that the lane's predicates allow must end a wait. If the flags differ, none is named.
+/*
+ * The stop is a timeout only if every gate that the lane's predicates allow ends a wait. If those
+ * gates wait on different flags, no flag is named.
  */
 static struct error *examine_gates(struct inquiry *inquiry, struct timeout *timeout)
 {
@@ -257,8 +260,7 @@ static struct error *find_gates(struct inquiry *inquiry, uint64_t pc)
                             : NULL;
 }
 
-/* Where a function does nothing but stop, as __trap does with -G, its call is taken for the stop.
- */
+/* If a function does nothing but stop, as __trap does with -G, its call counts as the stop. */
 static struct error *find_gates_in_stack(struct inquiry *inquiry, const struct position *position)
 {
     const struct row *lane = &inquiry->context.view.place.lane;

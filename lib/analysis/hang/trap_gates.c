@@ -2,10 +2,10 @@
 
 #include "replay/vertices.h"
 
-/* A message may be printed on the way to a trap, but no more work than this is done. */
+/* The most instructions between a gate and its stop. That leaves room for printing a message. */
 #define LONGEST_WAY 256
 
-/* The instructions from which every way leads to the stop. They have MARK_BEFORE. */
+/* The instructions from which every path leads to the stop. They have MARK_BEFORE. */
 struct doomed {
     uint32_t items[LONGEST_WAY];
     size_t count;
@@ -43,7 +43,9 @@ static bool find_doomed(struct vertices *vertices, uint32_t stop, struct doomed 
     return true;
 }
 
-/* The driver's functions, such as printf, are called through a register, and keep the convention.
+/*
+ * The driver's functions, such as printf, are called through a register and obey the calling
+ * convention. Any other call may overwrite every register.
  */
 static void include_lost(struct effects *lost, const struct sass_instruction *instruction)
 {
@@ -53,7 +55,7 @@ static void include_lost(struct effects *lost, const struct sass_instruction *in
         effects_include_everything(lost);
 }
 
-/* Edge 2n + 1 is the jump of vertex n. False if the gate cannot be kept. */
+/* Edge 2n + 1 is the jump of vertex n. False if there is no room, or the jump is no branch. */
 static bool add_gate(struct trap_gates *gates, const struct sass_instruction *branch, uint32_t edge)
 {
     const bool jumps = edge % 2;

@@ -1,4 +1,4 @@
-/* The branches by which a lane can have come to a trap or an assert. */
+/* Finds the "gates" of a trap or an assert: the branches by which a lane can have reached it. */
 #pragma once
 
 #include "analysis/hang/lookahead.h"
@@ -13,9 +13,9 @@ struct gate {
 
 struct trap_gates {
     struct gate items[MOST_HELD_BRANCHES - 1];
-    size_t count;        /* 0 if there are too many, or if a lane can also come some other way */
+    size_t count;        /* 0 if there are too many, or if a lane can also arrive without a gate */
     bool is_ungated;     /* every lane that enters the function comes to the stop */
-    struct effects lost; /* what a lane may have changed between a gate and the stop */
+    struct effects lost; /* registers that may be overwritten between a gate and the stop */
 };
 
 /* `stop` is the address of the trap, or of the call that reports the assert. */

@@ -49,8 +49,10 @@ static void walk_release(struct walk *walk)
     grid_index_release(&walk->grids);
 }
 
-/* Lines outlast a rebuild, and make one place of the copies of a loop. Files are left out because
- * each host may have built in its own folder. */
+/*
+ * The key uses source lines, which survive a rebuild and merge the compiler's copies of a loop. It
+ * leaves out file names, because each host may have built in its own folder.
+ */
 static uint64_t wait_key(const char *kernel, const struct lane_wait *found, const stack *frames)
 {
     const struct wait_cause *cause = &found->polling.cause;
@@ -87,7 +89,7 @@ static struct error *describe(struct walk *walk, struct lane_wait *found, struct
     return NULL;
 }
 
-/* Without memory, the first thread's register may have lost the value that another still holds. */
+/* Without memory, a flag's value is only in registers, and the first thread may have lost it. */
 static struct error *complete_value(struct walk *walk, struct lane_wait *found, struct wait *wait)
 {
     const struct wait_cause *cause = &found->polling.cause;
@@ -122,7 +124,7 @@ static uint32_t warp_number(const struct walk *walk, const struct place *place,
     return (walk->block.size ? index / WARP_LANES : place->warp.number) % BLOCK_WARPS;
 }
 
-/* Lanes that vote leave a loop together, so any of them may be the one that holds the others. */
+/* Lanes that vote leave a loop together, so try each lane until one is found that still polls. */
 static struct error *read_team(struct walk *walk, struct place *place, const struct table *lanes,
                                const struct team *team, struct lane_wait *found)
 {

@@ -24,14 +24,14 @@ static inline bool dump_has_all_threads(const struct dump *dump)
 /* The threads of one block that wait at one place, or run one loop. */
 struct wait {
     /*
-     * Names the kernel, the kind of wait and its place. It is the same in any process that runs
-     * the same code, wherever the loop was when the dump was written.
+     * A hash of the kernel, the kind of wait and its place. It is the same in any process that runs
+     * the same code, wherever in the loop the threads were when the dump was written.
      */
     uint64_t key;
     struct thread_set threads;
-    struct thread_set missing; /* of a barrier of any kind: those that live, and may yet come */
+    struct thread_set missing; /* for any barrier: live threads that may still arrive */
 
-    /* Of the first thread */
+    /* The remaining members describe the wait's first thread. */
     uint32_t thread[3];
     stack frames;
     struct wait_cause cause;
@@ -46,7 +46,7 @@ struct block_waits {
     VECTOR(struct wait) waits; /* in the order of their first threads */
     uint32_t size;             /* in threads; 0 if unknown */
     struct thread_set exited;  /* empty unless the dump has all its threads */
-    bool is_dependent; /* some wait is a WAIT_GRID_DEPENDENCY, and the others follow from it */
+    bool is_dependent;         /* some wait is a WAIT_GRID_DEPENDENCY, which explains the others */
 };
 
 /* `block` lasts only for the call. The strings belong to the program. */

@@ -5,7 +5,7 @@
 #define NUMBER_MASK 0xf
 #define COUNT_MASK 0xfff
 
-/* A register that holds both has the count in its high half. */
+/* A register that holds both the number and the count has the count in its high half. */
 #define PACKED_COUNT_SHIFT 16
 
 static struct error *guard_holds(const struct place *place, const struct sass_operand *guard,

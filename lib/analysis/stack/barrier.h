@@ -1,4 +1,4 @@
-/* The barrier that a lane is blocked in. Its PC is then that of the next instruction. */
+/* Finds the barrier that a lane is blocked in. Such a lane's PC is that of the next instruction. */
 #pragma once
 
 #include "analysis/stack/wait_cause.h"
@@ -13,18 +13,19 @@ enum barrier_scope {
     SCOPE_CLUSTER = 4,
 };
 
-/* Whether `place->lane` has run the instruction before its PC, and that is one that blocks. */
+/* Whether `place->lane` has run `previous`, the instruction before its PC, and is blocked in it. */
 struct error *barrier_blocks(const struct place *place, const struct sass_instruction *previous,
                              bool *blocks);
 
 /*
  * Whether the instruction is griddepcontrol.wait, and the GPU of `place->grid` runs another kernel
- * that it may wait for. No real dump has shown whether a lane then stands at it or after it.
+ * that it may wait for. No real dump has shown whether a waiting lane's PC is at that instruction
+ * or after it.
  */
 struct error *grid_dependency_blocks(const struct place *place,
                                      const struct sass_instruction *instruction, bool *blocks);
 
-/* The number and the count that the lane gave a BAR. */
+/* Reads the barrier number and the thread count that the lane passed to a BAR instruction. */
 struct error *barrier_read(const struct place *place, const struct sass_instruction *bar,
                            struct barrier_state *state);
 

@@ -40,7 +40,7 @@ bool lane_has_stopped(const struct place *place)
            lane_is_active(place);
 }
 
-/* Sets `after_trap` of a lane that has stopped, and `after_barrier` of any other. */
+/* Decodes the previous instruction, to set `after_trap` (stopped lanes) or `after_barrier`. */
 static struct error *look_back(struct program *program, const struct place *place,
                                struct position *position)
 {
@@ -59,7 +59,7 @@ static struct error *look_back(struct program *program, const struct place *plac
                     address, &previous);
         return barrier_blocks(place, &previous, &position->after_barrier);
     }
-    /* A trap is encoded alike on all architectures from then on. */
+    /* A trap has the same encoding on every architecture from sm_70 on. */
     sass_decode(SASS_OBSERVED, bytes, address, &previous);
     position->after_trap = previous.operation == OP_BPT;
     return NULL;

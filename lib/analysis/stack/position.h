@@ -1,4 +1,7 @@
-/* Where a lane stands. The PC in its row is not always the instruction that people want. */
+/*
+ * Finds the instruction to report for a lane. After a fault, a trap or a barrier, that is not the
+ * instruction at the PC in the lane's row.
+ */
 #pragma once
 
 #include "code/program.h"
@@ -35,11 +38,14 @@ struct position {
     bool after_trap;     /* the lane has just run a trap instruction */
     bool after_barrier;  /* it is blocked in the instruction before `pc` */
     uint32_t first_call; /* the row of the backtrace that holds its caller */
-    /* Of the instruction: after an assert, a trap or a barrier, that is the one before `pc`. */
+    /* The instruction's location. After an assert, a trap or a barrier, it is just before `pc`. */
     const struct location *location;
 };
 
-/* The error PC that applies to `place->warp` if it raised `exception`, or to `place->sm` alone. */
+/*
+ * Finds the error PC for `exception`: that of `place->warp`, or else that of `place->sm` if the SM
+ * raised the same exception. Returns false if there is none.
+ */
 bool place_error_pc(const struct place *place, uint64_t exception, uint64_t *pc);
 
 /* Whether `place->lane` is in one of its warp's masks. A mask that is missing holds every lane. */
@@ -51,7 +57,7 @@ bool lane_is_active(const struct place *place);
 /* Whether `place->lane` faulted, asserted or trapped, or was active in a warp that did. */
 bool lane_has_stopped(const struct place *place);
 
-/* An active lane of a warp that faulted stands at the error PC, and any other at its own. */
+/* An active lane of a faulting warp is placed at the error PC, any other lane at its own PC. */
 struct error *position_of_lane(struct program *program, const struct place *place,
                                struct position *position);
 

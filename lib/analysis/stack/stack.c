@@ -7,8 +7,10 @@ static struct error *stack_add(stack *frames, const struct location *location, u
     return NULL;
 }
 
-/* The driver's backtrace starts from the lane's own PC, which may have left the function of the
- * error PC. Then only the calls above that function belong on the stack. */
+/*
+ * The driver's backtrace starts from the lane's own PC, which may have left the function of the
+ * error PC. Then only the calls above that function belong on the stack.
+ */
 static struct error *lane_has_moved(struct program *program, const struct place *place,
                                     const struct position *start, bool *moved)
 {
@@ -41,8 +43,7 @@ struct error *stack_read_from(struct program *program, const struct place *place
             break;
         TRY(program_locate(program, place, pc - 1, &caller));
         const bool same = caller->function && caller->function == start->location->function;
-        /* Under an assert in an optimised callee, the driver takes the callee for its own caller.
-         */
+        /* After an assert in an optimised callee, the driver lists the callee as its own caller. */
         if (asserting && same && level == start->first_call)
             break;
         if (!moved)
@@ -87,7 +88,7 @@ static struct hash128 address_key(const struct location *kernel, const struct lo
     return key;
 }
 
-/* Threads that spin stand at any instruction of a line, so offsets count only without lines. */
+/* Spinning threads stand at any instruction of a line, so use offsets only if there is no line. */
 static struct hash128 source_key(const char *kernel, const stack *frames)
 {
     struct hash128 key = hash128_chain_text(map_key(0, 0), kernel);

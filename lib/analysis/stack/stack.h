@@ -16,12 +16,12 @@ struct stack_frame {
 typedef VECTOR(struct stack_frame) stack;
 
 /*
- * Replaces `*frames` with the stack of `place->lane`. A lane that raised an exception starts at
- * the warp's error PC. Resolve `place->grid` first, or more modules may be read than need be.
+ * Replaces `*frames` with the stack of `place->lane`. A lane that raised an exception starts at the
+ * warp's error PC. Resolve `place->grid` first, or more modules may be read than necessary.
  */
 struct error *stack_read(struct program *program, const struct place *place, stack *frames);
 
-/* The same from a position that is known. Without a lane, there are no callers. */
+/* Like stack_read, from a known position. If `place` has no lane, the stack has no callers. */
 struct error *stack_read_from(struct program *program, const struct place *place,
                               const struct position *start, stack *frames);
 

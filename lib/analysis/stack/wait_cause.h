@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "state/address.h"
 
-/* A kind is more often the cause of those after it than of those before. */
+/* Ordered so that an earlier kind is more often the cause of a later kind than the reverse. */
 enum wait_kind {
     WAIT_RUNNING,
     WAIT_SPIN,
@@ -12,7 +12,7 @@ enum wait_kind {
     WAIT_CLUSTER_BARRIER,
     WAIT_BARRIER,
     WAIT_WARP_SYNC,
-    WAIT_GRID_DEPENDENCY, /* the kernel was launched early, and waits for the one before it */
+    WAIT_GRID_DEPENDENCY, /* the kernel was launched early, and waits for the preceding kernel */
 };
 
 /* The name that JSON uses. */
@@ -20,7 +20,7 @@ const char *wait_kind_name(enum wait_kind kind);
 
 struct barrier_state {
     bool has_number;
-    bool counted; /* it waits for a number of threads, and not for all that live */
+    bool counted; /* it waits for a given number of threads, not for all live threads */
     uint32_t number;
     uint32_t expected; /* 0 if unknown */
     uint32_t arrived;  /* the threads of the block that wait at it, at any place */
@@ -29,19 +29,19 @@ struct barrier_state {
 struct mbarrier_state {
     bool known;
     uint32_t phase, expected, pending_arrivals;
-    int32_t pending_bytes; /* negative if more have come than were announced */
+    int32_t pending_bytes; /* negative if more bytes arrived than were announced */
 };
 
 #define MOST_FLAG_WORDS 8
 
-/* Numbers are decimal, with a sign if the loop compares them with one. */
+/* The labels hold decimal numbers, which are signed if the loop's comparison is signed. */
 struct flag_state {
     struct label value; /* empty if unknown */
     uint64_t bits;      /* the same value, with its sign extended */
     struct label awaited;
     const char *until; /* "==", "!=", ">=" or "<=" `awaited`; NULL if the code does not show it */
     uint32_t words[MOST_FLAG_WORDS]; /* of a flag that is read as a vector */
-    unsigned word_count;             /* 0 for any other, and if a word is unknown */
+    unsigned word_count;             /* 0 if the flag is no vector, or a word is unknown */
 };
 
 struct wait_cause {
