@@ -11,7 +11,7 @@ const char *bug_state_name(enum bug_state state)
     return names[state];
 }
 
-/* The time of the latest dump. One without a time may be later than any fix. */
+/* The time of the latest dump. A dump without a time gives TIME_UNKNOWN, which is after any fix. */
 static uint64_t latest_time(const struct bug *bug)
 {
     const uint64_t recorded = bug->record->last.time == TIME_UNKNOWN ? 0 : bug->record->last.time;
@@ -27,7 +27,7 @@ static enum bug_state state_at(const struct record *record, uint64_t time)
     return time > record->fixed ? BUG_REGRESSED : BUG_FIXED;
 }
 
-/* Dumps that may be any of several bugs raise an alarm only if they would for each of them. */
+/* Dumps that may be any of several bugs raise an alarm only if every candidate would raise one. */
 static enum bug_state state_of_undecided(const struct bug *bug)
 {
     enum bug_state state = BUG_REGRESSED;

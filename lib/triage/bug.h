@@ -17,13 +17,13 @@ struct bug {
     const struct record *record;
     enum bug_state state;
     struct headline headline;
-    uint32_t absent_days;   /* if it is back after a long absence; else 0 */
-    record_list candidates; /* the bugs that an undecided one may be */
+    uint32_t absent_days;   /* days of absence, if it is back after a long time; else 0 */
+    record_list candidates; /* if it is undecided, the bugs that it may be */
     const struct suspect *suspect;
 
-    /* All empty if only the history has the bug. */
+    /* The remaining members are empty if the bug is only in the history. */
     VECTOR(struct triage_variant *) variants;
-    const struct triage_variant *shown; /* the one whose report tells most */
+    const struct triage_variant *shown; /* the variant with the most informative report */
     triage_dumps dumps;                 /* earliest first */
     struct occurrences occurrences;
 };
@@ -34,10 +34,13 @@ static inline bool bug_fails_gate(const struct bug *bug)
     return bug->shown && (bug->state == BUG_NEW || bug->state == BUG_REGRESSED);
 }
 
-/* Call this when the history has counted all dumps, and `variants` is complete. */
+/*
+ * Sets the bug's state and headline. Call it once the history has counted all dumps, and `variants`
+ * is complete.
+ */
 struct error *bug_judge(struct bug *bug, struct bug_history *history);
 
-/* Those with dumps first, and of them the new and the regressed. */
+/* Sorts bugs with dumps first, and among those the new and regressed bugs first. */
 int bug_compare(const void *left, const void *right);
 
 void bug_release(struct bug *bug);

@@ -33,7 +33,7 @@ static bool key_extends(const struct variant_key *whole, const struct variant_ke
     return memcmp(whole, part, sizeof *whole) != 0;
 }
 
-/* The higher, the more a report of the same bug tells. */
+/* Scores how informative a report is. Earlier items in the list weigh more. */
 static unsigned information_in(const struct report *report)
 {
     const struct cause *cause = &report->diagnosis.cause;
@@ -66,7 +66,7 @@ static void offer_report(struct triage_variant *variant, const struct triage_var
     variant->shown = offer->shown;
 }
 
-/* Keeps those that sort first, whichever dump comes first. */
+/* Keeps the notes that sort first, so that the order of the dumps does not matter. */
 static struct error *add_notes(string_list *notes, const string_list *added)
 {
     VECTOR_EACH (note, added) {
@@ -84,8 +84,8 @@ static struct error *add_notes(string_list *notes, const string_list *added)
 }
 
 /*
- * Handles and addresses differ from one process to the next. The labels are those that tell the
- * processes of a job apart, and not those that people may add later.
+ * Identifies a dump. Handles and addresses differ from one process to the next. Only the labels
+ * that tell a job's processes apart are hashed, not those that people may add later.
  */
 static uint64_t dump_id(const struct report *report)
 {
@@ -99,7 +99,7 @@ static uint64_t dump_id(const struct report *report)
     return hash128_chain_number(hash, report->address).low;
 }
 
-/* A snapshot's report is of any one of the GPUs, and so is that of a fault on several. */
+/* A GPU is named only if it alone faulted. Otherwise the report's GPU is an arbitrary choice. */
 static struct error *name_gpu(struct triage_entry *entry, const struct report *report,
                               const char **gpu)
 {
@@ -182,7 +182,10 @@ static void drop_empty_variants(struct triage_entry *entry)
     entry->variants.count = kept;
 }
 
-/* Of the variants that show all that `part` does and more, the one that extends all the others. */
+/*
+ * Finds the variant to merge `part` into: of the variants that extend `part`, the variant that
+ * extends all the others. If they conflict, `part` is marked as undecided.
+ */
 static struct triage_variant *find_home(const struct triage_entry *entry,
                                         struct triage_variant *part)
 {
@@ -219,7 +222,7 @@ struct error *entry_join(struct triage_entry *entry)
     }
     drop_empty_variants(entry);
     VECTOR_EACH (variant, &entry->variants) {
-        /* Neither may depend on the order in which threads have read the dumps. */
+        /* These two members must not depend on the order in which threads read the dumps. */
         variant->traits.launch = traits_launch(variant->report);
         names_sort(&variant->traits.if_inlined);
         VECTOR_SORT(&variant->dumps, triage_dump_compare);

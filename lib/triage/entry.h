@@ -1,14 +1,15 @@
 /*
- * Gathers dumps as they are read. An entry has the dumps of one signature, and a variant those of
- * them that look alike. Only one report is kept for each variant, so that memory stays flat.
+ * Gathers dumps as they are read. An entry holds the dumps of one signature, and divides them into
+ * variants of dumps that look alike. Only one report is kept for each variant, so that memory use
+ * stays flat.
  */
 #pragma once
 
 #include "triage/history.h"
 
 enum {
-    MARK_COMMAND = TRAIT_COUNT, /* the label */
-    MARK_LINE,                  /* the user's own, or all the places where threads wait */
+    MARK_COMMAND = TRAIT_COUNT, /* the label `command` */
+    MARK_LINE,                  /* the user's source line, or all places where threads wait */
     MARK_IDENTIFIED,
     MARK_COUNT,
 };
@@ -20,14 +21,14 @@ struct variant_key {
 
 /* The dumps of one bug that also agree in their signature, line and command. */
 struct triage_variant {
-    struct report *report;    /* the most informative; of equals, the earliest */
-    struct triage_dump shown; /* whose report that is */
+    struct report *report;    /* the most informative report; the earliest in a tie */
+    struct triage_dump shown; /* the dump that `report` came from */
     triage_dumps dumps;       /* earliest first */
     struct occurrences occurrences;
     bool is_undecided; /* its dumps show too little to say which other variant they belong to */
     struct variant_key key;
     struct traits traits;
-    string_list notes; /* on details that its dumps could not give; a few, sorted */
+    string_list notes; /* a few, sorted, about details that its dumps could not give */
 
     struct record *record; /* once it has been placed in the history */
     const struct bug *bug; /* once it has been judged */
@@ -39,30 +40,33 @@ struct triage_entry {
     struct triage_dump earliest;
     struct report *report; /* of the earliest dump */
 
-    /* Of all its variants; entry_sum_up sets them. */
+    /* Totals over all its variants, which entry_sum_up sets. */
     triage_dumps dumps; /* earliest first */
     struct occurrences occurrences;
     name_list sites; /* sorted */
     string_list notes;
 
-    /* Only for gathering */
+    /* Used only while gathering. */
     struct map by_key;
     struct string_pool strings;
     VECTOR(label_list) labels;
 };
 
-/* Shares the report if it needs it. The result does not depend on the order of the calls. */
+/* Adds a dump, and may keep a reference to its report. The order of calls does not matter. */
 struct error *entry_add(struct triage_entry *entry, const char *path, struct search_order order,
                         struct report *report);
 
-/* After the last dump: joins the variants that only show less than others, and sorts. */
+/*
+ * Call this after the last dump. It merges each variant into a variant that shows the same facts
+ * and more, if the choice is clear, and then sorts the variants.
+ */
 struct error *entry_join(struct triage_entry *entry);
 
-/* Drops the variants of all other bugs. */
+/* Drops the variants that do not belong to `record`. */
 void entry_keep_only(struct triage_entry *entry, const struct record *record);
 
 struct error *entry_sum_up(struct triage_entry *entry);
 void entry_release(struct triage_entry *entry);
 
-/* Whether the report of `a` tells more than that of `b` or, of equals, is the earlier. */
+/* Whether the report of `a` is more informative than that of `b` or, in a tie, is earlier. */
 bool variant_tells_more(const struct triage_variant *a, const struct triage_variant *b);

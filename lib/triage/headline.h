@@ -25,7 +25,7 @@ struct headline {
 struct error *headline_of_report(const struct report *report, struct string_pool *pool,
                                  struct headline *headline);
 
-/* From a line of `cudcore-json --summary`, whichever release printed it. */
+/* Builds a headline from a line of `cudcore-json --summary`, whichever release printed it. */
 struct error *headline_of_summary(const json_t *summary, struct string_pool *pool,
                                   struct headline *headline);
 
@@ -36,5 +36,5 @@ struct error *headline_update(struct headline *headline, const struct headline *
 /* Emits each phrase as a member. */
 void headline_emit_members(struct buffer *out, const struct headline *headline);
 
-/* The user's own line or, failing that, the line of an assert. May be nothing. */
+/* Appends "FILE:LINE" of the user's own code or, failing that, of an assert; or else nothing. */
 void headline_print_place(struct buffer *out, const struct report *report);

@@ -140,7 +140,7 @@ struct error *history_candidates(const struct bug_history *history, const struct
     return NULL;
 }
 
-/* Of records that agree with `traits`, the one that shows exactly the same ones. */
+/* Among records that agree with `traits`, finds a record that shows exactly the same traits. */
 static struct record *find_equal(const record_list *records, const struct traits *traits)
 {
     const unsigned shown = traits_shared(traits, traits);
@@ -204,8 +204,8 @@ struct error *record_sight(struct record *record, uint64_t time, const label_lis
 }
 
 /*
- * Where a night has more dumps than ids, because it is old or came from a report, a dump is taken
- * for one of those. That may count too few, but never counts one twice.
+ * A night that is old, or was loaded from a report, has more dumps than ids. An unknown dump is
+ * then assumed to be one of the dumps without an id. That may undercount, but never counts twice.
  */
 static struct error *count_in_night(struct night *night, uint64_t id, bool *counted)
 {

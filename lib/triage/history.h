@@ -9,10 +9,10 @@
 #include "triage/occurrences.h"
 #include "triage/traits.h"
 
-/* A record keeps only the latest hosts, tests, GPUs and sites: pods and builds never repeat. */
+/* A record keeps only its latest hosts, tests, GPUs and sites, as pods and builds keep changing. */
 #define MOST_RECORDED_NAMES 16
 
-/* Stands among a record's GPUs for the dumps that do not say on which host they were written. */
+/* The entry in a record's `gpus` for dumps whose GPU or host is unknown. */
 #define UNKNOWN_GPU "unknown"
 
 struct sighting {
@@ -28,13 +28,13 @@ struct record {
 
     struct traits traits;
     bool is_undecided; /* its dumps show too little to tell which of several other bugs they are */
-    bool is_idle;      /* no bug at all, and so never written */
+    bool is_idle;      /* its dumps ran no kernel, so it is no bug and is never saved */
     const char *family;
     struct headline headline;
 
-    uint64_t fixed;            /* when it was marked so, or TIME_UNKNOWN */
+    uint64_t fixed;            /* when it was marked fixed, or TIME_UNKNOWN */
     const char *note;          /* or NULL */
-    const char *other_members; /* that people have added to its line, as a JSON object; or NULL */
+    const char *other_members; /* a JSON object of members that people added to its line, or NULL */
 
     struct sighting first, last;
     night_list nights;
@@ -58,25 +58,28 @@ void history_release(struct bug_history *history);
 /* NULL if there is no such bug. */
 struct record *history_get(const struct bug_history *history, const char *id);
 
-/* The same for an id that a user has given, where that is an error. */
+/* Like history_get, for an id that the user gave: an unknown id is a usage error. */
 struct error *history_find(const struct bug_history *history, const char *id,
                            struct record **record);
 
-/* Adds a record. It gets `id` if that is given and free, and otherwise one made from its traits. */
+/* Adds a record. It gets `id` if that is given and unused, and otherwise a hash of its traits. */
 struct error *history_add_record(struct bug_history *history, const char *id,
                                  const struct traits *traits, struct record **record);
 
-/* Adds to a record's traits what only `traits` show. */
+/* Adds to a record those of `traits` that it lacks. */
 struct error *history_learn(struct bug_history *history, struct record *record,
                             const struct traits *traits);
 
-/* Lists the bugs that a crash may be, one that was launched alike first. Free the `items`. */
+/*
+ * Lists the bugs that a crash may be. A bug with the same launch size comes first. The caller frees
+ * the list's `items`.
+ */
 struct error *history_candidates(const struct bug_history *history, const struct traits *traits,
                                  record_list *candidates);
 
 /*
- * Gives the record to which a crash belongs, which learns the crash's traits. If there is none, or
- * the crash may be any of several bugs, one is added as by history_add_record.
+ * Finds the record that a crash belongs to, and adds the crash's traits to it. If no record fits,
+ * or the crash may be any of several bugs, a record is added as by history_add_record.
  */
 struct error *history_place(struct bug_history *history, const char *id,
                             const struct traits *traits, struct record **record);
@@ -85,7 +88,10 @@ struct error *history_place(struct bug_history *history, const char *id,
 struct error *history_count(struct bug_history *history, struct record *record,
                             const struct triage_dump *dump);
 
-/* Makes this the record's first or last sighting, if it is. `is_latest` decides a tie. */
+/*
+ * Updates the record's first or last sighting, if `time` is earlier or later. With `is_latest`, it
+ * also replaces a last sighting of the same time.
+ */
 struct error *record_sight(struct record *record, uint64_t time, const label_list *labels,
                            bool is_latest);
 
@@ -95,7 +101,7 @@ bool record_has_regressed(const struct record *record);
 /* The latest night in which any bug was seen, or NIGHT_UNKNOWN. */
 uint32_t history_latest_night(const struct bug_history *history);
 
-/* What the --known files have, whatever has been counted since. */
+/* These functions record and query what the --known files held, before any dump was counted. */
 struct error *history_note_loaded(struct bug_history *history, struct record *record);
 struct error *history_note_loaded_site(struct bug_history *history, const char *site);
 bool history_loaded_site(const struct bug_history *history, const char *site);

@@ -12,29 +12,29 @@
  */
 struct error *history_load(struct bug_history *history, const char *path);
 
-/* The right to change a history file, which one process has at a time. */
+/* An exclusive lock on a history file, which a process must hold to change the file. */
 struct history_lock {
     char *path; /* of the file itself, and not of a link to it */
     int fd;
 };
 
-/* Waits for the lock. Load the file only afterwards. A file that is created is empty. */
+/* Waits for the lock. Load the file only afterwards. `create` adds an empty file if needed. */
 struct error *history_lock_take(struct history_lock *lock, const char *path, bool create);
 void history_lock_release(struct history_lock *lock);
 
-/* Replaces the file in one step, so that a kill leaves either the old or the new. */
+/* Replaces the file atomically, so that a kill leaves either the old contents or the new. */
 struct error *history_save(const struct bug_history *history, const struct history_lock *lock);
 
 /* Emits the members that the file and the JSON report share: when the bug was seen, and where. */
 void record_emit_sightings(struct buffer *out, const struct record *record);
 
-/* What follows is shared by the files that read a history. */
+/* The remaining declarations are internal to history_read.c and history_reports.c. */
 
 /* Reads the member "traits" as traits_emit wrote it. */
 struct error *history_read_traits(struct bug_history *history, const json_t *line,
                                   struct traits *traits);
 
-/* The member may be null or missing. */
+/* These two accept a member that is null or missing. */
 struct error *history_read_labels(const json_t *object, const char *key, label_list *labels);
 struct error *history_read_time(const json_t *object, const char *key, uint64_t *time);
 

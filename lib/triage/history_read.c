@@ -64,7 +64,7 @@ struct error *history_read_labels(const json_t *object, const char *key, label_l
     json_object_foreach (members, name, value) {
         if (!json_is_string(value))
             return error_expected(key, "an object of strings");
-        /* A byte that was not UTF-8 has become three, which may take a value past its limit. */
+        /* Each byte of invalid UTF-8 was saved as U+FFFD, which may take a value past its limit. */
         TRY(error_ignore(labels_set(labels, name, json_string_value(value)), ERROR_USAGE));
     }
     return NULL;
@@ -84,7 +84,7 @@ struct error *history_read_traits(struct bug_history *history, const json_t *lin
                                     : error_expected("traits", "an object with \"signatures\"");
 }
 
-/* Reads the date with which `text` starts. NULL stands for the dumps that have no time. */
+/* Parses the date in the first `length` bytes of `text` as the number of a night. */
 static struct error *read_date(struct loader *loader, const char *text, size_t length,
                                uint32_t *number)
 {
@@ -123,7 +123,7 @@ static struct error *read_nights(struct loader *loader, const json_t *line, nigh
     return NULL;
 }
 
-/* Two branches may each have counted other dumps of a night, and then their ids add up. */
+/* Two branches may have counted different dumps of a night, so take the union of their ids. */
 static struct error *read_dump_ids(struct bug_history *history, const char *ids,
                                    struct night *night)
 {
@@ -171,7 +171,7 @@ static struct error *read_sighting(const json_t *line, const char *time_key, con
     return record_sight(record, time, &labels, is_last);
 }
 
-/* Of two lines for one bug, the later mark holds, and neither note is lost. */
+/* If a bug has two lines, the later "fixed" time wins, and both notes are kept. */
 static struct error *read_marks(struct bug_history *history, const json_t *line,
                                 struct record *record)
 {
@@ -196,7 +196,7 @@ static int append_dumped(const char *text, size_t size, void *out)
     return 0;
 }
 
-/* Keeps what people have added to the line, such as an owner. This empties `line` of the rest. */
+/* Keeps the members that people have added, such as an owner. It removes our own from `line`. */
 static struct error *keep_other_members(struct bug_history *history, json_t *line,
                                         struct record *record)
 {
@@ -224,7 +224,7 @@ static struct error *keep_other_members(struct bug_history *history, json_t *lin
     return NULL;
 }
 
-/* A merge that keeps both sides of a conflict leaves two lines for a bug, which become one. */
+/* A merge that keeps both sides of a conflict leaves two lines for a bug. They share a record. */
 static struct error *record_for_line(struct bug_history *history, const char *id,
                                      const json_t *line, struct record **record)
 {

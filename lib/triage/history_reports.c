@@ -8,7 +8,10 @@ void report_reader_release(struct report_reader *reader)
     map_release(&reader->dumps_seen);
 }
 
-/* A line of a report has variants, unless it is of release 1, a summary, or a group of ranks. */
+/*
+ * One crash in a line. A triage line has one for each variant. A line without variants (from
+ * release 1, a summary, or a group of ranks) is itself one crash.
+ */
 struct crash {
     const json_t *line;
     const json_t *dumps; /* the variant, or else the line */
@@ -58,7 +61,7 @@ static struct error *add_to_night(struct record *record, uint64_t time, uint64_t
     return record_sight(record, time, &(label_list){0}, false);
 }
 
-/* A report has the times of its first and its last dump only. The others count with the last. */
+/* A report has the times of its first and last dump only. Other dumps count in the last night. */
 static struct error *add_dumps(struct report_reader *reader, struct crash crash,
                                struct record *record)
 {
@@ -111,8 +114,8 @@ static struct error *describe(struct bug_history *history, struct crash crash,
 }
 
 /*
- * A report without traits does not say how two hangs of one kernel and command differ. But it has
- * kept them apart, so each gets a record of its own, to be filled in by the dumps that come next.
+ * A report without traits does not say how two hangs of one kernel and command differ. But it
+ * listed them separately, so each gets its own record, which later dumps will fill in.
  */
 static struct error *place_crash(struct bug_history *history, struct crash crash,
                                  const struct traits *traits, struct map *taken,

@@ -8,10 +8,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* The file remembers the dumps of as many of the latest nights as it takes to reach this number. */
+/* The file keeps the dump ids of the latest nights, going back until it has this many ids. */
 #define REMEMBERED_DUMPS 20000
 
-/* Whoever had the lock may have replaced the file, and then the lock is that of the old one. */
+/* The previous holder of the lock may have replaced the file, and then we locked the old file. */
 static struct error *lock_once(struct history_lock *lock, const char *path, bool create,
                                bool *is_current)
 {

@@ -17,7 +17,7 @@ static bool has_rank(const rank_set *set, uint32_t rank)
     return false;
 }
 
-/* A rank that left several dumps has the role of the likeliest culprit among them. */
+/* A rank that left several dumps gets the role of its first, most suspect group. */
 static const char *role_of(const struct job_view *job, uint32_t rank)
 {
     VECTOR_EACH (group, &job->groups)

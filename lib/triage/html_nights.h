@@ -4,7 +4,7 @@
 #include "base/html.h"
 #include "triage/triage.h"
 
-/* The chart has room for eleven years. A row's strip has the latest of its nights. */
+/* The chart has room for eleven years. The strip in a bug's row shows only the latest nights. */
 #define MOST_CHART_NIGHTS 4096
 #define MOST_STRIP_NIGHTS 21
 
@@ -16,7 +16,8 @@ struct chart_night {
 
 struct chart {
     VECTOR(struct chart_night) nights; /* those with dumps, the earliest first */
-    uint64_t earlier, undated;         /* dumps that are in none of them */
+    /* Dumps before the chart's first night, and dumps without a time. */
+    uint64_t earlier, undated;
 };
 
 struct error *chart_make(const struct triage *triage, struct chart *chart);
@@ -24,5 +25,5 @@ void chart_release(struct chart *chart);
 
 void view_chart(struct view *view, const struct chart *chart);
 
-/* In which of the chart's nights one bug was seen: as a strip, and as bits for the filter. */
+/* Adds the chart's nights in which one bug was seen: as a strip, and as bits for the filter. */
 void view_nights_seen(struct view *view, const struct chart *chart, const night_list *nights);

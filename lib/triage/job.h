@@ -1,4 +1,7 @@
-/* Dumps taken as the ranks of jobs, the likeliest culprit first. See doc/internals/roles.md. */
+/*
+ * Treats dumps as the ranks of distributed jobs. It groups the ranks that failed or wait alike, and
+ * puts the likeliest culprit first. doc/internals/roles.md gives the rules.
+ */
 #pragma once
 
 #include "analysis/result/report.h"
@@ -33,10 +36,10 @@ int job_dumps_compare(const void *left, const void *right);
 /* Whether the labels show that two dumps are not of one process. */
 bool job_dumps_differ_in_process(const struct job_dump *a, const struct job_dump *b);
 
-/* How a group's launch stands to those of the other ranks in the same collective. */
+/* How a group's launch size compares with those of the other ranks in the same collective. */
 struct launch_comparison {
-    bool differs; /* not all of them launched the same */
-    bool is_odd;  /* and this group is one of a few that did not launch `usual` */
+    bool differs; /* the ranks did not all launch the same size */
+    bool is_odd;  /* this group is in a minority that did not launch `usual` */
     struct launch_size usual;
     uint64_t usual_ranks;
 };
@@ -44,18 +47,18 @@ struct launch_comparison {
 /* The dumps of one job that failed alike, or wait alike. */
 struct job_group {
     enum job_role role;
-    char *reason;      /* for the role: one clause or two, of at most 140 bytes of ASCII */
-    bool order_proved; /* of ROLE_FIRST and ROLE_FAILED; if false, `reason` says why */
-    bool is_new;       /* to --known; the caller sets it after job_set_finish */
+    char *reason;      /* why it has its role, in at most 140 bytes of ASCII */
+    bool order_proved; /* for ROLE_FIRST and ROLE_FAILED; if false, `reason` says why */
+    bool is_new;       /* not in --known; the caller sets it after job_set_finish */
 
     VECTOR(struct job_dump) dumps; /* earliest first */
     rank_set ranks;
     size_t unranked;               /* how many processes have no rank */
     struct report *report;         /* of the first dump */
-    const struct wait_group *wait; /* of a snapshot: what best tells it from the others, or NULL */
+    const struct wait_group *wait; /* for a snapshot, the wait that best sets it apart; or NULL */
 
-    /* Only for gathering and ordering */
-    struct job_dump shown; /* of `report`; it borrows its strings */
+    /* Used only while gathering and ordering. */
+    struct job_dump shown; /* the dump that `report` came from; borrows its strings */
     struct launch_comparison launch;
     unsigned standing;
 };
@@ -68,17 +71,17 @@ struct attempt_labels {
 /* One attempt of a job. */
 struct job_view {
     char *name;           /* the label `job`; NULL if no dump has one */
-    bool has_other_names; /* with `as_one`: the dumps differ in that label */
+    bool has_other_names; /* with `as_one`: the dumps differ in the label `job` */
     struct attempt_labels labels;
     size_t attempt, attempt_count;   /* from 1, in the order of time */
     bool split_by_inference;         /* times and pids set it apart from another attempt */
     bool ranks_are_shared;           /* processes share a label `rank`, so no rank is used */
-    bool may_span_attempts;          /* one of those may also be the restart of another */
+    bool may_span_attempts;          /* a process may be a restart of another with its rank */
     VECTOR(struct job_group) groups; /* the likeliest culprit first */
     size_t dump_count, unranked;
     uint32_t world_size; /* the greatest that a label gives; 0 if none does */
     rank_set ranks;      /* that left a dump */
-    rank_set missing;    /* that left none, unless it is unranked or unreadable */
+    rank_set missing;    /* that left no dump, or only an unranked or unreadable dump */
     rank_set repeated;   /* that left several */
 };
 
@@ -90,7 +93,7 @@ struct job_set {
     struct map by_name, by_piece;
 };
 
-/* Shares the report if it needs it. */
+/* Adds a dump to its job, and may keep a reference to its report. */
 struct error *job_set_gather(struct job_set *set, const char *path, struct report *report);
 
 /* Gives the groups their roles and order. Without `as_one`, drops the jobs of a single rank. */
@@ -101,5 +104,5 @@ void job_set_release(struct job_set *set);
 /* How many ranks a group stands for. A process without a rank counts as one. */
 uint64_t job_group_size(const struct job_group *group);
 
-/* The host of all its dumps; NULL if they have several, or one has none. */
+/* The host of the group's dumps; NULL if they have several hosts, or if any dump has none. */
 const char *job_group_host(const struct job_group *group);

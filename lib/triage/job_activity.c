@@ -69,7 +69,8 @@ static uint64_t waits_key(const struct hang *hang)
 
 /*
  * Ranks that wait for each other in one kernel stop wherever their data runs out, so their places
- * prove nothing. A rank whose likeliest cause is no such wait may hold itself up, and is compared.
+ * prove nothing. If a rank's likeliest cause is not a wait for peers, the rank may be stuck by
+ * itself, so its places are part of the key.
  */
 struct hash128 report_activity_key(const struct report *report)
 {

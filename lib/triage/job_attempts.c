@@ -25,14 +25,14 @@ static struct error *list_sightings(const struct job_view *job, sightings *seen)
     return NULL;
 }
 
-/* Whether the sighting at `index` has the rank of the one before it, and another process. */
+/* Whether the sighting at `index` has the same rank as the previous one, but another process. */
 static bool rank_recurs(const sightings *seen, size_t index)
 {
     const struct job_dump *earlier = seen->items[index - 1].dump, *later = seen->items[index].dump;
     return earlier->rank == later->rank && job_dumps_differ_in_process(earlier, later);
 }
 
-/* How long after the sighting before it; 0 if a time is unknown. */
+/* The seconds since the previous sighting; 0 if a time is unknown. */
 static uint64_t seconds_before(const sightings *seen, size_t index)
 {
     const uint64_t time = seen->items[index].dump->time;
@@ -40,8 +40,9 @@ static uint64_t seconds_before(const sightings *seen, size_t index)
 }
 
 /*
- * Workers that a task of Slurm spawns inherit its rank. That is ruled out if some host has several
- * ranks, and no two processes have one rank at the same time.
+ * Whether a rank identifies a process. It may not, because workers that a Slurm task spawns inherit
+ * its rank. That is ruled out if some host has several ranks, and no two processes have the same
+ * rank at the same time.
  */
 static struct error *ranks_name_processes(const sightings *seen, bool *they_do)
 {
@@ -74,7 +75,7 @@ static struct error *mark_recurring_ranks(const struct job_view *job, size_t *ea
     return NULL;
 }
 
-/* A snapshot says nothing, because it may be asked for at any time after a failure. */
+/* Snapshots are skipped, because a snapshot may be requested at any time after a failure. */
 static void mark_late_failures(const struct job_view *job, size_t *earlier)
 {
     const struct job_group *pieces = job->groups.items;
@@ -112,7 +113,7 @@ struct error *job_find_attempts(struct job_view *job, attempt_starts *starts)
     VECTOR_SORT(&job->groups, compare_pieces);
     TRY(ALLOC(&earlier, job->groups.count));
     TRY(mark_recurring_ranks(job, earlier));
-    /* Dumps that have no label `job` were put together by the user, who is believed. */
+    /* Dumps without a label `job` were put together by the user, so time does not split them. */
     if (job->name)
         mark_late_failures(job, earlier);
     size_t start = 0;

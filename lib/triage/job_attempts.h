@@ -1,4 +1,7 @@
-/* Where labels do not say so: which dumps are of a later attempt, and whether ranks can be used. */
+/*
+ * Infers which dumps belong to a restart of a job when labels do not say so, and whether the label
+ * `rank` can be trusted.
+ */
 #pragma once
 
 #include "triage/job.h"
@@ -6,7 +9,7 @@
 /* No job fails, starts again and reaches its GPUs in less time. */
 #define SHORTEST_RESTART_SECONDS 10
 
-/* Ranks give up on a lost peer after 10 or 30 minutes. A later failure does not follow from it. */
+/* Ranks give up on a lost peer after 10 or 30 minutes, so a failure after this is unrelated. */
 #define LONGEST_ATTEMPT_SECONDS (45 * 60)
 
 /* The indexes of the pieces with which a new attempt starts, rising. */

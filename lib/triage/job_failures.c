@@ -6,7 +6,7 @@
 /* Timestamps that differ by one may be an instant apart. */
 #define LEAST_PROVING_SECONDS 2
 
-/* Why one dump is not proved to be earlier than another. Of several, the last here is given. */
+/* Why a dump is not proved to be earlier than another. The highest that applies is reported. */
 enum doubt {
     DOUBT_NONE,
     DOUBT_CUT_DUMP,
@@ -26,8 +26,10 @@ static const char *const doubts[] = {
     [DOUBT_NO_TIME] = "a dump has no timestamp",
 };
 
-/* Ranks that lose a peer die in a collective, or of a trap that may end a wait that was not
- * recognised. */
+/*
+ * Counts signs that a failure followed from another. A rank that loses a peer dies in a collective,
+ * or of a trap that may be an unrecognised timeout.
+ */
 static unsigned signs_of_following(const struct report *report)
 {
     return (unsigned)report->collective.is_running + (report->kind == CRASH_TRAP);
@@ -59,11 +61,11 @@ static bool is_one_rank(const struct job_dump *a, const struct job_dump *b)
     return a == b || (same_label && !job_dumps_differ_in_process(a, b));
 }
 
-/* How a group's dumps stand to the job's first failure. Those of the same rank do not count. */
+/* How a group's dumps relate to the job's first failure, leaving out that rank's own dumps. */
 struct followers {
     enum doubt doubt;
     uint64_t earliest, latest; /* NO_TIME and 0 if none failed at a known time */
-    bool any;                  /* failed */
+    bool any;                  /* some dump shows a failure */
 };
 
 static void add_followers(struct followers *followers, const struct job_view *job,

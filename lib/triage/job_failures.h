@@ -3,7 +3,10 @@
 
 #include "triage/job.h"
 
-/* Negative if `a` is the likelier cause: the earlier or, within a second, by how it failed. */
+/*
+ * Negative if `a` is the likelier cause: it failed earlier or, within one second, shows fewer signs
+ * of being a consequence.
+ */
 int failures_compare(const struct job_group *a, const struct job_group *b);
 
 /* Sets `reason` and `order_proved` of a group that failed. The job's groups must be sorted. */

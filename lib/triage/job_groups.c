@@ -4,7 +4,7 @@
 #include "triage/job_attempts.h"
 #include "triage/job_roles.h"
 
-/* The order of failures goes by their second. That of other dumps only tells attempts apart. */
+/* Failures are ordered by the second. The times of other dumps only tell attempts apart. */
 struct hash128 job_piece_key(const struct report *report)
 {
     const uint64_t moment =
@@ -148,7 +148,7 @@ static struct error *count_job(struct job_view *job)
                                     : count_process(&processes, dump, &job->unranked));
     }
     TRY(fill_set(&ranks, &job->ranks, &job->repeated));
-    /* Where no dump has a rank, each would be called missing. */
+    /* If no dump has a rank, do not report every rank as missing. */
     return ranks.count ? rank_set_gaps(&job->ranks, job->world_size, &job->missing) : NULL;
 }
 

@@ -10,7 +10,7 @@
 #define MOST_DETAILED_GROUPS 3
 #define MOST_DUMPS 3
 
-/* In columns. With what stands before it, each stays within 160. */
+/* Widths in columns. With its prefix, each line stays within 160 columns. */
 #define LONGEST_HEADING 150
 #define LONGEST_FACT 144
 #define LONGEST_LABEL 40

@@ -1,4 +1,4 @@
-/* Jobs for people, and as JSON. schemas/job.schema.json describes a line. */
+/* Prints jobs as text or Markdown, and as JSON lines, which schemas/job.schema.json describes. */
 #pragma once
 
 #include "base/printer.h"
@@ -6,8 +6,8 @@
 #include "triage/triage.h"
 
 /*
- * Each job's groups. With --job and without --brief, the likeliest culprits come with all their
- * facts. `list` writes to the printer.
+ * Prints each job's groups. With --job and without --brief, the likeliest culprits get all their
+ * facts. `list` must write to `printer`.
  */
 struct error *triage_print_jobs(const struct fact_list *list, const struct triage *triage,
                                 struct printer *printer);
@@ -18,8 +18,7 @@ struct label job_attempt_words(const struct job_view *job);
 /* The ranks of a group or, without ranks, "pid 4711", "7 processes" or "7 dumps". */
 void job_group_print_members(struct buffer *out, const struct job_group *group);
 
-/* What must be known to read the job's roles, in sentences without a full stop. Returns how many.
- */
+/* Lists the caveats on the job's roles, as sentences without a full stop. Returns their number. */
 #define MOST_JOB_NOTES 3
 size_t job_list_notes(const struct job_view *job, const char *notes[MOST_JOB_NOTES]);
 

@@ -10,7 +10,7 @@ struct rank_range {
     uint32_t first, last;
 };
 
-/* Rising, with a gap between each two. A zeroed set is empty. Free its `items` when done. */
+/* Ascending ranges that never touch. A zeroed set is empty. Free its `items` when done. */
 typedef VECTOR(struct rank_range) rank_set;
 
 /* The number that a label holds; NO_RANK if `text` is NULL or anything else. */

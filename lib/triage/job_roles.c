@@ -21,8 +21,7 @@ static const enum job_role roles[] = {
     [STANDING_IDLE] = ROLE_IDLE,
 };
 
-/* A rank that gives up takes its memory with it, so a failure after a timeout may follow from it.
- */
+/* A rank that times out frees its memory as it exits, which may cause a later failure elsewhere. */
 void job_find_first(struct job_view *job)
 {
     const struct job_group *first = NULL;
@@ -46,7 +45,7 @@ static bool is_busy(const struct report *report)
     return report->kind == CRASH_SNAPSHOT || report_has_timed_out(report);
 }
 
-/* A salvaged dump that is like no whole one may differ only by what it has lost. */
+/* A group that has only salvaged dumps may differ from the others just by what those have lost. */
 static bool is_comparable(const struct job_group *group)
 {
     if (!is_busy(group->report) || group->report->hang.too_many_groups)
@@ -62,7 +61,7 @@ static bool has_waits(const struct report *report)
     return hang_key(&report->hang) || report_has_timed_out(report);
 }
 
-/* Of two that are as large, one that waits counts as the larger. */
+/* Between groups of equal size, a group that waits counts as the larger. */
 static int compare_sizes(const struct job_group *a, const struct job_group *b)
 {
     int order = compare_u64(job_group_size(a), job_group_size(b));
@@ -90,7 +89,7 @@ static void census_release(struct census *census)
     map_release(&census->activities);
 }
 
-/* How many ranks do what this one does, at whichever place. */
+/* How many ranks have the same activity as this report. */
 static uint64_t company_of(const struct census *census, const struct report *report)
 {
     size_t ranks = 0;
@@ -98,7 +97,7 @@ static uint64_t company_of(const struct census *census, const struct report *rep
     return ranks;
 }
 
-/* However few ranks wait for their peers, it is they who wait for the rest. */
+/* Ranks that wait for peers are the usual ranks however few they are: they wait for the rest. */
 static bool is_more_usual(const struct census *census, const struct job_group *a,
                           const struct job_group *b)
 {
@@ -131,8 +130,7 @@ static struct error *take_census(const struct job_view *job, struct census *cens
     return NULL;
 }
 
-/* Of a group that does something else than the usual ranks. STANDING_WAITING if that is no fault.
- */
+/* The standing of a group whose activity is unusual. STANDING_WAITING if that is not suspicious. */
 static enum standing unusual_standing(const struct census *census, const struct report *report)
 {
     const struct report *usual = census->usual;

@@ -3,7 +3,7 @@
 
 #include "triage/job.h"
 
-/* What a group is to its job, in the order of the report. */
+/* A finer form of job_role, which also selects the reason. The report follows this order. */
 enum standing {
     STANDING_FIRST,
     STANDING_FAILED,
@@ -23,10 +23,10 @@ enum standing {
 
 /* The job as a whole, which each group is judged against. Counts are of ranks. */
 struct census {
-    struct map activities;      /* how many, by report_activity_key */
+    struct map activities;      /* the number of ranks, by report_activity_key */
     const struct report *usual; /* of the ranks that are taken to wait for the others, or NULL */
     uint64_t usual_size;
-    uint64_t busy, idle, timed_out; /* those that have timed out count as busy too */
+    uint64_t busy, idle, timed_out; /* `busy` includes `timed_out` */
     bool any_first, any_missing;
 };
 

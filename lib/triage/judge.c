@@ -21,9 +21,9 @@ static struct error *add_placement(const struct bug_history *history,
 }
 
 /*
- * Variants that show more go first, so that those that show less find them. A bug that only light
- * dumps have shown may fit several of them. It goes to the first, and the others are new, so one
- * that was launched as that bug was has precedence.
+ * Variants that show more traits are placed first, so that variants with fewer can join them. A
+ * record made only from light dumps may fit several variants. The first variant gets it and the
+ * others are new, so a variant with the record's launch size goes first.
  */
 static int compare_placements(const void *left, const void *right)
 {
@@ -34,7 +34,7 @@ static int compare_placements(const void *left, const void *right)
     return order ?: triage_dump_compare(a->variant->dumps.items, b->variant->dumps.items);
 }
 
-/* Files that look alike count as the report counts them: the second gets the next id, and so on. */
+/* Copies of a dump count separately, as in the report: the second gets the next id, and so on. */
 static struct error *make_id_distinct(struct map *copies, struct triage_dump *dump)
 {
     const struct hash128 key = map_key(dump->id, 0);

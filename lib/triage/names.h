@@ -17,7 +17,7 @@ struct error *names_add_all(name_list *names, const name_list *from, size_t most
 
 void names_sort(name_list *names);
 
-/* "a, b, c". */
+/* Appends "a, b, c". */
 void names_print(struct buffer *out, const name_list *names);
 
 void names_emit(struct buffer *out, const char *key, const name_list *names);

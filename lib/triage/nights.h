@@ -1,6 +1,6 @@
 /*
- * Time, as every form of report and the history file count it. A night runs from noon to noon UTC,
- * so that one run of a nightly job falls within it, and has the date on which it starts.
+ * Dates and nights, as reports and the history file use them. A night runs from noon to noon UTC,
+ * so that one run of a nightly job falls within it. It has the date on which it starts.
  */
 #pragma once
 
@@ -36,7 +36,7 @@ bool night_parse(const char *text, uint32_t *night);
 struct night {
     uint32_t number;
     uint64_t dumps;
-    VECTOR(uint64_t) dump_ids; /* of those that were counted one by one and are still remembered */
+    VECTOR(uint64_t) dump_ids; /* the ids that are still remembered; may be fewer than `dumps` */
 };
 
 /* The earliest first. A zeroed list is empty. */
@@ -51,5 +51,5 @@ uint64_t nights_dump_count(const night_list *nights);
 /* How many nights have a date. They are the first of the list. */
 size_t nights_dated(const night_list *nights);
 
-/* The days of the latest long absence that ended in the night `since` or later; 0 if none did. */
+/* The days of the latest long absence that ended in or after the night `since`; else 0. */
 uint32_t nights_absence(const night_list *nights, uint32_t since);

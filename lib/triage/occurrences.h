@@ -1,4 +1,4 @@
-/* Dumps, and what several of them say together: when they were written, and with which labels. */
+/* The little that triage keeps of each dump, and totals over several dumps: times and labels. */
 #pragma once
 
 #include "source/labels.h"
@@ -20,7 +20,7 @@ struct triage_dump {
     const char *path;
     const char *status; /* NULL if the dump is whole */
     const char *site;   /* or NULL */
-    const char *gpu;    /* "node7 3b:00", where a GPU of a known host stopped; else NULL */
+    const char *gpu;    /* "node7 3b:00" if one GPU of a known host faulted; else NULL */
     label_list labels;
     uint64_t id;   /* the same for a copy of the dump with its labels, in any form */
     uint64_t time; /* or TIME_UNKNOWN */

@@ -1,4 +1,4 @@
-/* What templates/triage.html says. Each bug has a row, and the first with dumps have cards. */
+/* Builds the view for templates/triage.html. Each bug gets a row, and the first bugs also cards. */
 #include "report/html_report.h"
 #include "triage/html_jobs.h"
 #include "triage/html_nights.h"
@@ -28,7 +28,7 @@ static void page_release(struct page *page)
     chart_release(&page->chart);
 }
 
-/* Links go by the bug's id, and so lead to the same bug on tomorrow's page. */
+/* A card's anchor is the bug's id, so a link leads to the same bug on tomorrow's page. */
 static void add_standing(struct page *page, const struct bug *bug)
 {
     struct view *view = &page->view;
@@ -137,7 +137,7 @@ static void add_bugs(struct page *page)
     view_flag(&page->view, "search_is_partial", page->search_is_partial);
 }
 
-/* A night is calm only if every dump of it was looked at. */
+/* The page says "nothing new" only if every dump could be read. */
 static void add_totals(struct view *view, const struct triage *triage)
 {
     const struct totals totals = triage_totals(triage);

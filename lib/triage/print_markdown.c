@@ -3,7 +3,7 @@
 #include "triage/print.h"
 #include "triage/words.h"
 
-/* Where each part must end, in bytes. The last leaves room for the line that says what is left. */
+/* The byte offset by which each part must end. The last leaves room to say what was left out. */
 #define TABLE_END 24000
 #define JOBS_END 44000
 #define DETAILS_END (MARKDOWN_SIZE - 200)
@@ -11,7 +11,7 @@
 #define MOST_UNREADABLE 10
 #define WIDEST_CELL 120
 
-/* Whether a part may stay. If not, it is taken back to `start`. */
+/* Returns whether the output ends by `end`. If it does not, it is cut back to `start`. */
 static bool keep_within(struct buffer *out, const struct triage *triage, size_t start, size_t end)
 {
     const bool fits = triage->detail == DETAIL_FULL || out->size <= end;
@@ -20,7 +20,10 @@ static bool keep_within(struct buffer *out, const struct triage *triage, size_t 
     return fits;
 }
 
-/* Empties `text`. Code links to nothing and mentions nobody, but a bar in it would end its cell. */
+/*
+ * Prints `text` as code, and empties it. A code span cannot link or @-mention, but a "|" in it
+ * would end the table cell, so such text is escaped instead.
+ */
 static void flush_as_code(struct buffer *out, struct buffer *text)
 {
     SCOPED(buffer_release) struct buffer cut = {0};
@@ -177,7 +180,7 @@ static void print_unreadable(const struct fact_list *list, const struct triage *
         buffer_printf(list->out, "- and %zu more\n", count - shown);
 }
 
-/* Their part is bounded well below what makes a printer flush, so it can still be cut. */
+/* The jobs take far less than makes a printer flush, so their text can still be cut here. */
 static struct error *print_jobs(const struct fact_list *list, const struct triage *triage,
                                 struct printer *printer)
 {
@@ -191,7 +194,7 @@ static struct error *print_jobs(const struct fact_list *list, const struct triag
     return NULL;
 }
 
-/* Markdown's escapes do not hold within HTML. Its marks are spelled out for lax renderers. */
+/* Markdown's escapes do not work within HTML. Backticks and "](" are encoded for lax renderers. */
 static void append_as_html(struct buffer *out, const char *text, size_t length)
 {
     for (const char *at = text; at < text + length; at++) {

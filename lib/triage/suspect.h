@@ -1,6 +1,6 @@
 /*
- * A bug in software strikes wherever its test runs. Different bugs that keep to one GPU, while
- * other GPUs are spared, point to the hardware.
+ * Looks for a faulty GPU. A software bug strikes wherever its test runs, so different bugs that all
+ * occur on one GPU, and on no other, point to the hardware.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 struct suspect {
     const char *gpu;  /* as a dump names it; NULL if no GPU stands out */
-    record_list bugs; /* that were seen there and nowhere else. Free its `items`. */
+    record_list bugs; /* seen only on that GPU; free its `items` */
     uint64_t dumps;
     size_t other_gpus; /* that are known from the dumps of other bugs */
 };

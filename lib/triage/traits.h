@@ -1,6 +1,6 @@
 /*
- * What tells one bug from another. No trait changes with a rerun, a rebuild, moved lines or another
- * test. A dump may show only some of them: a light one often has no verdict.
+ * Traits are the facts that tell one bug from another. No trait changes with a rerun, a rebuild,
+ * moved lines or another test. A dump may show only some traits: a light dump often has no verdict.
  * doc/internals/history.md gives the rules.
  */
 #pragma once
@@ -29,7 +29,7 @@ extern const char *const trait_names[TRAIT_COUNT];
 struct traits {
     const char *of[TRAIT_COUNT]; /* NULL if not shown */
     name_list signatures;
-    name_list if_inlined; /* the signatures that an optimised build of a -G build may have */
+    name_list if_inlined; /* for a -G build, the signatures that it may have if optimised */
     struct label launch; /* may change from run to run, and so only breaks ties; empty if unknown */
     bool is_unidentified; /* the dump has lost a part of what its signature is made of */
 };
@@ -37,7 +37,7 @@ struct traits {
 struct error *traits_of_report(const struct report *report, struct string_pool *pool,
                                struct traits *traits);
 
-/* Those that a line of `cudcore-json --summary` shows, whichever release printed it. */
+/* Reads the traits that a line of `cudcore-json --summary` shows, whichever release printed it. */
 struct error *traits_of_summary(const json_t *summary, const json_t *library_rules,
                                 struct string_pool *pool, struct traits *traits);
 
@@ -49,7 +49,7 @@ void traits_release(struct traits *traits);
 /* The first trait that both show, and in which they differ; TRAIT_COUNT if there is none. */
 enum trait traits_difference(const struct traits *a, const struct traits *b);
 
-/* Whether nothing that both show tells them apart. */
+/* Whether two crashes share a signature, and differ in no trait that both show. */
 bool traits_agree(const struct traits *a, const struct traits *b);
 
 static inline bool traits_launch_alike(const struct traits *a, const struct traits *b)
@@ -60,7 +60,7 @@ static inline bool traits_launch_alike(const struct traits *a, const struct trai
 /* How many traits both show. */
 unsigned traits_shared(const struct traits *a, const struct traits *b);
 
-/* Adds to `traits` what only `other` shows, and takes its launch. */
+/* Copies to `traits` the traits that only `other` shows, and takes over the launch of `other`. */
 struct error *traits_learn(struct traits *traits, const struct traits *other,
                            struct string_pool *pool);
 

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "triage/traits.h"
 
-/* Of a -G build's calls, so many of the outermost may be what is left after inlining. */
+/* How many of a -G build's outermost frames may be the real function in an optimised build. */
 #define MOST_CALLERS 8
 
 struct reader {
@@ -42,7 +42,7 @@ static struct error *set_trait_to_names(struct reader reader, enum trait trait, 
     return flush_trait(reader, trait, &text);
 }
 
-/* Dumps that have lost a part of their signature share what is left of it, whatever their bugs. */
+/* Damaged dumps that have lost part of their signature look alike, even if their bugs differ. */
 static bool is_unidentified(const struct report *report)
 {
     if (report->kind == CRASH_UNKNOWN)
@@ -138,7 +138,7 @@ static struct error *add_waits(struct reader reader, const struct hang *hang)
     return add_wait_places(reader, hang);
 }
 
-/* A library's name for its kernel is its own, and Triton drops parameters as their values allow. */
+/* A library's kernel name needs no further check, and Triton drops parameters by their values. */
 static struct error *add_parameters(struct reader reader, const struct report *report)
 {
     SCOPED(buffer_release) struct buffer sizes = {0};
@@ -179,7 +179,7 @@ struct error *traits_of_report(const struct report *report, struct string_pool *
     return add_report((struct reader){traits, pool, has_names}, report);
 }
 
-/* The part of a report that a summary gives back. It borrows the summary's strings. */
+/* Frees the partial report that is rebuilt from a summary. Its strings belong to the summary. */
 static void skeleton_release(struct report *report)
 {
     free(report->frames.items);
@@ -251,7 +251,7 @@ static struct error *skeleton_read_lists(const json_t *summary, const json_t *li
     return NULL;
 }
 
-/* "param:2@16" of "param:2@16+8". A -G build's "param:field.cells" does not say where that is. */
+/* Cuts "param:2@16+8" to "param:2@16". A -G build's "param:field.cells" has no number to give. */
 static struct label pointer_in_location(const char *location)
 {
     const char *rest = text_after(location ?: "", "param:") ?: "";
@@ -266,7 +266,7 @@ static struct error *add_summary_cause(struct reader reader, const json_t *summa
     const char *action = json_member_string(json_object_get(summary, "access"), "kind");
     const char *location = json_member_string(json_object_get(cause, "base"), "location");
     const bool is_jump = action && strcmp(action, action_name(ACTION_JUMP)) == 0;
-    /* Summaries do not say which release wrote them, and not all tell a timeout from this. */
+    /* Some releases report a timeout as a failed check, and a summary does not name its release. */
     const bool is_vague = verdict && strcmp(verdict, verdict_name(VERDICT_FAILED_CHECK)) == 0;
     TRY(set_trait(reader, TRAIT_VERDICT, is_jump || is_vague ? NULL : verdict));
     TRY(set_trait(reader, TRAIT_POINTER, pointer_in_location(location).text));

@@ -95,7 +95,7 @@ static void hear_note(const void *context, const char *note)
     notes->failed |= error != NULL;
 }
 
-/* Variables are shown for a single dump, or with all else. */
+/* Local variables are shown only for a single dump, or with --full. */
 static enum report_parts parts_for(const struct triage *triage)
 {
     const bool wants_locals = triage->format != TRIAGE_JSON &&
@@ -103,7 +103,7 @@ static enum report_parts parts_for(const struct triage *triage)
     return REPORT_GROUPS | REPORT_ARGUMENTS | (wants_locals ? REPORT_LOCALS : 0);
 }
 
-/* A buffers file that is of no use does not cost the dump its report. */
+/* A bad buffers file is listed in `unused_buffers`, and the dump still gets its report. */
 static struct error *name_buffers(struct job *job, const char *path, const struct dump *dump,
                                   struct report *report)
 {

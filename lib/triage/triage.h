@@ -56,8 +56,8 @@ struct triage {
     /* Set by triage_judge */
     struct bug_history history;
     VECTOR(struct bug) bugs;   /* all that the history has, in the order of bug_compare */
-    VECTOR(struct bug) listed; /* borrows the first of them, which the report is about */
-    uint32_t latest_night;     /* in which the history has a dump, or NIGHT_UNKNOWN */
+    VECTOR(struct bug) listed; /* a borrowed prefix of `bugs`: those that the report is about */
+    uint32_t latest_night;     /* the last night with a dump, or NIGHT_UNKNOWN */
     struct suspect suspect;
     bool gate_fails; /* a dump is of a bug that is new to the history, or has regressed */
 };
@@ -70,5 +70,5 @@ struct error *triage_judge(struct triage *triage);
 
 void triage_release(struct triage *triage);
 
-/* Whether any of its bugs does. */
+/* Whether any of the entry's bugs is new or has regressed. */
 bool entry_fails_gate(const struct triage_entry *entry);

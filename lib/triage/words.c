@@ -110,7 +110,7 @@ void bug_print_hits(const struct fact_list *list, const struct bug *bug)
     list->out->failed |= text.failed;
 }
 
-/* bug_print_hits has told of tests, and of ranks that are numbers. */
+/* Whether bug_print_hits prints these values already: tests, and ranks that are numbers. */
 static bool is_told(struct label_values values)
 {
     bool are_ranks = strcmp(values.items[0].key, "rank") == 0;

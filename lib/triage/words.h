@@ -1,4 +1,4 @@
-/* What a triage report says of its bugs, for any markup. Phrases are not escaped. */
+/* The wording of a triage report's bugs, shared by all markups. Phrases are not escaped. */
 #pragma once
 
 #include "report/text.h"
@@ -26,7 +26,7 @@ struct totals triage_totals(const struct triage *triage);
 /* "80 dumps, 42 bugs, 3 new, 1 regressed; 1 unreadable". */
 void triage_print_totals(struct buffer *out, const struct triage *triage);
 
-/* A sentence on the GPU that different bugs keep to. False if no listed bug does. */
+/* Appends a sentence about the suspect GPU. Returns false if no listed bug is tied to it. */
 bool triage_print_suspect(struct buffer *out, const struct triage *triage);
 
 /* "NEW", "known, back after 45 days" and so on; empty without a history. */
@@ -40,13 +40,13 @@ struct label sighting_commit(const struct sighting *sighting);
 /* When the bug was seen and at which commits, its fix, its note, and its suspect GPU. */
 void bug_print_history(const struct fact_list *list, const struct bug *bug);
 
-/* "NEW: illegal address in scatter at scatter.cu:9". */
+/* Appends "NEW: illegal address in scatter at scatter.cu:9". */
 void bug_print_title(struct buffer *out, const struct triage *triage, const struct bug *bug);
 
-/* The title, and "(2 dumps)". */
+/* Appends the title and a count, such as "(2 dumps)". */
 void bug_print_heading(struct buffer *out, const struct triage *triage, const struct bug *bug);
 
-/* "node7 (3), node9 (1)" of its dumps or, if it has none, the hosts that the history has. */
+/* Appends the hosts of its dumps, as "node7 (3), node9 (1)", or else the hosts in the history. */
 void bug_print_hosts(struct buffer *out, const struct bug *bug);
 
 /* The other lines at which its dumps stopped, and their tests and ranks. */
@@ -62,6 +62,6 @@ void bug_print_dumps(const struct fact_list *list, const struct bug *bug);
 void bug_print_identity(const struct fact_list *list, const struct triage *triage,
                         const struct bug *bug);
 
-/* All of these, and the report of the dump that is shown. For MARKUP_TEXT only. */
+/* Prints all the facts above, and the report of the dump that is shown. For MARKUP_TEXT only. */
 void bug_print_facts(const struct fact_list *list, const struct triage *triage,
                      const struct bug *bug);

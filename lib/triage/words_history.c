@@ -173,7 +173,7 @@ void bug_print_history(const struct fact_list *list, const struct bug *bug)
                    bug->suspect->gpu, bug->suspect->bugs.count - 1);
 }
 
-/* A bug of the same kernel that is known is the first thing to compare a new one with. */
+/* Names a known bug of the same family, which is the first thing to compare a new bug with. */
 static void print_likeness(struct buffer *out, const struct triage *triage, const struct bug *bug)
 {
     static const char *const differences[] = {
