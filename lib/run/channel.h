@@ -15,7 +15,7 @@
 /* Only the command that cudcore-run gives to the driver sets this, to the crashed process's id. */
 #define CHANNEL_CRASHED_VARIABLE "CUDCORE_CRASHED"
 
-/* A packer's message to cudcore-run starts with one of these. Any other is for the user. */
+/* The first byte of a packer's message to cudcore-run. Untagged messages are for the user. */
 enum channel_tag {
     CHANNEL_BEGUN = 1, /* then the ids of the crashed process (or 0) and of the packer */
     CHANNEL_SAVED = 2, /* then the dump's absolute path, or nothing if it is in no file */
@@ -24,8 +24,8 @@ enum channel_tag {
 /* Listens under a new random name. The socket does not block. */
 struct error *channel_listen(struct label *name, int *listener);
 
-/* Gives -1 if nobody listens under that name. */
+/* Returns a connected socket, or -1 if nobody listens under that name. */
 int channel_connect(const char *name);
 
-/* Anybody may connect to or listen under any name, so each side checks who the other is. */
+/* The peer's credentials. Check them: anybody may connect to or listen under any name. */
 struct ucred channel_peer(int channel);

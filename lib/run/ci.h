@@ -1,4 +1,4 @@
-/* What a CI system's variables say of the run. */
+/* Takes labels for dumps from the environment variables of CI systems. */
 #pragma once
 
 #include "source/labels.h"

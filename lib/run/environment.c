@@ -152,7 +152,7 @@ static void add_light_flags(struct buffer *flags, bool for_hang)
 {
     add_flag(flags, "skip_nonrelocated_elf_images");
     add_flag(flags, "skip_global_memory");
-    /* The mbarriers that a hung kernel waits at are in shared memory. */
+    /* Keep shared memory for a hang, because it holds the mbarriers that threads wait at. */
     if (!for_hang)
         add_flag(flags, "skip_shared_memory");
     add_flag(flags, "skip_local_memory");
@@ -161,8 +161,9 @@ static void add_light_flags(struct buffer *flags, bool for_hang)
 }
 
 /*
- * With skip_abort a fault reaches the job as the error that it would get without a dump. A timeout
- * always needs it: after one rank's abort, the launcher would kill the others in their dumps.
+ * With skip_abort, a fault reaches the job as the same error that it would get without a dump. A
+ * timeout always needs the flag: if one rank aborted, the launcher would kill the other ranks while
+ * they write their dumps.
  */
 static struct error *set_flags(const struct run_request *request)
 {

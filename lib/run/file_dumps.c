@@ -65,7 +65,7 @@ static struct error *note_creation(struct file_dumps *dumps, const char *name)
 {
     pid_t process;
     TRY(template_read_process(path_base(dumps->template), name, &process));
-    /* In this order, a process of ours that ends between the two questions still counts as ours. */
+    /* In this order, a descendant that ends between the two checks still counts as ours. */
     if (process && !process_is_descendant(process) && process_is_running(process))
         return map_put(&dumps->foreign, key_of_name(name), 0);
     return NULL;

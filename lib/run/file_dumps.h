@@ -1,4 +1,4 @@
-/* The dumps that the driver writes to files, because the user's CUDA_COREDUMP_FILE says so. */
+/* Tracks the dumps that the driver writes to files, when the user has set CUDA_COREDUMP_FILE. */
 #pragma once
 
 #include "base/hash.h"
@@ -7,7 +7,7 @@
 struct file_dumps {
     const char *template; /* NULL if dumps go to a pipe */
     struct map earlier;   /* the files that were there before the job, by inode and time */
-    struct map foreign;   /* the names of those that another job has created since */
+    struct map foreign;   /* the names of files that another job has created since */
     int events;           /* becomes readable when file_dumps_update has something to do; or -1 */
 };
 
@@ -15,11 +15,11 @@ struct file_dumps {
 struct error *file_dumps_open(struct file_dumps *dumps);
 void file_dumps_release(struct file_dumps *dumps);
 
-/* Notes whose the new files are, which can be told only while their writers run. */
+/* Records which new files belong to other jobs. That can be told only while their writers run. */
 struct error *file_dumps_update(struct file_dumps *dumps);
 
-/* Adds this job's new or changed files: those of `process`, or with 0 all of them. */
+/* Adds the job's new or changed dump files to `paths`: those of `process`, or all if it is 0. */
 struct error *file_dumps_list(const struct file_dumps *dumps, pid_t process, string_list *paths);
 
-/* Adds to `*count` one for each of those files that a descendant still has open for writing. */
+/* Adds to `*count` the job's dump files that a descendant still has open for writing. */
 struct error *file_dumps_count_unfinished(const struct file_dumps *dumps, size_t *count);

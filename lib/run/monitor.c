@@ -71,8 +71,9 @@ static void collect_children(struct monitor *monitor)
 }
 
 /*
- * A terminal sends Ctrl-C to the whole process group, and a second SIGINT would cut the command's
- * clean-up short. But when it hangs up, only the leader of the session is told.
+ * Whether the command got this signal too. A terminal sends Ctrl-C to the whole process group, and
+ * a second SIGINT would cut the command's clean-up short. On a hang-up, however, only the session
+ * leader gets SIGHUP.
  */
 static bool command_has_it_too(const struct monitor *monitor, const struct signalfd_siginfo *signal)
 {
@@ -104,12 +105,12 @@ void monitor_wait(struct monitor *monitor, int milliseconds)
     poll(sources, COUNT_OF(sources), milliseconds);
     for (struct signalfd_siginfo signal; read(monitor->signals, &signal, sizeof signal) > 0;)
         handle_signal(monitor, &signal);
-    /* In this order, a packer that has come and gone is heard of before we call the job over. */
+    /* Reap first, so that a packer that has already exited is heard before the job ends. */
     collect_children(monitor);
     struct error *error = file_dumps_update(&monitor->files)
                               ?: piped_dumps_update(&monitor->piped, monitor->request->warn);
     monitor_warn(monitor, error);
-    /* The cause may last, and we must not spin on it. */
+    /* The error may persist, so avoid a busy loop. */
     if (error)
         sleep(1);
 }

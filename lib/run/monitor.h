@@ -16,7 +16,7 @@ struct monitor {
     int status;        /* the command's, as wait() gives it */
     bool has_children; /* orphans become our children, so this covers all descendants */
     bool timed_out;
-    int stop_signal; /* the last signal that asked for an end, until somebody clears it; or 0 */
+    int stop_signal; /* the last signal that asked the job to end, or 0; callers clear it */
 };
 
 #define MONITOR_CLOSED                                                 \
@@ -36,8 +36,8 @@ struct error *monitor_start(struct monitor *monitor, const struct inheritance *i
  */
 void monitor_wait(struct monitor *monitor, int milliseconds);
 
-/* Sends a signal to each descendant but the packers, and gives the number of those descendants. */
+/* Sends a signal to every descendant except the packers. Returns how many processes got it. */
 size_t monitor_signal_all(const struct monitor *monitor, int number);
 
-/* Passes an error on as a warning. Once the command runs, nothing may end us before it. */
+/* Prints an error as a warning, and frees it. Once the command runs, we must not exit before it. */
 void monitor_warn(const struct monitor *monitor, struct error *error);

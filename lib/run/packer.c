@@ -14,7 +14,7 @@
 #define PROMPT_MILLISECONDS 2000
 #define LATE_MILLISECONDS 20000
 
-/* Both stay open until the process ends: that is how the other sides learn of the end. */
+/* Both sockets stay open until the process ends, which is how the peers learn that it has ended. */
 static int run_channel = -1, torch_channel = -1;
 
 /* The process that the driver started, and waits for, ends when this pipe is closed. */
@@ -40,7 +40,7 @@ static int connect_to_torch(pid_t crashed)
     return channel >= 0 && channel_peer(channel).pid == crashed ? fd_take(&channel) : -1;
 }
 
-/* The driver waits for its command, so this process stays until the new one has ended. */
+/* The driver waits for its command, so this process stays until its successor has ended. */
 static _Noreturn void wait_for_successor(pid_t middle, int alive[2])
 {
     close(STDIN_FILENO);
@@ -55,8 +55,8 @@ static _Noreturn void wait_for_successor(pid_t middle, int alive[2])
 
 /*
  * torchrun kills a worker's process group, and vLLM and SGLang kill its descendants. SIGKILL would
- * lose the whole dump, so the work goes on in a process that is neither. If a fork fails, the
- * work goes on where it is.
+ * lose the whole dump, so the work moves to a process that is outside the group and is no
+ * descendant. If a fork fails, the current process does the work.
  */
 static void leave_the_job(void)
 {
@@ -96,7 +96,7 @@ void packer_report_saved(const char *path)
     send_to_run(CHANNEL_SAVED, absolute ?: path);
 }
 
-/* Takes each file that comes in place of the one before. False if it gets silent before the end. */
+/* Receives descriptors, and keeps the latest. Returns false on a timeout before the peer closes. */
 static bool receive_files(int milliseconds, int *file)
 {
     while (poll(&(struct pollfd){torch_channel, POLLIN}, 1, milliseconds) > 0) {
@@ -119,8 +119,8 @@ static bool receive_files(int milliseconds, int *file)
 }
 
 /*
- * The driver waits for us, and the job may hold Python's GIL while it waits for the driver. Then no
- * file can come before we have ended, so a child waits for one that is late.
+ * The driver waits for us, and the job may hold Python's GIL while it waits for the driver. In that
+ * case no file can arrive until we have ended, so a child process waits for a late file.
  */
 void packer_collect_buffers(buffers_keeper *keep, const void *context)
 {

@@ -6,8 +6,9 @@
 
 /*
  * Tells cudcore-run and cudcore_torch, if they are there, that the dump of `crashed` has begun.
- * They wait until this process ends. Under cudcore-run it returns in a new process, which is out of
- * reach of a launcher that kills the job, so call it before any thread starts.
+ * They then wait until this process ends. Under cudcore-run, this function forks and returns in the
+ * new process, which a launcher that kills the job cannot reach. So call it before starting any
+ * thread.
  */
 void packer_announce(pid_t crashed);
 
@@ -18,7 +19,7 @@ void packer_report_saved(const char *path);
 typedef bool buffers_keeper(const void *context, const char *path);
 
 /*
- * Waits for the buffers file that cudcore_torch is writing, and passes it to `keep`. If it is late,
- * this returns, and a child process does the rest. No other thread may be running.
+ * Waits for the buffers file that cudcore_torch is writing, and passes it to `keep`. If the file is
+ * late, the call returns and a child process goes on waiting. No other thread may be running.
  */
 void packer_collect_buffers(buffers_keeper *keep, const void *context);

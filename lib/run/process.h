@@ -1,4 +1,7 @@
-/* What /proc says of other processes. Any of them may end at any moment, so nothing here fails. */
+/*
+ * Reads facts about other processes from /proc. A process may end at any moment, so one that cannot
+ * be read is no error.
+ */
 #pragma once
 
 #include "base/alloc.h"

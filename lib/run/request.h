@@ -6,7 +6,7 @@
 /* Where dumps go without an archive, and where they go if the archive fails. */
 #define RUN_DEFAULT_FOLDER "gpu-dumps"
 
-/* Is told at once of what the user should know, while the job goes on. */
+/* Receives warnings for the user as they arise, while the job is running. */
 typedef void run_listener(const char *subject, const char *format, ...) PRINTF(2, 3);
 
 struct run_request {

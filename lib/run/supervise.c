@@ -14,7 +14,7 @@
 /* How long a leftover process has to begin a dump. It may be a server that never ends. */
 #define SECONDS_TO_LINGER 2
 
-/* Nothing wakes us when a file is closed or a grandchild ends, so those are looked for. */
+/* Nothing wakes us when a file is closed or a grandchild ends, so we poll for those events. */
 #define POLL_MILLISECONDS 100
 
 static double now(void)
@@ -31,7 +31,10 @@ static size_t count_unfinished(const struct monitor *monitor)
     return count;
 }
 
-/* `first` is the number of piped dumps that had begun before we asked. 0 stands for any process. */
+/*
+ * Whether `process`, or any process if it is 0, has begun a dump. `first` is the number of piped
+ * dumps that had begun before we asked.
+ */
 static bool has_answered(const struct monitor *monitor, size_t first, pid_t process)
 {
     for (size_t i = 0; i < monitor->piped.list.count; i++) {
@@ -77,7 +80,7 @@ static void take_dumps(struct monitor *monitor)
             monitor->request->warn(NULL, "process %ld began no dump", (long)*process);
 }
 
-/* Sends `number` once, and then `repeated` until nothing is left to get it. 0 only asks. */
+/* Sends `number` once, and then `repeated` until no process is left. Signal 0 only checks. */
 static void signal_until_gone(struct monitor *monitor, int number, int repeated)
 {
     const double deadline = now() + SECONDS_TO_END;
@@ -92,8 +95,9 @@ static void end_job(struct monitor *monitor)
 }
 
 /*
- * Ctrl-C ends the wait, and leaves the packers to finish alone. Other signals do not, because in a
- * container or under Slurm our end would be theirs. Those end the writers, and so the dumps.
+ * Ctrl-C ends the wait, and leaves the packers to finish alone. SIGTERM and SIGHUP do not, because
+ * in a container or under Slurm our exit would kill the packers. They are passed to the job's
+ * remaining processes instead, which ends the dumps.
  */
 static bool user_gives_up(struct monitor *monitor)
 {

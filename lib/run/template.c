@@ -62,7 +62,7 @@ struct error *template_find(const char *template, pid_t process, string_list *pa
     return buffer_check(&loose) ?: buffer_check(&exact);
 }
 
-/* Tries each number in the path and each tail of one, since a host's name may end in digits. */
+/* Tries each number in the path and each suffix of it, since a host name may end in digits. */
 struct error *template_read_process(const char *template, const char *path, pid_t *process)
 {
     *process = 0;

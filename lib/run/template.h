@@ -1,4 +1,6 @@
-/* The driver's names for dumps and pipes: %h is the host, %p the process and %t the time. */
+/*
+ * Matches the driver's name templates for dumps and pipes: %h is the host, %p the pid, %t the time.
+ */
 #pragma once
 
 #include "base/alloc.h"
@@ -6,8 +8,8 @@
 #include <sys/types.h>
 
 /*
- * Adds the paths that exist and fit `template`. With a `process`, those are the paths of that
- * process, and a relative template starts from its current folder. With 0, they are any process's.
+ * Adds the existing paths that match `template`. If `process` is not 0, %p must be its id, and a
+ * relative template starts from its current folder.
  */
 struct error *template_find(const char *template, pid_t process, string_list *paths);
 

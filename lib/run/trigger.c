@@ -10,7 +10,7 @@
 
 #define PIPE_VARIABLE "CUDA_COREDUMP_PIPE"
 
-/* /dev/shm serves if the disk is full, or if the driver would misread $TMPDIR's name. */
+/* Falls back to /dev/shm if the disk is full, or if the driver would misread $TMPDIR's name. */
 static struct error *make_folder(struct trigger *trigger)
 {
     const char *const parents[] = {scratch_folder(), "/dev/shm"};
