@@ -19,9 +19,7 @@ struct folder_entry {
 
 struct folder_visitor {
     struct error *(*visit)(void *context, struct folder_entry *entry);
-    /*
-     * Takes over the error for a folder that cannot be entered. If NULL, that error ends the walk.
-     */
+    /* Takes over the error for a folder that cannot be entered. If NULL, the walk fails. */
     struct error *(*trouble)(void *context, const char *path, struct error *error);
     void *context;
 };

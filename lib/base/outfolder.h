@@ -20,9 +20,7 @@ struct error *outfolder_create(const char *path, struct permissions permissions,
 void outfolder_close(struct outfolder *folder);
 DEFINE_OWNED(outfolder_close, struct outfolder)
 
-/*
- * Creates a file and the folders above it. `path` is not checked, so it must not come from input.
- */
+/* Creates a file and the folders above it. `path` is unchecked, so it must be trusted. */
 struct error *outfolder_add(struct outfolder *folder, const char *path, int *fd);
 
 struct error *outfolder_commit(struct outfolder *folder);

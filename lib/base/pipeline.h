@@ -28,9 +28,7 @@ struct pipeline {
     struct error *(*next)(void *context, void *job, bool *ended);
     struct stage stages[PIPELINE_MOST_STAGES];
     void (*release)(void *job); /* may be NULL */
-    /*
-     * After an error, this is called for every job, finished or not, before `release`. May be NULL.
-     */
+    /* After an error, is called for every job, finished or not, before `release`. May be NULL. */
     void (*abandon)(void *context, void *job);
 };
 

@@ -111,9 +111,7 @@ static bool shape_is_too_large(const struct buffer_details *details)
     return count > (double)LIMIT_DUMP_SIZE || reach > 0x1p56;
 }
 
-/*
- * A view's "size" may be either the total size of its elements, or reach to its last element's end.
- */
+/* A view's "size" may be the total size of its elements, or reach to its last element's end. */
 static struct error *check_extent(const struct gpu_buffer *buffer)
 {
     if (shape_is_too_large(buffer->details))

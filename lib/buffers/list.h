@@ -69,14 +69,9 @@ static inline bool gpu_buffer_is_freed(const struct gpu_buffer *buffer)
 struct tensor gpu_buffer_tensor(const struct gpu_buffer *buffer,
                                 const struct element_type *fallback);
 
-/*
- * The addresses that a buffer covers: the span of its elements if it has strides, else `size`
- * bytes.
- */
+/* The span of a buffer's elements if it has strides, and otherwise its `size` bytes. */
 struct span gpu_buffer_span(const struct gpu_buffer *buffer);
 
-/*
- * Finds the element that holds the byte at `address`. False if none does, or the type is unknown.
- */
+/* Finds the element that holds the byte at `address`. The buffer's type must be known. */
 bool gpu_buffer_index_at(const struct gpu_buffer *buffer, uint64_t address,
                          struct tensor_index *index);

@@ -79,9 +79,7 @@ static la_ssize_t read_recording(struct archive *archive, void *context, const v
     if (!bundle->input_error)
         bundle->input_error = recording_read(bundle->recording, &bytes);
     *data = bytes.data;
-    /*
-     * Report corrupt input as end of file: on an error, libarchive drops the bytes that it holds.
-     */
+    /* Treat corrupt input as the end: on an error, libarchive drops the bytes that it holds. */
     return input_failed(bundle) ? ARCHIVE_FATAL : (la_ssize_t)bytes.size;
 }
 

@@ -8,9 +8,7 @@
 
 struct bundle;
 
-/*
- * A quick test of the first bytes. It rules out ELF files, and zeros, which look like an empty tar.
- */
+/* Rules out, by the first bytes, ELF files and the zeros that look like an empty tar file. */
 bool bundle_is_possible(struct bytes head);
 
 /* Sets `*bundle` to NULL if the file is not a bundle. Borrows `fd`, and moves its position. */

@@ -44,9 +44,7 @@ struct error *input_open_any(const char *path, struct input *input);
 /* Like input_open_any, for the current member of `outer`'s bundle. `path` names that member. */
 struct error *input_open_member(const struct input *outer, const char *path, struct input *member);
 
-/*
- * Restarts the input's bundle. If the input is an `only_copy`, the bundle must still be recording.
- */
+/* Restarts the input's bundle. For an `only_copy`, the bundle must still be recording. */
 struct error *input_rewind_bundle(struct input *input, const char *bundle_path);
 
 void input_release(struct input *input);

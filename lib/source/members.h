@@ -15,9 +15,7 @@ struct dump_visitor {
     void *context;
 };
 
-/*
- * Passes a dump to the visitor. If a second dump follows it in the file, `no_dump` gets an error.
- */
+/* Passes a dump to the visitor. If a second dump follows in the file, `no_dump` gets an error. */
 struct error *dump_visit(const struct dump_visitor *visitor, const char *path,
                          struct source **source);
 

@@ -1,7 +1,4 @@
-/*
- * Distinguishes harmless files among dumps, such as logs, from unreadable files that may hold a
- * dump.
- */
+/* Tells harmless files among dumps, such as logs, from unreadable files that may hold a dump. */
 #pragma once
 
 #include "source/input.h"

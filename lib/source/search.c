@@ -12,10 +12,7 @@ struct search {
     search_list *files;
     char *root;         /* the operand's real path, with a slash at its end */
     struct map entered; /* folders, by device and inode */
-    /*
-     * Linked folders are searched last, so that a dump is named by a path without links if it has
-     * one.
-     */
+    /* Linked folders are searched last, so that a dump gets a path without links if it has one. */
     string_list links;
 };
 
