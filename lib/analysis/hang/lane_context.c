@@ -1,6 +1,6 @@
 #include "analysis/hang/lane_context.h"
 
-/* A GPU runs at most 128 grids at once. The launches of any further grids count as unknown. */
+/* Enough for 8 GPUs, which each run at most 128 grids. Further launches count as unknown. */
 #define MOST_LAUNCHES 1024
 
 void lane_context_release(struct lane_context *context)
