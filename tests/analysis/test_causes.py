@@ -45,13 +45,13 @@ def test_crashes_in_other_peoples_kernels():
 
 
 @pytest.mark.parametrize("name, text", [
-    ("paged-table", "loads from param:1 + 2048 × 2139062143 (0x7f7f7f7f, a fill pattern), a value "
-                    "read from param:2+172; its neighbours are 0 to 63"),
+    ("paged-table", "loads from param:1 + 2048 × 2139062143 (0x7f7f7f7f, a fill pattern), element "
+                    "43 of param:2; its neighbours are 0 to 63"),
     ("slot-mapping.light", "stores to param:2 + 256 × an unknown value read through param:1; other "
                            "blocks used the pointer without a fault"),
-    ("advect-debug", "loads from param:field.cells + 256 × param:rows[19] = 17179869184; its "
+    ("advect-debug", "loads from param:field.cells + 256 × (param:rows[19] = 17179869184); its "
                      "neighbours are all 0"),
-    ("expert-count.light", "updates param:1 + 4 × -17179869184, a value read from param:0+6216; "
+    ("expert-count.light", "updates param:1 + 4 × -17179869184, element 777 of param:0; "
                            "the warp's other lanes are in order"),
     ("host-pointer", "loads from param:0; the pointer itself points to no memory"),
     ("list", "loads from 0x7e00dead0000 + 8, through a pointer read from 0x7fa48fe08258; the "
@@ -194,7 +194,7 @@ def test_the_sentence_gives_what_is_added_to_the_index():
     words[1] = 2**30
     s = summarise([launch(cubin(), "deep", [TABLE], cubin().matching("deep", "LDG")[-1])],
                   [Region(TABLE, struct.pack("<1024i", *words))])
-    assert s["cause"]["text"] == ("loads from param:0 + 4 × param:0[1] = 1073741824, plus 28 "
+    assert s["cause"]["text"] == ("loads from param:0 + 4 × (param:0[1] = 1073741824), plus 28 "
                                   "bytes; its neighbours are all 1")
 
 

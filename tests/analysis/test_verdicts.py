@@ -77,10 +77,10 @@ def test_the_pitfalls(dump):
     ("padding-map/full", "param:1[2] = -1 (padding) led to a read outside a buffer; as a result, "
                          "the thread loads from param:0 + 16384 × 1048576000 (the bits of the "
                          "float 0.25), a value read from 0x7f4a87e003fc"),
-    ("pdl-early-load/full", "loads from param:0 + 512 × param:1[2] = 1064967168 (the bits of the "
+    ("pdl-early-load/full", "loads from param:0 + 512 × (param:1[2] = 1064967168, the bits of the "
                             "float 0.97699); the thread read 1064967168, but memory now holds 17: "
                             "look for a race"),
-    ("floats-as-index/full", "loads from param:0 + 4 × param:1[64] = 1009869564 (the bits of the "
+    ("floats-as-index/full", "loads from param:0 + 4 × (param:1[64] = 1009869564, the bits of the "
                              "float 0.0108268); 21 of the warp's 32 lanes are bad; 20 of its 64 "
                              "neighbours in memory are bad too"),
     ("copy_rows", "loads from param:0 + 1024 × an unknown value read through param:1; memory no "

@@ -108,15 +108,14 @@ enum index_origin {
 struct cause_index {
     enum index_origin origin;
     unsigned size;
-    bool known;
-    int64_t value; /* with a sign or without, as the code takes it */
     enum likeness likeness;
-    int64_t scale;      /* the value counts this many times; 0 if it is not a plain factor */
-    bool may_wrap;      /* a large value would not be multiplied in full */
-    uint64_t distance;  /* 0 if unknown */
-    struct label table; /* the pointer that it was read through, if no input may say so */
-    bool has_rest;
+    bool known, has_rest;
+    bool may_wrap;     /* a large value would not be multiplied in full */
+    int64_t value;     /* with a sign or without, as the code takes it */
+    int64_t scale;     /* the value counts this many times; 0 if it is not a plain factor */
+    uint64_t distance; /* 0 if unknown */
     int64_t rest;
+    struct label table; /* the pointer that it was read through, if no input may say so */
 };
 
 /* The step of an offset that ran out of 32 bits: `left` × `factor` + `added` = `exact`. */

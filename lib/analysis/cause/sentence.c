@@ -19,40 +19,65 @@ static bool is_element(const struct cause_input *input)
            (type->class == ELEMENT_SIGNED || input->value >= 0);
 }
 
-/* An index that the code takes as unsigned is given so, and then is no longer plainly -1. */
+/* What a value looks like; empty if nothing. An index that the code takes as unsigned is given so.
+ */
+static struct label look_of(int64_t value, unsigned size, enum likeness likeness)
+{
+    if (likeness == LIKE_PADDING && value > 0)
+        return label_printf("-1 as unsigned");
+    return likeness ? likeness_describe(size == 4 ? sign_extend((uint64_t)value, 32) : value, size)
+                    : (struct label){0};
+}
+
 static void describe_number(struct buffer *out, int64_t value, unsigned size,
                             enum likeness likeness)
 {
-    const int64_t with_sign = size == 4 ? sign_extend((uint64_t)value, 32) : value;
     buffer_printf(out, "%" PRId64, value);
-    if (likeness == LIKE_PADDING && value > 0)
-        buffer_text(out, " (-1 as unsigned)");
-    else if (likeness)
-        buffer_printf(out, " (%s)", likeness_describe(with_sign, size).text);
+    if (likeness)
+        buffer_printf(out, " (%s)", look_of(value, size, likeness).text);
+}
+
+/* Without a type, elements are counted by the width of the load: "element 43 of param:2". */
+static void describe_source(struct buffer *out, const struct cause_input *input)
+{
+    const char *location = input->location.text, *plus = strrchr(location, '+');
+    const uint64_t offset = input->address - input->pointer;
+    if (place_of(input) == location && plus && input->pointer && offset % input->size == 0)
+        buffer_printf(out, "element %" PRIu64 " of %.*s", offset / input->size,
+                      (int)(plus - location), location);
+    else
+        buffer_printf(out, "a value read from %s", place_of(input));
 }
 
 static void describe_unknown_input(struct buffer *out, const struct cause_input *input)
 {
-    buffer_printf(out, "a value read from %s, ", place_of(input));
+    describe_source(out, input);
     if (input->history == INPUT_DOUBTED)
-        buffer_printf(out, "which may have changed since: memory now holds %" PRId64, input->now);
+        buffer_printf(out, ", which may have changed since it was read: memory now holds %" PRId64,
+                      input->now);
     else if (input->history == INPUT_OVERWRITTEN)
-        buffer_text(out, "which the kernel may have overwritten since");
+        buffer_text(out, ", which the kernel may have overwritten since");
     else
-        buffer_text(out, "which the dump lacks");
+        buffer_text(out, ", which the dump lacks");
 }
 
-/* "5000, a value read from param:1+2400", or "index[300] = 5000". */
-static void describe_input_as(struct buffer *out, const struct cause_input *input, int64_t value)
+/* "5000, element 300 of param:1", or "index[300] = 5000", which within a sum gets brackets. */
+static void describe_input_as(struct buffer *out, const struct cause_input *input, int64_t value,
+                              bool is_term)
 {
     if (!input->known) {
         describe_unknown_input(out, input);
+    } else if (is_element(input) && is_term) {
+        buffer_printf(out, "(%s = %" PRId64 "%s%s)", place_of(input), value,
+                      input->likeness ? ", " : "",
+                      look_of(value, input->size, input->likeness).text);
     } else if (is_element(input)) {
         buffer_printf(out, "%s = ", place_of(input));
         describe_number(out, value, input->size, input->likeness);
     } else {
         describe_number(out, value, input->size, input->likeness);
-        buffer_printf(out, ", a value read from %s", place_of(input));
+        buffer_text(out, ", ");
+        describe_source(out, input);
     }
     if (input->buffer.json && (input->buffer.freed || !input->buffer.name))
         buffer_printf(out, " (in %s)", input->buffer.phrase);
@@ -60,7 +85,7 @@ static void describe_input_as(struct buffer *out, const struct cause_input *inpu
 
 static void describe_input(struct buffer *out, const struct cause_input *input)
 {
-    describe_input_as(out, input, input->value);
+    describe_input_as(out, input, input->value, false);
 }
 
 static void describe_change(struct buffer *out, const struct cause *cause)
@@ -122,7 +147,7 @@ static void describe_index(struct buffer *out, const struct cause *cause)
     if (index->origin == INDEX_LOADED && !cause->blames_input) {
         describe_unplaced_index(out, index);
     } else if (index->origin == INDEX_LOADED) {
-        describe_input_as(out, &cause->inputs[cause->stray_input], index->value);
+        describe_input_as(out, &cause->inputs[cause->stray_input], index->value, index->scale);
     } else {
         describe_number(out, index->value, index->size, index->likeness);
         buffer_text(out, ", an index that the kernel computed");
