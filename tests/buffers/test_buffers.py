@@ -187,7 +187,7 @@ def test_a_cause_names_its_buffers(sample, tmp_path):
     cause = summary["cause"]
     assert cause["base"]["buffer"]["name"] == "out"
     assert cause["inputs"][0]["buffer"]["index"] == [8, 5]
-    assert "stores to out + 4 × index[8,5] = 68719476736" in cause["text"]
+    assert "stores to out + 4 × (index[8,5] = 68719476736)" in cause["text"]
     assert [(each["location"], each["buffer"]["name"]) for each in summary["param_buffers"]] == [
         ("param:0", "out"), ("param:1", "values"), ("param:2", "index")]
     report = run("triage", dump, "--buffers", tmp_path / "list").stdout.decode()
