@@ -164,3 +164,11 @@ void fold_print(struct buffer *out, const stack *frames, const struct fold *fold
     else
         buffer_printf(out, "... %zu %s", fold->count, what[fold->kind]);
 }
+
+struct label launch_words(const struct launch_size *launch)
+{
+    if (!launch->has_grid || !launch->has_block)
+        return (struct label){0};
+    return label_printf("<<<%s, %s>>>", label_triple(launch->grid).text,
+                        label_triple(launch->block).text);
+}

@@ -1,4 +1,5 @@
 #include "triage/entry.h"
+#include "report/words.h"
 
 #include "analysis/result/fold.h"
 #include "dump/metadata.h"
@@ -223,7 +224,7 @@ struct error *entry_join(struct triage_entry *entry)
     drop_empty_variants(entry);
     VECTOR_EACH (variant, &entry->variants) {
         /* These two members must not depend on the order in which threads read the dumps. */
-        variant->traits.launch = traits_launch(variant->report);
+        variant->traits.launch = launch_words(&variant->report->launch);
         names_sort(&variant->traits.if_inlined);
         VECTOR_SORT(&variant->dumps, triage_dump_compare);
         TRY(occurrences_count(&variant->dumps, &variant->occurrences));

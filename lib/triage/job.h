@@ -7,8 +7,7 @@
 #include "analysis/result/report.h"
 #include "base/hash.h"
 #include "triage/job_ranks.h"
-
-#define NO_TIME UINT64_MAX
+#include "triage/nights.h"
 
 enum job_role {
     ROLE_FIRST,  /* failed, and no other is known to have failed earlier */
@@ -24,7 +23,7 @@ const char *job_role_name(enum job_role role);
 struct job_dump {
     char *path;
     char *host;         /* NULL if unknown; untrusted, as all labels are */
-    uint64_t time;      /* or NO_TIME */
+    uint64_t time;      /* or TIME_UNKNOWN */
     uint32_t rank;      /* as labelled, or NO_RANK */
     uint32_t pid;       /* 0 if unknown */
     const char *status; /* NULL if the dump is whole */

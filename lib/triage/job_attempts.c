@@ -1,42 +1,42 @@
 #include "triage/job_attempts.h"
 
 /* A dump with a rank, and the piece that it is in. */
-struct sighting {
+struct attempt_dump {
     const struct job_dump *dump;
     size_t piece;
 };
 
-typedef VECTOR(struct sighting) sightings;
+typedef VECTOR(struct attempt_dump) attempt_dumps;
 
 static int compare_sightings(const void *left, const void *right)
 {
-    const struct sighting *a = left, *b = right;
+    const struct attempt_dump *a = left, *b = right;
     return compare_u64(a->dump->rank, b->dump->rank) ?: job_dumps_compare(a->dump, b->dump);
 }
 
 /* By rank, and then by time. */
-static struct error *list_sightings(const struct job_view *job, sightings *seen)
+static struct error *list_sightings(const struct job_view *job, attempt_dumps *seen)
 {
     for (size_t i = 0; i < job->groups.count; i++)
         VECTOR_EACH (dump, &job->groups.items[i].dumps)
             if (dump->rank != NO_RANK)
-                TRY(VECTOR_PUSH(seen, (struct sighting){dump, i}));
+                TRY(VECTOR_PUSH(seen, (struct attempt_dump){dump, i}));
     VECTOR_SORT(seen, compare_sightings);
     return NULL;
 }
 
 /* Whether the sighting at `index` has the same rank as the previous one, but another process. */
-static bool rank_recurs(const sightings *seen, size_t index)
+static bool rank_recurs(const attempt_dumps *seen, size_t index)
 {
     const struct job_dump *earlier = seen->items[index - 1].dump, *later = seen->items[index].dump;
     return earlier->rank == later->rank && job_dumps_differ_in_process(earlier, later);
 }
 
 /* The seconds since the previous sighting; 0 if a time is unknown. */
-static uint64_t seconds_before(const sightings *seen, size_t index)
+static uint64_t seconds_before(const attempt_dumps *seen, size_t index)
 {
     const uint64_t time = seen->items[index].dump->time;
-    return time == NO_TIME ? 0 : time - seen->items[index - 1].dump->time;
+    return time == TIME_UNKNOWN ? 0 : time - seen->items[index - 1].dump->time;
 }
 
 /*
@@ -44,7 +44,7 @@ static uint64_t seconds_before(const sightings *seen, size_t index)
  * its rank. That is ruled out if some host has several ranks, and no two processes have the same
  * rank at the same time.
  */
-static struct error *ranks_name_processes(const sightings *seen, bool *they_do)
+static struct error *ranks_name_processes(const attempt_dumps *seen, bool *they_do)
 {
     SCOPED(map_release) struct map rank_of_host = {0};
     *they_do = false;
@@ -63,7 +63,7 @@ static struct error *ranks_name_processes(const sightings *seen, bool *they_do)
 /* For each piece, sets `earlier` to 1 more than the latest piece that is of an earlier attempt. */
 static struct error *mark_recurring_ranks(const struct job_view *job, size_t *earlier)
 {
-    SCOPED(vector_release) sightings seen = {0};
+    SCOPED(vector_release) attempt_dumps seen = {0};
     bool trusted;
     TRY(list_sightings(job, &seen) ?: ranks_name_processes(&seen, &trusted));
     const uint64_t least = trusted ? SHORTEST_RESTART_SECONDS : LONGEST_ATTEMPT_SECONDS;
@@ -80,7 +80,7 @@ static void mark_late_failures(const struct job_view *job, size_t *earlier)
 {
     const struct job_group *pieces = job->groups.items;
     size_t last = SIZE_MAX;
-    for (size_t i = 0; i < job->groups.count && pieces[i].shown.time != NO_TIME; i++) {
+    for (size_t i = 0; i < job->groups.count && pieces[i].shown.time != TIME_UNKNOWN; i++) {
         if (!crash_kind_is_a_stop(pieces[i].report->kind))
             continue;
         if (last != SIZE_MAX &&
@@ -128,7 +128,7 @@ struct error *job_find_attempts(struct job_view *job, attempt_starts *starts)
 
 struct error *job_check_ranks(struct job_view *job)
 {
-    SCOPED(vector_release) sightings seen = {0};
+    SCOPED(vector_release) attempt_dumps seen = {0};
     TRY(list_sightings(job, &seen));
     for (size_t i = 1; i < seen.count; i++)
         job->ranks_are_shared |= rank_recurs(&seen, i);

@@ -44,7 +44,7 @@ int failures_compare(const struct job_group *a, const struct job_group *b)
 static enum doubt doubt_between(const struct job_view *job, const struct job_dump *earlier,
                                 const struct job_dump *later)
 {
-    if (earlier->time == NO_TIME || later->time == NO_TIME)
+    if (earlier->time == TIME_UNKNOWN || later->time == TIME_UNKNOWN)
         return DOUBT_NO_TIME;
     if (later->time < earlier->time || later->time - earlier->time < LEAST_PROVING_SECONDS)
         return DOUBT_RESOLUTION;
@@ -64,7 +64,7 @@ static bool is_one_rank(const struct job_dump *a, const struct job_dump *b)
 /* How a group's dumps relate to the job's first failure, leaving out that rank's own dumps. */
 struct followers {
     enum doubt doubt;
-    uint64_t earliest, latest; /* NO_TIME and 0 if none failed at a known time */
+    uint64_t earliest, latest; /* TIME_UNKNOWN and 0 if none failed at a known time */
     bool any;                  /* some dump shows a failure */
 };
 
@@ -84,7 +84,7 @@ static void add_followers(struct followers *followers, const struct job_view *jo
         if (doubt > followers->doubt)
             followers->doubt = doubt;
         followers->any |= failed;
-        if (failed && dump->time != NO_TIME) {
+        if (failed && dump->time != TIME_UNKNOWN) {
             followers->earliest = min_u64(followers->earliest, dump->time);
             followers->latest = max_u64(followers->latest, dump->time);
         }
@@ -102,10 +102,10 @@ static void describe_first(struct buffer *out, const struct job_view *job,
         buffer_text(out, "no other rank's dump shows a failure");
     else if (firsts > 1)
         buffer_printf(out, "%" PRIu64 " ranks failed%s", firsts,
-                      time == NO_TIME ? "" : " in the earliest second");
+                      time == TIME_UNKNOWN ? "" : " in the earliest second");
     else if (others->earliest == time)
         buffer_text(out, "the others' failures may follow from this one");
-    else if (others->earliest == NO_TIME)
+    else if (others->earliest == TIME_UNKNOWN)
         buffer_text(out, "no other rank is known to have failed earlier");
     else
         buffer_printf(out, "failed %" PRIu64 " s before any other rank", others->earliest - time);
@@ -119,7 +119,7 @@ static void describe_later(struct buffer *out, const struct report *report, uint
         buffer_text(out, " in a collective");
     if (!own->any)
         buffer_text(out, " again");
-    else if (own->earliest == NO_TIME)
+    else if (own->earliest == TIME_UNKNOWN)
         buffer_text(out, " too");
     else if (own->latest == first_time)
         buffer_text(out, " in the same second");
@@ -133,7 +133,7 @@ static void describe_later(struct buffer *out, const struct report *report, uint
 struct error *failure_explain(const struct job_view *job, struct job_group *group)
 {
     SCOPED(buffer_release) struct buffer reason = {0};
-    struct followers followers = {.earliest = NO_TIME};
+    struct followers followers = {.earliest = TIME_UNKNOWN};
     if (group->role == ROLE_FIRST) {
         VECTOR_EACH (other, &job->groups)
             add_followers(&followers, job, other);

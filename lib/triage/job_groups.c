@@ -29,7 +29,7 @@ struct error *job_piece_add(struct job_group *piece, const char *path, struct re
     const char *host = labels_get(labels, "host");
     const uint32_t pid = rank_parse(labels_get(labels, "pid"));
     const struct job_dump added = {
-        .time = report->origin.time ?: NO_TIME,
+        .time = report->origin.time ?: TIME_UNKNOWN,
         .rank = rank_parse(labels_get(labels, "rank")),
         .pid = pid == NO_RANK ? 0 : pid,
         .status = report->problem ? report->status : NULL,
@@ -94,25 +94,6 @@ static struct error *join(struct job_view *job, bool by_launch)
     return NULL;
 }
 
-typedef VECTOR(uint32_t) rank_list;
-
-static int compare_ranks(const void *left, const void *right)
-{
-    return compare_u64(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
-/* `repeated` may be NULL. */
-static struct error *fill_set(rank_list *list, rank_set *set, rank_set *repeated)
-{
-    VECTOR_SORT(list, compare_ranks);
-    for (size_t i = 0; i < list->count; i++) {
-        TRY(rank_set_add(set, list->items[i]));
-        if (repeated && i && list->items[i] == list->items[i - 1])
-            TRY(rank_set_add(repeated, list->items[i]));
-    }
-    return NULL;
-}
-
 static bool has_rank(const struct job_view *job, const struct job_dump *dump)
 {
     return dump->rank != NO_RANK && !job->ranks_are_shared;
@@ -134,7 +115,7 @@ static struct error *count_group(const struct job_view *job, struct job_group *g
     VECTOR_EACH (dump, &group->dumps)
         TRY(has_rank(job, dump) ? VECTOR_PUSH(&ranks, dump->rank)
                                 : count_process(&processes, dump, &group->unranked));
-    return fill_set(&ranks, &group->ranks, NULL);
+    return rank_set_fill(&group->ranks, &ranks, NULL);
 }
 
 static struct error *count_job(struct job_view *job)
@@ -147,7 +128,7 @@ static struct error *count_job(struct job_view *job)
             TRY(has_rank(job, dump) ? VECTOR_PUSH(&ranks, dump->rank)
                                     : count_process(&processes, dump, &job->unranked));
     }
-    TRY(fill_set(&ranks, &job->ranks, &job->repeated));
+    TRY(rank_set_fill(&job->ranks, &ranks, &job->repeated));
     /* If no dump has a rank, do not report every rank as missing. */
     return ranks.count ? rank_set_gaps(&job->ranks, job->world_size, &job->missing) : NULL;
 }

@@ -165,7 +165,7 @@ static void print_dumps(struct page *page, const struct job_group *group)
     for (size_t i = 0; i < shown; i++) {
         const struct job_dump *dump = &group->dumps.items[i];
         buffer_text(&page->text, dump->path);
-        if (!i && dump->time != NO_TIME)
+        if (!i && dump->time != TIME_UNKNOWN)
             buffer_printf(&page->text, ", %s", group->report->origin.date.text);
         if (dump->status)
             buffer_printf(&page->text, " (%s, salvaged)", dump->status);

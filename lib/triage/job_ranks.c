@@ -58,3 +58,19 @@ void rank_set_print(struct buffer *out, const rank_set *set)
     if (left)
         buffer_printf(out, " and %" PRIu64 " more", left);
 }
+
+static int compare_ranks(const void *left, const void *right)
+{
+    return compare_u64(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+struct error *rank_set_fill(rank_set *set, rank_list *list, rank_set *repeated)
+{
+    VECTOR_SORT(list, compare_ranks);
+    for (size_t i = 0; i < list->count; i++) {
+        TRY(rank_set_add(set, list->items[i]));
+        if (repeated && i && list->items[i] == list->items[i - 1])
+            TRY(rank_set_add(repeated, list->items[i]));
+    }
+    return NULL;
+}

@@ -19,6 +19,12 @@ uint32_t rank_parse(const char *text);
 /* `rank` is at least as high as any in the set. */
 struct error *rank_set_add(rank_set *set, uint32_t rank);
 
+typedef VECTOR(uint32_t) rank_list;
+
+/* Sorts `list` and adds its ranks. Those that occur twice also go into `repeated`, unless it is
+ * NULL. */
+struct error *rank_set_fill(rank_set *set, rank_list *list, rank_set *repeated);
+
 /* Fills `gaps` with the ranks that `set` lacks, below its highest or below `world_size`. */
 struct error *rank_set_gaps(const rank_set *set, uint32_t world_size, rank_set *gaps);
 

@@ -1,3 +1,4 @@
+#include "report/words.h"
 #include "triage/job_activity.h"
 #include "triage/job_failures.h"
 #include "triage/job_standing.h"
@@ -49,12 +50,6 @@ static struct error *explain_waiting(const struct job_view *job, const struct ce
         "all %s are in this collective; the dumps cannot tell which link is at fault%s",
         count_of_ranks(size).text,
         report->collective.name.text[0] ? ", but PyTorch's flight recorder or NCCL's RAS may" : "");
-}
-
-static struct label launch_words(const struct launch_size *launch)
-{
-    return label_printf("<<<%s, %s>>>", label_triple(launch->grid).text,
-                        label_triple(launch->block).text);
 }
 
 struct error *job_group_explain(const struct job_view *job, const struct census *census,

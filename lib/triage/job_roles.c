@@ -25,14 +25,15 @@ static const enum job_role roles[] = {
 void job_find_first(struct job_view *job)
 {
     const struct job_group *first = NULL;
-    uint64_t first_timeout = NO_TIME;
+    uint64_t first_timeout = TIME_UNKNOWN;
     VECTOR_EACH (group, &job->groups) {
         if (report_has_timed_out(group->report))
             first_timeout = min_u64(first_timeout, group->shown.time);
         if (report_has_failed(group->report) && (!first || failures_compare(group, first) < 0))
             first = group;
     }
-    const bool follows = first && first->shown.time != NO_TIME && first->shown.time > first_timeout;
+    const bool follows =
+        first && first->shown.time != TIME_UNKNOWN && first->shown.time > first_timeout;
     VECTOR_EACH (group, &job->groups)
         if (report_has_failed(group->report))
             group->role = follows || failures_compare(group, first) ? ROLE_FAILED : ROLE_FIRST;

@@ -34,21 +34,13 @@ static struct error *count_labels(const triage_dumps *dumps, struct occurrences 
     return NULL;
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-    return compare_u64(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 static struct error *list_ranks(struct label_values values, rank_set *set)
 {
-    SCOPED(vector_release) VECTOR(uint32_t) ranks = {0};
+    SCOPED(vector_release) rank_list ranks = {0};
     for (size_t i = 0; i < values.count; i++)
         if (rank_parse(values.items[i].value) != NO_RANK)
             TRY(VECTOR_PUSH(&ranks, rank_parse(values.items[i].value)));
-    VECTOR_SORT(&ranks, compare_ranks);
-    VECTOR_EACH (rank, &ranks)
-        TRY(rank_set_add(set, *rank));
-    return NULL;
+    return rank_set_fill(set, &ranks, NULL);
 }
 
 struct error *occurrences_count(const triage_dumps *dumps, struct occurrences *occurrences)

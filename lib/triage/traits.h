@@ -41,9 +41,6 @@ struct error *traits_of_report(const struct report *report, struct string_pool *
 struct error *traits_of_summary(const json_t *summary, const json_t *library_rules,
                                 struct string_pool *pool, struct traits *traits);
 
-/* "<<<(2,1,1), (64,1,1)>>>". */
-struct label traits_launch(const struct report *report);
-
 void traits_release(struct traits *traits);
 
 /* The first trait that both show, and in which they differ; TRAIT_COUNT if there is none. */

@@ -4,6 +4,7 @@
 #include "analysis/result/short_name.h"
 #include "analysis/result/signature.h"
 #include "base/file.h"
+#include "report/words.h"
 #include "triage/traits.h"
 
 /* How many of a -G build's outermost frames may be the real function in an optimised build. */
@@ -149,19 +150,10 @@ static struct error *add_parameters(struct reader reader, const struct report *r
     return flush_trait(reader, TRAIT_PARAMETERS, &sizes);
 }
 
-struct label traits_launch(const struct report *report)
-{
-    const struct launch_size *launch = &report->launch;
-    if (!launch->has_grid || !launch->has_block)
-        return (struct label){0};
-    return label_printf("<<<%s, %s>>>", label_triple(launch->grid).text,
-                        label_triple(launch->block).text);
-}
-
 static struct error *add_report(struct reader reader, const struct report *report)
 {
     reader.traits->is_unidentified = is_unidentified(report);
-    reader.traits->launch = traits_launch(report);
+    reader.traits->launch = launch_words(&report->launch);
     TRY(names_add(&reader.traits->signatures, report->signature.text, SIZE_MAX, reader.pool));
     TRY(add_parameters(reader, report));
     if (!report->problem)
