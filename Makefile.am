@@ -26,7 +26,7 @@ include schemas/local.am
 include templates/local.am
 include tests/local.am
 
-dist_doc_DATA = $(call source_files,doc/*.md doc/*.png)
+dist_doc_DATA = $(call source_files,NEWS doc/*.md doc/*.png)
 internalsdir = $(docdir)/internals
 dist_internals_DATA = $(call source_files,doc/internals/*.md)
 

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([cudcore], [1.1.0])
+AC_INIT([cudcore], [1.2.0])
 AC_CONFIG_SRCDIR([lib/dump/dump.c])
 AC_CONFIG_AUX_DIR([build-aux/autotools])
 AC_CONFIG_HEADERS([config.h])
