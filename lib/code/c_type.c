@@ -37,8 +37,7 @@ static const struct {
     {"cutlass::float_e5m2_t", {"e5m2", 1}},
 };
 
-/* The length of the first `length` bytes of a type without the qualifiers and spaces that end them.
- */
+/* Returns `length`, less any qualifiers and spaces that end those bytes of `type`. */
 static size_t without_qualifiers(const char *type, size_t length)
 {
     static const char *const endings[] = {" ", " const", " volatile", " restrict", "*const"};

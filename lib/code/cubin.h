@@ -1,4 +1,4 @@
-/* A cubin inside a dump, read by range: only the sections that are needed are loaded. */
+/* Reads the sections of a cubin inside a dump. A section is loaded only when it is needed. */
 #pragma once
 
 #include "base/alloc.h"
@@ -9,16 +9,17 @@ struct cubin_section {
     uint64_t address;    /* 0 for data, and for code that was never loaded */
     struct extent bytes; /* in the source; empty if the cubin does not hold them */
     uint32_t name_at, type, link;
-    uint8_t *contents; /* once loaded */
+    uint8_t *contents; /* NULL until cubin_load; owned by the cubin */
 };
 
 struct cubin {
     struct source *source; /* borrowed */
     VECTOR(struct cubin_section) sections;
     uint64_t lowest_code; /* the lowest address of its loaded code */
-    uint64_t *budget; /* borrowed: how many more bytes may be kept of this cubin and its peers */
+    uint64_t *budget;     /* borrowed; the bytes that all open cubins together may still allocate */
 };
 
+/* Reads the section table of the cubin at `image`. Call cubin_release even if this fails. */
 struct error *cubin_open(struct source *source, struct extent image, uint64_t *budget,
                          struct cubin *cubin);
 void cubin_release(struct cubin *cubin);
@@ -35,7 +36,7 @@ static inline struct cubin_section *cubin_section(const struct cubin *cubin, uin
 /* The section called `prefix` followed by `rest`, or NULL. */
 struct cubin_section *cubin_find(const struct cubin *cubin, const char *prefix, const char *rest);
 
-/* A section's bytes, which last as long as the cubin. NULL gives none. */
+/* Loads a section. The bytes last as long as the cubin, and are empty if `section` is NULL. */
 struct error *cubin_load(struct cubin *cubin, struct cubin_section *section, struct bytes *bytes);
 
 static inline struct error *cubin_load_named(struct cubin *cubin, const char *name,
@@ -47,7 +48,7 @@ static inline struct error *cubin_load_named(struct cubin *cubin, const char *na
 /* The string at `offset` of a loaded string table, or NULL. */
 const char *cubin_string(struct bytes table, uint64_t offset);
 
-/* Visits the loaded code of a cubin without keeping anything of it. */
+/* Visits each code section that was loaded on the GPU, without keeping the cubin in memory. */
 typedef struct error *code_visitor(void *context, uint64_t address, struct extent bytes);
 struct error *cubin_each_code(struct source *source, struct extent image, code_visitor *visit,
                               void *context);

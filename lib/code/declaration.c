@@ -4,7 +4,7 @@
 #include "code/c_type.h"
 #include "code/demangle.h"
 
-/* Line information brings this copy of the PTX, which has a zero byte for each line end. */
+/* A build with line information embeds its PTX here, with a zero byte for each newline. */
 #define PTX_SECTION ".nv_debug_ptx_txt"
 
 static struct error *add_respelled(string_list *types, const char *start, const char *end)

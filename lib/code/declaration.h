@@ -4,8 +4,9 @@
 #include "code/module.h"
 
 /*
- * A type for each parameter, with "" for one that is not stated; none at all if nothing states
- * them. The list lasts until the module is asked about another kernel.
+ * Gives a type for each parameter, or "" where the type is not stated. The list is empty if neither
+ * source states any types. The module owns the list, which lasts until this function is called for
+ * another of its kernels.
  */
 struct error *declaration_read(struct module *module, const struct symbol *kernel,
                                const string_list **types);

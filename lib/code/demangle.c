@@ -15,7 +15,7 @@
 
 #define DIGITS "0123456789"
 
-/* A symbol that could take more of the caller's stack is demangled on a stack of its own. */
+/* A symbol that could need more stack than this is demangled in a thread with its own stack. */
 #define BORROWED_STACK KIB(192)
 
 struct demangling {
@@ -30,7 +30,10 @@ static void collect(const char *piece, size_t size, void *context)
 {
     struct demangling *job = context;
     buffer_append(job->text, piece, size);
-    /* A short symbol can stand for an endless name. The demangler holds no heap memory. */
+    /*
+     * A short symbol can expand to a huge name. The jump leaks nothing, because the demangler does
+     * not use the heap.
+     */
     if (job->text->size > LIMIT_DEMANGLED_LENGTH || job->text->failed)
         longjmp(job->too_long, 1);
 }
@@ -85,7 +88,10 @@ static struct error *run_demangler(struct demangling *job)
     return NULL;
 }
 
-/* With separate compilation, a static function is "__nv_static_N_", N characters, "_", a name. */
+/*
+ * With separate compilation, the name of a static function gets a prefix: "__nv_static_N_", then N
+ * characters, then "_".
+ */
 static const char *without_static_prefix(const char *symbol)
 {
     const char *digits = text_after(symbol, "__nv_static_");

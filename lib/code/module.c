@@ -5,7 +5,10 @@
 #include "code/dwarf/lines.h"
 #include "code/dwarf/version.h"
 
-/* Keeps an error that only costs a part of the module, and passes any other on. */
+/*
+ * Records an error about malformed data, which only costs a part of the module, and returns any
+ * other error.
+ */
 static struct error *do_without(struct module *module, struct error *error)
 {
     if (!error_is_malformed(error))
@@ -57,7 +60,7 @@ struct error *module_read_debug(struct module *module)
 {
     if (module->debug_read)
         return NULL;
-    /* Signatures depend on symbols, so debugging information must leave room for those. */
+    /* Signatures depend on symbols, so reserve some of the budget for other modules' symbols. */
     const uint64_t reserved = min_u64(*module->cubin.budget, LIMIT_CUBIN_LOADED / 4);
     *module->cubin.budget -= reserved;
     struct error *error = read_debug_sections(module);
@@ -83,7 +86,10 @@ static struct error *push_frame(frame_list *frames, struct source_frame frame, c
     return VECTOR_PUSH(frames, frame);
 }
 
-/* Optimised code has its inlined calls in the line table. `*place` moves out to their caller. */
+/*
+ * Optimised code records its inlined calls in the line table. Adds a frame for each, and leaves
+ * `*place` at the outermost call site.
+ */
 static struct error *add_calls_from_lines(const struct module *module, const struct line_row *row,
                                           struct source_frame *place, frame_list *frames)
 {
@@ -99,7 +105,7 @@ static struct error *add_calls_from_lines(const struct module *module, const str
     return NULL;
 }
 
-/* Code built with -G has them in .debug_info. */
+/* Code built with -G records its inlined calls in .debug_info instead. */
 static struct error *add_calls_from_dwarf(const struct module *module,
                                           const struct debug_entry *scope, uint32_t unit,
                                           uint64_t address, struct source_frame *place,

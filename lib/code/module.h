@@ -1,10 +1,13 @@
-/* One module of a dump. Each part is read on first use, and one that cannot be is left empty. */
+/*
+ * One CUDA module of a dump: its cubin, symbols, line table and DWARF. Each part is read on first
+ * use. A part that cannot be read is left empty.
+ */
 #pragma once
 
 #include "code/symbols.h"
 
 struct module {
-    uint32_t device, context_row, row; /* rows, not ids */
+    uint32_t device, context_row, row; /* row numbers in the dump's tables, not IDs */
     uint64_t context, handle;
     struct extent image;       /* the relocated cubin; may be empty */
     struct extent plain_image; /* the cubin as it was built; light dumps have none */
@@ -14,7 +17,7 @@ struct module {
     struct symbols symbols;
     struct line_table *lines;
     struct debug_info *debug_info;
-    const struct symbol *declared_kernel; /* the last that declaration_read was asked about */
+    const struct symbol *declared_kernel; /* the kernel that `declared_types` is cached for */
     string_list declared_types;
     struct error *unread; /* why a part was left empty, for the first such part */
 };
@@ -37,8 +40,8 @@ struct source_frame {
 typedef VECTOR(struct source_frame) frame_list;
 
 /*
- * Appends the calls that were inlined at `address`, innermost first, and then the real function
- * with its name still mangled, as are theirs. The strings last as long as the module.
+ * Appends a frame for each call that was inlined at `address`, innermost first, and then a frame
+ * for the real function. All names are still mangled. The strings last as long as the module.
  */
 struct error *module_frames_at(struct module *module, const struct symbol *function,
                                uint64_t address, frame_list *frames);

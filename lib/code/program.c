@@ -2,7 +2,7 @@
 
 #include "code/demangle.h"
 
-/* What cached locations, names and code ranges may take, on top of the cubins' tables. */
+/* The memory that cached locations, names and code ranges may take, besides the cubins' tables. */
 #define CACHE_BUDGET MIB(64)
 
 struct code_range {
@@ -20,14 +20,14 @@ struct code_map {
 struct program {
     const struct dump *dump;
     VECTOR(struct module) modules;
-    struct map by_handle;    /* device and handles, to the module */
-    struct code_map *code;   /* one for each module, and a last one for all */
+    struct map by_handle;    /* maps device, context and handle to the module */
+    struct code_map *code;   /* one for each module, then one for all modules */
     uint64_t budget, cached; /* bytes left for cubins; bytes taken by the caches */
 
     VECTOR(struct location *) locations;
-    struct map by_address; /* address and grid, to the location */
+    struct map by_address; /* maps address and grid to the location */
     string_list names;
-    struct map by_symbol; /* a mangled name's pointer, to its demangled name */
+    struct map by_symbol; /* maps the address of a mangled name to its index in `names` */
     struct variable_index *variables;
     bool unread_noted;
 };
@@ -158,7 +158,9 @@ static int compare_ranges(const void *left, const void *right)
     return compare_u64(a->address, b->address) ?: compare_u64(b->bytes.offset, a->bytes.offset);
 }
 
-/* The map of the module with this index, or of all for an index past the last. */
+/*
+ * Builds the code map of module `index` on first use. The index after the last means all modules.
+ */
 static struct error *map_code(struct program *program, size_t index, struct code_map **built)
 {
     struct code_map *map = *built = &program->code[index];
@@ -176,7 +178,10 @@ static struct error *map_code(struct program *program, size_t index, struct code
     return NULL;
 }
 
-/* Other devices and contexts may have code at the same address; this many are looked past. */
+/*
+ * Other devices and contexts may have code at the same address, so up to this many ranges are
+ * searched.
+ */
 #define MOST_OVERLAPS 256
 
 static const struct code_range *find_range(const struct code_map *map, const struct place *place,
@@ -196,7 +201,7 @@ static const struct code_range *find_range(const struct code_map *map, const str
     return found;
 }
 
-/* The index of the grid's module, or one past the last. */
+/* The index of the grid's module, or the number of modules if it is not found. */
 static size_t module_of_grid(const struct program *program, const struct place *place)
 {
     const struct hash128 key = handle_key(place->device.number, row_get(&place->grid, GRID_CONTEXT),
@@ -229,7 +234,7 @@ struct error *program_code_at(struct program *program, const struct place *place
     return NULL;
 }
 
-/* Puts the demangled name in place of a symbol that one of the modules holds. */
+/* Replaces `*name`, which must point into a module, with its cached demangled form. */
 static struct error *demangle_in_place(struct program *program, const char **name)
 {
     const struct hash128 key = map_key((uintptr_t)*name, 0);

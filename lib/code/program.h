@@ -1,10 +1,13 @@
-/* The code of a dump: all of its modules, each read only when it is needed. */
+/*
+ * Looks up functions, source lines and variables in the modules of a dump. Each module is read only
+ * when it is needed.
+ */
 #pragma once
 
 #include "code/module.h"
 #include "dump/walk.h"
 
-/* For one thread at a time. All that it hands out lasts until program_close. */
+/* A program is not thread-safe. It owns all that it returns, until program_close. */
 struct program;
 
 struct error *program_open(const struct dump *dump, struct program **program);
@@ -20,8 +23,8 @@ struct module *program_modules(const struct program *program, size_t *count);
 struct location {
     uint64_t address;
     struct module *module;         /* NULL if no module holds it */
-    const struct symbol *function; /* the real one; NULL if unknown */
-    frame_list frames;             /* innermost first; never empty; the last is the real one */
+    const struct symbol *function; /* the real function, not an inlined one; NULL if unknown */
+    frame_list frames;             /* innermost first; never empty; ends with the real function */
 };
 
 static inline const struct source_frame *location_real_frame(const struct location *location)
@@ -29,20 +32,20 @@ static inline const struct source_frame *location_real_frame(const struct locati
     return &location->frames.items[location->frames.count - 1];
 }
 
-/* How far `pc` lies into the location's real function; all of it if that is unknown. */
+/* The offset of `pc` in the location's real function, or `pc` itself if the function is unknown. */
 static inline uint64_t location_offset(const struct location *location, uint64_t pc)
 {
     return pc - (location->function ? location->function->address : 0);
 }
 
 /*
- * Looks in the modules of the place's device, those of its grid first, if it has one. A repeated
- * call costs one hash lookup.
+ * Describes the code at `address`. It searches the modules of the place's device, beginning with
+ * the module of the place's grid, if there is a grid. Results are cached.
  */
 struct error *program_locate(struct program *program, const struct place *place, uint64_t address,
                              const struct location **location);
 
-/* The same for the entry of `place->grid`. */
+/* Like program_locate, for the entry point of `place->grid`. */
 struct error *program_locate_kernel(struct program *program, const struct place *place,
                                     const struct location **location);
 
@@ -69,7 +72,10 @@ struct variable {
     const char *name; /* demangled */
 };
 
-/* The global or constant variable that holds `address`, or NULL. The first call indexes all. */
+/*
+ * Finds the global or constant variable that holds `address`, or NULL. The first call builds an
+ * index of all variables.
+ */
 struct error *program_variable_at(struct program *program, uint64_t address,
                                   const struct variable **variable);
 

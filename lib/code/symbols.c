@@ -66,7 +66,7 @@ static struct error *add_symbol(const struct reader *reader, const Elf64_Sym *en
     return VECTOR_PUSH(&reader->symbols->functions, symbol);
 }
 
-/* What encloses comes before what it encloses. */
+/* Sorts by address, with an enclosing symbol before the symbols inside it. */
 static int compare_symbols(const void *left, const void *right)
 {
     const struct symbol *a = left, *b = right;

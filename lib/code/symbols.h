@@ -6,21 +6,21 @@
 enum symbol_space {
     SYMBOL_CODE,
     SYMBOL_GLOBAL,   /* __device__ and __managed__ */
-    SYMBOL_CONSTANT, /* __constant__; the address is a global one all the same */
+    SYMBOL_CONSTANT, /* __constant__; it too has a global address */
     SYMBOL_SHARED,   /* the address is an offset into a block's shared memory */
 };
 
 struct symbol {
     uint64_t address, size;
-    const char *name; /* mangled; of an optimised callee, without its "$kernel$" */
+    const char *name; /* mangled; an optimised callee's "$kernel$" prefix is removed */
     const struct cubin_section *section;
-    uint64_t entry; /* where the source has its entry of the symbol table */
-    uint32_t index; /* in that table */
+    uint64_t entry; /* the offset of its symbol table entry in the dump's source */
+    uint32_t index; /* in the symbol table */
     enum symbol_space space;
     bool is_kernel;
 };
 
-/* Both are sorted by address, and leave out what was never loaded. */
+/* Both lists are sorted by address, and leave out symbols that were never loaded on the GPU. */
 struct symbols {
     VECTOR(struct symbol) functions, variables;
 };

@@ -1,4 +1,4 @@
-/* Searches of the symbols of all modules. */
+/* Searches the symbols of all modules. */
 #include "code/demangle.h"
 #include "code/program.h"
 

@@ -37,7 +37,7 @@ int element_width(const struct element_type *type)
 void emit_element(struct buffer *out, const char *key, const struct element_type *type,
                   uint64_t bits)
 {
-    /* Few readers of JSON can round to a narrow type, so those are written exactly. */
+    /* Few JSON readers can round to a narrow type such as bf16, so write its exact value. */
     if (type->class == ELEMENT_REAL)
         emit_real(out, key, element_value(type, bits), type->size == sizeof(float));
     else if (type->class == ELEMENT_HEX)

@@ -1,4 +1,4 @@
-/* Elements as text and as JSON. */
+/* Formats one element of an array, given its raw bits, as text or as JSON. */
 #pragma once
 
 #include "base/text.h"
@@ -6,12 +6,15 @@
 
 struct label element_label(const struct element_type *type, uint64_t bits);
 
-/* Gives a narrow real type five digits, which tell any two of its values apart. */
+/*
+ * Prints floating-point types narrower than f32 with five digits, which is enough to tell any two
+ * of their values apart.
+ */
 struct label element_short_label(const struct element_type *type, uint64_t bits);
 
 /* The width of a column that holds most labels of this type. */
 int element_width(const struct element_type *type);
 
-/* A number; a string for the x types, NaN and the infinities. */
+/* Emits a JSON number, or a string for NaN, the infinities and hexadecimal types such as x32. */
 void emit_element(struct buffer *out, const char *key, const struct element_type *type,
                   uint64_t bits);

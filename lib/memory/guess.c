@@ -1,8 +1,8 @@
 /*
- * Neighbours in an array of real numbers have similar exponents. The upper half of an f32 is a
- * bf16, so that holds for the upper halves of words in both types; for the lower halves, only in
- * bf16. Read as bf16, the exponents of f16 and of the 8-bit types lie at least eight times as far
- * apart.
+ * The heuristic: neighbours in a floating-point array have similar exponents. The upper half of an
+ * f32 is a bf16, so the upper halves of neighbouring words are similar in both f32 and bf16 data.
+ * The lower halves are similar only in bf16 data. When f16 or 8-bit data is read as bf16, its
+ * exponents lie at least eight times as far apart.
  */
 #include "memory/vectorise.h"
 
@@ -23,19 +23,22 @@
 /* With fewer similar neighbours than this, no guess is sure. */
 #define FEWEST_SIMILAR 16
 
-/* Counts over the words of a block. A number is a half that is not zero, infinite or a NaN. */
+/*
+ * Counts over the 32-bit words of a block. Here a "number" is a 16-bit half that, read as bf16, is
+ * not zero, infinite or NaN.
+ */
 struct evidence {
     uint16_t upper_numbers, lower_numbers;
-    uint16_t usual, negative;            /* upper numbers */
+    uint16_t usual, negative;            /* upper numbers with a usual exponent; negative ones */
     uint16_t upper_similar;              /* upper numbers whose exponent is like the next word's */
-    uint16_t lower_similar, lower_pairs; /* words of two similar numbers, and of any two */
+    uint16_t lower_similar, lower_pairs; /* words with two similar numbers; with any two */
     uint16_t upper_odd_nans,
         lower_odd_nans;      /* NaNs that no arithmetic gives, such as the integer -1 */
     uint16_t small_integers; /* words whose upper half is zero and lower half is not */
     int16_t upper_highest, lower_highest; /* exponents of numbers */
 };
 
-/* Halves as signed 16-bit values, of which a vector holds twice as many as of int. */
+/* Halves are handled as int16_t, because a SIMD vector holds twice as many of those as of int. */
 ALWAYS_INLINE int16_t exponent_of(int16_t half)
 {
     return (int16_t)(half >> BF16_FRACTION_BITS & TOP_EXPONENT);
@@ -119,11 +122,11 @@ static bool is_neutral(const struct evidence *seen)
 
 static bool is_surely_bf16(const struct evidence *seen)
 {
-    /* An f16 within a narrow range passes for a bf16 as well, but then it has just one sign. */
+    /* f16 values in a narrow range also look like bf16, but then they all have one sign. */
     const int positive = seen->upper_numbers - seen->negative;
     const bool both_signs =
         8 * seen->negative >= seen->upper_numbers && 8 * positive >= seen->upper_numbers;
-    /* The lower halves of a few f32 at the block's end would stand out. */
+    /* The last two tests catch a few f32 values at the end of a block of bf16. */
     return seen->lower_similar >= FEWEST_SIMILAR &&
            4 * seen->lower_similar >= 3 * seen->lower_pairs && both_signs &&
            !seen->lower_odd_nans && seen->lower_highest <= seen->upper_highest + SIMILAR;
@@ -141,7 +144,7 @@ static struct type_guess guess_from(const struct evidence *seen)
     if (!seen->usual || 4 * seen->usual < 3 * words)
         return (struct type_guess){&element_x32, false};
     const bool all_real = 16 * seen->usual >= 15 * words && !seen->upper_odd_nans;
-    /* By chance, the lower half of an f32 is like the upper one time in twenty. */
+    /* In one f32 out of twenty, the lower half resembles the upper half by chance. */
     if (seen->lower_similar >= FEWEST_SIMILAR / 2 && 2 * seen->lower_similar > seen->lower_pairs)
         return (struct type_guess){&element_bf16, all_real && is_surely_bf16(seen)};
     if (4 * seen->small_integers > words)
@@ -149,7 +152,10 @@ static struct type_guess guess_from(const struct evidence *seen)
     return (struct type_guess){&element_f32, all_real && is_surely_f32(seen)};
 }
 
-/* A neutral side takes the other's type. CUDA's f32 NaN, 0x7fffffff, is no pair of bf16 NaNs. */
+/*
+ * If one run's block is neutral, the other run's block decides the type. But CUDA's f32 NaN,
+ * 0x7fffffff, in the neutral block casts doubt on bf16: it is not a pair of usual bf16 NaNs.
+ */
 static struct type_guess guess_beside(const struct evidence *seen, const struct evidence *neutral)
 {
     struct type_guess guess =

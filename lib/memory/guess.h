@@ -10,7 +10,7 @@
 
 struct type_guess {
     const struct element_type *type;
-    bool sure; /* otherwise good enough to show values in, but not to state figures about them */
+    bool sure; /* if false, use the type to show values, but not to compute statistics */
 };
 
 struct type_guess type_guess_of(const uint8_t a[GUESS_BLOCK_SIZE],

@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-/* Reads the number that ends at `separator` or with the text, and moves to that end. */
+/* Parses a number up to `separator` or the end of the text, and advances `*text` to there. */
 static bool take_number(const char **text, const char *separator, uint64_t *number)
 {
     const size_t length = strcspn(*text, separator);

@@ -1,4 +1,4 @@
-/* The ways in which a user names a place in GPU memory. doc/mem.md gives the grammar. */
+/* Parses a location, which is how a user names a place in GPU memory. See doc/mem.md. */
 #pragma once
 
 #include "base/error.h"
@@ -25,8 +25,11 @@ struct locator {
 struct error *locator_parse(const char *text, struct locator *locator);
 void locator_release(struct locator *locator);
 
-/* Whether it matters which thread of a warp is meant. An address may be a generic one. */
+/*
+ * Whether the location may be in local memory, so that it matters which thread of a warp is meant.
+ * A bare address may be, since it can be a generic address.
+ */
 bool location_may_be_local(const char *text);
 
-/* Reads from one to `most` numbers with commas between them. Returns how many, or 0. */
+/* Parses a list of at most `most` comma-separated numbers. Returns their count, or 0 on error. */
 size_t numbers_parse(const char *text, uint64_t *numbers, size_t most);

@@ -3,7 +3,7 @@
 #include "base/emit.h"
 #include "buffers/print.h"
 
-/* Something that an address lies in. */
+/* A region, symbol, function, bank or parameter's buffer that contains an address. */
 struct holder {
     const char *key;
     struct label label; /* its name, if the dump gives none */
@@ -108,7 +108,10 @@ void address_facts_to_text(struct buffer *out, const struct address_facts *where
     }
 }
 
-/* In the tables, `function` and `bank` are no objects, and a key has one type. Hence the prefix. */
+/*
+ * The keys get the prefix "in_" because a JSON key has the same type everywhere, and in the tables
+ * `function` and `bank` are not objects.
+ */
 static void emit_holder(struct buffer *out, const struct holder *holder)
 {
     const struct label key = label_printf("in_%s", holder->key);

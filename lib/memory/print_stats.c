@@ -54,7 +54,7 @@ static void emit_place(struct buffer *out, const char *key, bool known, const st
     EMIT_IF(known, emit_index, out, key, &index);
 }
 
-/* All are null if `stats` is. */
+/* Emits null for every figure if `stats` is NULL. */
 static void emit_figures(struct buffer *out, const struct stats *stats, const struct tensor *shape)
 {
     static const struct stats none;

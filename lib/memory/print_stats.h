@@ -3,12 +3,12 @@
 
 #include "memory/scan.h"
 
-/* Places are given as indexes into `shape`, of which only the rank and the shape count. */
+/* Positions are printed as indexes into `shape`. Only its rank and dimensions are used. */
 void stats_to_text(struct buffer *out, const struct stats *stats, const struct tensor *shape);
 void stats_to_json(struct buffer *out, const struct stats *stats, const struct tensor *shape);
 
 struct scan_output {
-    const struct element_type *type; /* of the buffers that have none; may be NULL */
+    const struct element_type *type; /* for buffers without a type; may be NULL */
     bool json;
     struct outfile *file;
 };

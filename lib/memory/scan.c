@@ -3,7 +3,7 @@
 #include "base/pipeline.h"
 #include "buffers/gather.h"
 
-/* What has statistics of its own. */
+/* A buffer or range for which statistics are computed. */
 struct subject {
     struct range range; /* borrowed; empty if it is not to be read */
     const struct element_type *type;
@@ -23,7 +23,7 @@ struct scan {
     const struct buffer_list *list;
     const struct scan_request *request;
     size_t next_buffer;
-    struct subject subject; /* that is being cut into pieces, if it has a type */
+    struct subject subject; /* the subject being split into jobs; none if its type is NULL */
     uint64_t issued;
     struct stats stats; /* of the subject whose pieces are being merged */
     struct progress_part progress;

@@ -16,12 +16,12 @@ struct scanned_buffer {
 };
 
 struct scan_request {
-    const struct element_type *type; /* of the buffers that have none; may be NULL */
+    const struct element_type *type; /* for buffers without a type; may be NULL */
     const struct work_options *work;
     struct error *(*visit)(void *context, const struct scanned_buffer *scanned);
     void *context;
 };
 
-/* Visits the buffers in the file's order. */
+/* Visits the buffers in the order of `list`. */
 struct error *scan_buffers(const struct dump *dump, const struct buffer_list *list,
                            const struct scan_request *request);

@@ -1,9 +1,9 @@
-/* A location that names a buffer: NAME, NAME[5], NAME[5,3] or NAME+OFFSET. */
+/* Resolves a location that names a buffer: NAME, NAME[5], NAME[5,3] or NAME+OFFSET. */
 #pragma once
 
 #include "buffers/list.h"
 
-/* Makes a location mean a buffer, whatever else it could be. */
+/* This prefix forces a location to be read as the name of a buffer. */
 #define BUFFER_PREFIX "buffer:"
 
 struct selection {
@@ -14,11 +14,12 @@ struct selection {
 };
 
 /*
- * `type` may be NULL. One of another size than the buffer's reads the bytes from the location to
- * the end of what it names, as one row.
+ * Looks `location` up in `list`. `type` overrides the buffer's element type, and may be NULL. If
+ * the two types differ in size, the selection is one flat row, from the location to the end of the
+ * part that it names.
  */
 struct error *selection_find(const struct buffer_list *list, const char *location,
                              const struct element_type *type, struct selection *selection);
 
-/* What the location names: the tensor without the dimensions that it fixes. */
+/* The part of the tensor that the location names. For NAME[5] of a matrix, that is row 5. */
 struct tensor selection_part(const struct selection *selection);

@@ -6,13 +6,16 @@
 
 #include <math.h>
 
-/* A compiler may not reorder a sum of real numbers, so it is given this many apart. */
+/* A compiler may not reorder a floating-point sum, so keep this many partial sums to vectorise. */
 #define SUMS 16
 
-/* Of up to WIDE_BATCH elements. A key is a signed integer that has the order of the elements. */
+/*
+ * Statistics of up to WIDE_BATCH elements. A key is a signed integer that sorts as its element
+ * does.
+ */
 struct batch_stats {
     uint64_t zeros, nans, infinities;
-    int64_t least_key, greatest_key; /* of the finite ones */
+    int64_t least_key, greatest_key; /* among the finite elements */
     long double sum;
 };
 
@@ -57,7 +60,7 @@ struct batch_stats {
 DEFINE_TALLY_REALS(32, int32_t)
 DEFINE_TALLY_REALS(64, int64_t)
 
-/* The halves are summed apart, so that neither overflows. */
+/* The upper and lower halves of the integers are summed separately, so that no sum overflows. */
 #define DEFINE_TALLY_INTEGERS(width, word, key_type)                                       \
     ALWAYS_INLINE struct batch_stats tally_integers##width(const word *bits, size_t count, \
                                                            bool is_signed)                 \
@@ -82,7 +85,7 @@ DEFINE_TALLY_REALS(64, int64_t)
 DEFINE_TALLY_INTEGERS(32, uint32_t, int32_t)
 DEFINE_TALLY_INTEGERS(64, uint64_t, int64_t)
 
-/* For when a sum has overflowed f64. */
+/* The fallback for a sum that overflows f64. */
 static long double sum_slowly(const uint64_t *bits, size_t count)
 {
     long double sum = 0;
@@ -120,7 +123,10 @@ static double value_at(const struct element_type *type, const uint8_t *data, uin
     return element_value(type, load_uint(data + place * type->size, type->size));
 }
 
-/* The places in `stats` are those of the batches that hold the elements, which this then finds. */
+/*
+ * On entry, first_nan and first_infinity are the starts of the batches that hold those elements.
+ * This advances each to the element itself.
+ */
 static void find_places(struct stats *stats, const uint8_t *data)
 {
     while (stats->nans && !isnan(value_at(stats->type, data, stats->first_nan)))
@@ -129,7 +135,10 @@ static void find_places(struct stats *stats, const uint8_t *data)
         stats->first_infinity++;
 }
 
-/* The first of the least, or of the greatest, finite elements in the batch that starts at `*at`. */
+/*
+ * Returns the least or greatest finite element in the batch that starts at `*at`, and sets `*at` to
+ * its first occurrence.
+ */
 static uint64_t find_extreme(const struct stats *stats, const uint8_t *data, bool greatest,
                              uint64_t *at)
 {

@@ -4,22 +4,25 @@
 #include "base/bytes.h"
 #include "buffers/element.h"
 
-/* Zeroed but for its type, it stands for no elements. Places count elements, and are the first. */
+/*
+ * With only `type` set, this describes no elements. Positions are counted in elements, and name the
+ * first occurrence.
+ */
 struct stats {
     const struct element_type *type;
     uint64_t count, zeros, nans, infinities;
     uint64_t first_nan, first_infinity; /* if there are any */
-    uint64_t finite;                    /* how many elements the rest describes */
-    uint64_t min, max;                  /* elements */
+    uint64_t finite;                    /* the members below describe only the finite elements */
+    uint64_t min, max;                  /* the raw bits of these elements */
     uint64_t min_at, max_at;
     long double sum; /* wide enough for any number of the largest f64 */
 };
 
-/* Takes whole elements. */
+/* The size of `elements` must be a multiple of the type's size. */
 struct stats stats_of(const struct element_type *type, struct bytes elements);
 
-/* Adds the statistics of the elements that follow. */
+/* Adds `next`, which describes the elements directly after those of `stats`. */
 void stats_merge(struct stats *stats, const struct stats *next);
 
-/* Of the finite elements, of which there must be some. */
+/* The mean of the finite elements. There must be at least one. */
 double stats_mean(const struct stats *stats);

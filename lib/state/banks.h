@@ -9,15 +9,21 @@ struct bank0_layout {
     uint32_t shared_window, local_window; /* two words each; 0 if code does not read it there */
     uint32_t stack_pointer;
     uint32_t params_address,
-        bank_address; /* global ones, of two words; 0 if the offset is unknown */
+        /*
+         * Where bank 0 holds the 64-bit global addresses of the parameters and of itself; 0 if
+         * unknown.
+         */
+        bank_address;
 };
 
 struct bank0_layout bank0_layout_of(const struct row *device);
 
-/* The row of a bank of `place->grid`, or none. */
+/*
+ * Finds constant bank `number` of `place->grid`. The row does not exist if there is no such bank.
+ */
 struct error *bank_find(const struct dump *dump, const struct place *place, uint64_t number,
                         struct row *bank);
 
-/* The contents of that bank, from global memory; empty if the dump lacks them. */
+/* Finds that bank's contents in global memory. `bytes` is empty if the dump lacks them. */
 struct error *bank_bytes(const struct dump *dump, const struct place *place, uint64_t number,
                          struct extent *bytes);

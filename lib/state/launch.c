@@ -9,7 +9,7 @@
 /* A GPU runs at most 128 grids at once. */
 #define MOST_SEARCHED_GRIDS 1024
 
-/* The least size that holds the blocks of one grid that the dump has. */
+/* The smallest grid size that would contain all of the grid's blocks in the dump. */
 struct block_bounds {
     uint64_t grid;
     uint64_t least[3];
@@ -32,7 +32,7 @@ static bool holds_blocks(const uint32_t grid[3], const struct block_bounds *boun
            grid[2] >= bounds->least[2];
 }
 
-/* Zeros if the dump lacks them. */
+/* Reads three words from a bank, or gives zeros if the dump lacks them. */
 static struct error *read_triple(const struct dump *dump, struct extent bank, uint32_t offset,
                                  uint32_t triple[3])
 {
@@ -44,7 +44,7 @@ static struct error *read_triple(const struct dump *dump, struct extent bank, ui
     return NULL;
 }
 
-/* Bank 0 is believed only if it agrees with the row about the size of a block. */
+/* Bank 0 is trusted only if its block size agrees with the grid's row. */
 static struct error *take_grid_from_bank(const struct dump *dump, const struct place *place,
                                          struct launch_size *size)
 {

@@ -1,5 +1,4 @@
-/* The size and the state of a launch. The grid's row gives (1,1,1) blocks for any cooperative one.
- */
+/* The dimensions and the state of a kernel launch. */
 #pragma once
 
 #include "dump/walk.h"
@@ -10,7 +9,11 @@ struct launch_size {
     uint32_t cluster[3]; /* in blocks; zeros if the launch has no clusters */
 };
 
-/* Of `place->grid`, which may be none. A size of (1,1,1) is checked against its blocks. */
+/*
+ * Reads the dimensions of `place->grid`, which need not exist. The driver records a grid size of
+ * (1,1,1) for every cooperative launch, so that size is looked up again in bank 0, and checked
+ * against the blocks in the dump.
+ */
 struct error *launch_size_read(const struct dump *dump, const struct place *place,
                                struct launch_size *size);
 

@@ -3,7 +3,7 @@
 
 #include "dump/dump.h"
 
-/* Borrows `source`. */
+/* Opens the dump in `source`, which the caller still owns and must keep open. */
 struct error *dump_open(struct source *source, const struct layout *layout, struct dump **opened);
 
 /* Opens any form of dump. Its source is closed with it. */

@@ -17,14 +17,17 @@ struct thread_identity {
     struct windows windows;
 };
 
-/* False if a dump does not give this enum sass_special, as it does not give the clock. */
+/*
+ * Computes special register `number`, an enum sass_special. Returns false if a dump does not
+ * determine its value, as for the clock.
+ */
 bool special_register_read(const struct thread_identity *identity, unsigned number,
                            uint32_t *value);
 
 /* A block's number within its cluster. */
 uint32_t cluster_rank(const uint32_t block[3], const uint32_t cluster_dim[3]);
 
-/* Whether the sum of a SASS_ADDRESS has 64 bits. The offset of a SASS_CONSTANT never has. */
+/* Whether an operand's address is computed in 64 bits. A SASS_CONSTANT's offset never is. */
 static inline bool operand_address_is_wide(const struct sass_operand *operand)
 {
     return operand->kind == SASS_ADDRESS && (operand->words == 2 || operand->uniform_words == 2);

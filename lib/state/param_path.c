@@ -4,7 +4,7 @@
 
 #include <dwarf.h>
 
-/* It leaves room for an offset. A value with a longer path goes by its number. */
+/* A value with a longer path is named by its parameter's number, to leave room for an offset. */
 #define LONGEST_NAMED_LOCATION 44
 
 /* The type is NULL without DWARF. */
@@ -24,7 +24,7 @@ static struct error *find_type(const struct thread_view *view, const struct para
     return NULL;
 }
 
-/* The parameters of a pack all have one name. */
+/* Whether the parameter has a unique name. All parameters of a C++ pack share one name. */
 static bool has_own_name(const struct params *params, const struct param *param)
 {
     VECTOR_EACH (other, &params->list)
@@ -33,7 +33,10 @@ static bool has_own_name(const struct params *params, const struct param *param)
     return param->name && param->name[0];
 }
 
-/* Of a 64-bit number that fits 32 bits, the code may read only the low word. */
+/*
+ * Whether these bytes represent the whole parameter. The low word of a 64-bit number does if the
+ * value fits in 32 bits, since the code may read only that word.
+ */
 static bool stands_for_whole(const struct param *param, uint64_t offset, unsigned size)
 {
     uint64_t whole;
@@ -75,7 +78,9 @@ struct error *param_name_at(const struct thread_view *view, uint64_t offset, uns
     return NULL;
 }
 
-/* A path that is being followed. Until a pointer is followed, addresses count within `param`. */
+/*
+ * The state of a walk along a path. Until it follows a pointer, addresses are offsets in `param`.
+ */
 struct path_walk {
     const struct thread_view *view;
     const struct param *param;
@@ -119,7 +124,7 @@ static struct error *read_pointer(const struct path_walk *walk, uint64_t *pointe
     return NULL;
 }
 
-/* Moves to where the pointer at the place points. Only a parameter itself may lack a DWARF type. */
+/* Dereferences the current place. Without a DWARF type, only a parameter itself can be followed. */
 static struct error *follow_pointer(struct path_walk *walk)
 {
     struct param_place *place = &walk->place;
@@ -144,7 +149,7 @@ static uint64_t size_of_place(const struct param_place *place)
     return place->info ? type_size(place->info, place->type) : place->scalar.size;
 }
 
-/* Takes "[N]" after a pointer. */
+/* Consumes "[N]" after a pointer. */
 static struct error *enter_pointed_element(struct path_walk *walk, const char **path)
 {
     char *end;
@@ -162,7 +167,7 @@ static struct error *enter_pointed_element(struct path_walk *walk, const char **
     return NULL;
 }
 
-/* Takes one member, after "." or "->", or the indexes of all dimensions of an array. */
+/* Consumes one member, after "." or "->", or the indexes of all dimensions of an array. */
 static struct error *enter_part(struct path_walk *walk, const char **path)
 {
     struct param_place *place = &walk->place;

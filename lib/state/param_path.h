@@ -1,18 +1,20 @@
-/* The values within a kernel's parameters, and what they point to, by the names that cudcore-mem
- * takes. */
+/*
+ * Converts between values that a kernel's parameters hold or point to, and the names that
+ * cudcore-mem accepts for them.
+ */
 #pragma once
 
 #include "code/c_type.h"
 #include "state/thread.h"
 
 /*
- * "param:2", "param:2@16" or, in a -G build, "param:field.cells", for the value of `size` bytes
- * that lies `offset` bytes into the parameters. Empty if none of them lies there.
+ * Names the value of `size` bytes at `offset` in the parameter block: "param:2", "param:2@16" or,
+ * in a -G build, "param:field.cells". The name is empty if no parameter holds those bytes.
  */
 struct error *param_name_at(const struct thread_view *view, uint64_t offset, unsigned size,
                             struct label *name);
 
-/* The same for a pointer. */
+/* Like param_name_at, for a value of the size of a pointer. */
 static inline struct error *param_path_of(const struct thread_view *view, uint64_t offset,
                                           struct label *location)
 {
@@ -28,16 +30,17 @@ struct param_place {
 };
 
 /*
- * Follows a path such as ".rows[2].cells", "[19]" or "->next" from a parameter. A path that ends
- * within the parameter, as "" does, must end at a pointer, and leads to where that points.
+ * Follows a path such as ".rows[2].cells", "[19]" or "->next" from a parameter. If the path ends
+ * inside the parameter itself, as "" does, it must end at a pointer, and the result is that
+ * pointer's target.
  */
 struct error *param_path_follow(const struct thread_view *view, const struct param *param,
                                 const char *path, struct param_place *place);
 
 /*
- * Names the `size` bytes at `address` as an element: "param:rows[19]", "param:head->next".
- * `pointer` is a location that starts with a parameter and has no offset. The name is empty unless
- * that is a pointer of known type, and just one number or pointer lies at the address.
+ * Names the `size` bytes at `address` as an element, such as "param:rows[19]" or
+ * "param:head->next". `pointer` is a location that starts with a parameter and has no offset. The
+ * name is empty unless `pointer` has a known type, and the bytes are exactly one number or pointer.
  */
 struct error *param_element_at(const struct thread_view *view, const char *pointer,
                                uint64_t address, unsigned size, struct label *element);

@@ -11,7 +11,7 @@
 /* Records of .nv.info.KERNEL: a format, an attribute, and a 16-bit value that may be a size. */
 #define FORMAT_SIZED 4
 #define ATTRIBUTE_PARAM 0x17
-#define ATTRIBUTE_LARGE_PARAM 0x45 /* in a kernel with more than 4 KiB of them */
+#define ATTRIBUTE_LARGE_PARAM 0x45 /* in a kernel with over 4 KiB of parameters */
 
 #define MOST_PARAM_BYTES KIB(64)
 
@@ -60,7 +60,9 @@ static struct error *read_layout(struct module *module, const char *kernel, stru
     return NULL;
 }
 
-/* DWARF's parameters are paired with the launch's by position, so they must agree in all else. */
+/*
+ * DWARF's parameters are matched to the launch's by position, so their count and sizes must agree.
+ */
 static bool agrees_with_launch(const struct debug_info *info, const struct debug_entry *kernel,
                                const struct params *params)
 {

@@ -1,4 +1,4 @@
-/* The arguments of a kernel launch. */
+/* The arguments of a kernel launch: their layout, names, types and values. */
 #pragma once
 
 #include "code/program.h"
@@ -7,7 +7,7 @@ struct param {
     uint32_t ordinal, offset, size;
     char *name;             /* NULL without DWARF */
     char *type;             /* from DWARF, the kernel's symbol or its PTX; NULL if none states it */
-    bool has_dwarf;         /* so `value` is spelled by its type, and not as hexadecimal words */
+    bool has_dwarf;         /* if so, `value` is formatted by type, not as hexadecimal words */
     struct bytes bytes;     /* empty if the dump lacks them */
     char *value;            /* as text; NULL if the dump lacks the bytes */
     const uint8_t *removed; /* a flag for each byte that cudcore-strip made zero; NULL for none */
@@ -17,7 +17,7 @@ struct params {
     bool known;                /* false if the dump does not say what parameters the kernel has */
     VECTOR(struct param) list; /* by ordinal */
     struct buffer block;       /* the grid's param section */
-    struct buffer removed;     /* of `block`, as dump_load_held gives it */
+    struct buffer removed;     /* which bytes of `block` were removed; see dump_load_held */
 };
 
 /* Reads the arguments of `place->grid`. */
@@ -28,7 +28,7 @@ void params_release(struct params *params);
 /* Whether every parameter has its value, unless cudcore-strip removed it. */
 bool params_are_whole(const struct params *params);
 
-/* Only the bytes, with zeros for those that were removed. */
+/* Loads only the raw parameter block. Bytes that cudcore-strip removed are zero. */
 struct error *params_load_block(const struct place *place, struct buffer *block);
 
 /* Whether the dump has `size` bytes at `offset` of the whole block, or of one parameter. */
@@ -44,7 +44,7 @@ static inline bool param_holds(const struct param *param, uint64_t offset, size_
            !(param->removed && memchr(param->removed + offset, true, size));
 }
 
-/* By its name or, if `name` is NULL, by its number. NULL if there is no such parameter. */
+/* Finds a parameter by name or, if `name` is NULL, by ordinal. Returns NULL if there is none. */
 const struct param *params_find(const struct params *params, const char *name, uint64_t ordinal);
 
 /* A parameter's value, if it has the size of a pointer. */
@@ -56,6 +56,9 @@ static inline bool param_pointer(const struct param *param, uint64_t *address)
     return held;
 }
 
-/* The parameter that points nearest below `address` in the same region, or NULL. */
+/*
+ * Finds the parameter that points into `region` closest at or below `address`, and sets `*offset`
+ * to the distance. Returns NULL if there is none.
+ */
 const struct param *param_leading_to(const struct params *params, const struct region *region,
                                      uint64_t address, uint64_t *offset);

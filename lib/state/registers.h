@@ -9,8 +9,8 @@ struct registers {
     struct words uniform, uniform_predicates;
 };
 
-/* Of `place->lane` and `place->warp`. */
+/* Reads the registers of `place->lane`, and the uniform registers of `place->warp`. */
 struct error *registers_read(const struct place *place, struct registers *registers);
 
-/* The 64 bits from register `number` on. False if the dump lacks either half. */
+/* Reads registers `number` and `number + 1` as 64 bits. Returns false if the dump lacks either. */
 bool registers_pair(const struct words *set, uint32_t number, uint64_t *value);

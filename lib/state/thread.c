@@ -15,7 +15,7 @@ static bool triple_is(const struct row *row, enum field_id id, const uint32_t wa
     return row_triple(row, id, triple) && memcmp(triple, wanted, sizeof triple) == 0;
 }
 
-/* Several grids may have a block of this index. That of the starting place is preferred. */
+/* Several grids may have a block with this index. Prefer the grid of the starting place. */
 static struct error *consider_block(void *context, struct place *place)
 {
     struct thread_search *search = context;
@@ -121,7 +121,7 @@ struct error *thread_view_find(const struct thread_view *view, enum address_spac
             dump_held_prefix(view->dump, extent_from(region->bytes, address - region->address));
         return NULL;
     }
-    /* Several GPUs may have other code at one address. If ours has none, any will do. */
+    /* GPUs may have different code at one address. If this thread's GPU has none, try any GPU. */
     TRY(program_code_at(view->program, &view->place, address, bytes));
     return bytes->size ? NULL : program_code_at(view->program, &(struct place){0}, address, bytes);
 }

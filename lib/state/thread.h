@@ -1,4 +1,6 @@
-/* One thread's view of a dump: shared and local memory, banks and parameters differ between them.
+/*
+ * A dump's memory as one GPU thread sees it. Shared and local memory, constant banks and parameters
+ * all depend on the thread.
  */
 #pragma once
 
@@ -11,8 +13,9 @@ struct thread_choice {
 };
 
 /*
- * Moves `place` to the chosen thread. What is not chosen stays, or is the first thread of the
- * chosen block. Fails with ERROR_ABSENT if the dump does not hold the choice.
+ * Moves `place` to the chosen thread. If no block is chosen, the block stays the same. If only a
+ * different block is chosen, its first thread is taken. Fails with ERROR_ABSENT if the dump lacks
+ * the block or the thread.
  */
 struct error *place_choose_thread(const struct dump *dump, const struct thread_choice *choice,
                                   struct place *place);

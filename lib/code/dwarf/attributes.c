@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "base/limits.h"
 
-/* An attribute can take no bytes, so their number needs a bound of its own. */
+/* An attribute can occupy zero bytes, so the size of a unit does not limit their number. */
 #define MOST_ATTRIBUTES 32
 
 struct attribute {

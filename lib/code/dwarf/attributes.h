@@ -4,5 +4,8 @@
 #include "code/dwarf/entry.h"
 #include "code/dwarf/session.h"
 
-/* Fills in all but `descendants`, and returns a result of libdwarf's. Strings stay in the cubin. */
+/*
+ * Fills in every member but `descendants`, and returns a DW_DLV_* code. The strings point into the
+ * cubin's loaded sections.
+ */
 int debug_entry_read(struct dwarf_session *session, Dwarf_Die die, struct debug_entry *entry);

@@ -28,7 +28,7 @@ static uint8_t read_register(struct cursor *in)
     return (uint8_t)min_u64(number, GENERAL_REGISTERS);
 }
 
-/* Knows the instructions that ptxas writes, and fails the cursor at any other. */
+/* Runs one call frame instruction. An opcode that ptxas does not write fails the cursor. */
 static void run_instruction(struct interpreter *state, struct cursor *in)
 {
     struct call_frame *frame = state->frame;

@@ -25,9 +25,10 @@ struct call_frame {
     /* The base, which DWARF calls the canonical frame address, is this register plus `size`. */
     uint8_t stack_register;
     uint32_t size;
-    uint8_t return_register; /* holds the low word; GENERAL_REGISTERS in a kernel */
+    /* holds the low word of the return address; GENERAL_REGISTERS in a kernel. */
+    uint8_t return_register;
     struct saved_register saved[GENERAL_REGISTERS + 1]; /* the last stands for any other register */
 };
 
-/* How things stand before the instruction at `pc` runs. */
+/* Describes the frame as it is before the instruction at `pc` runs. */
 struct error *call_frame_at(struct cubin *cubin, uint64_t pc, struct call_frame *frame);

@@ -12,8 +12,9 @@ struct debug_info {
 };
 
 /*
- * libdwarf reads the abbreviations anew for each unit. Showing it only so many, and charging each
- * unit to the budget, keeps time and memory in proportion when many units name one long table.
+ * libdwarf parses the abbreviation table again for each unit, which is costly if many units share a
+ * long table. To bound time and memory, it is shown only a part of the table, and each unit is
+ * charged to the budget.
  */
 #define MOST_ABBREVIATION_BYTES KIB(32)
 #define UNIT_CHARGE KIB(16)
@@ -48,7 +49,7 @@ static struct error *read_subtree(const struct unit_reader *reader, Dwarf_Die di
     return NULL;
 }
 
-/* Takes `first`, which may be NULL. What an error leaves allocated goes with the session. */
+/* Frees `first`, which may be NULL. After an error, closing the session frees what is left. */
 static struct error *read_siblings(const struct unit_reader *reader, Dwarf_Die first,
                                    unsigned depth)
 {

@@ -17,7 +17,7 @@ const struct debug_entry *debug_info_entry(const struct debug_info *info, uint64
 /* The function that starts at `address`, or NULL. */
 const struct debug_entry *debug_info_function(const struct debug_info *info, uint64_t address);
 
-/* The call directly within `scope`, or within its blocks, that was inlined at `address`. */
+/* Finds the outermost inlined call within `scope` whose code holds `address`, or NULL. */
 const struct debug_entry *debug_entry_inlined_at(const struct debug_entry *scope, uint64_t address);
 
 /* The entry that holds the name and type of an inlined call or of one of its parameters. */

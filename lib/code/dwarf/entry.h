@@ -7,13 +7,13 @@ enum debug_storage {
     STORAGE_NONE,
     STORAGE_CONSTANT,   /* `value` is the variable's value */
     STORAGE_EXPRESSION, /* `expression` says where it is */
-    STORAGE_LIST,       /* `value` is the offset in .debug_loc of expressions by address */
+    STORAGE_LIST,       /* `value` is the offset of a location list in .debug_loc */
 };
 
 /* An attribute that the entry lacks is 0. */
 struct debug_entry {
     uint64_t offset;      /* in .debug_info */
-    uint32_t descendants; /* they follow it directly */
+    uint32_t descendants; /* how many; they follow this entry in the array */
     uint16_t tag;
     uint8_t storage; /* of a variable or parameter: an enum debug_storage */
     bool is_declaration;
@@ -23,7 +23,8 @@ struct debug_entry {
     uint64_t size, encoding, address_class;
     uint64_t value; /* a member's offset, an array's length or an enumerator's value */
     uint64_t bit_size, bit_offset;
-    uint64_t call_file, line; /* of an inlined call; `line` is else that of the declaration */
+    /* The site of an inlined call; for other entries, `line` is that of the declaration. */
+    uint64_t call_file, line;
     struct bytes expression;
 };
 

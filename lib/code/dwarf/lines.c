@@ -6,9 +6,9 @@
 
 #include <dwarf.h>
 
-/* Takes the call's row within the sequence, counted from 1, and the callee's name. */
+/* The operands are the call's row within the sequence, counted from 1, and the callee's name. */
 #define LNE_NVIDIA_INLINED_CALL 0x90
-/* Takes the callee's name alone. */
+/* The only operand is the callee's name. */
 #define LNE_NVIDIA_SET_CALLEE 0x91
 
 struct sequence {
@@ -39,7 +39,7 @@ struct decoder {
     struct cubin *cubin;
     struct line_table *table;
     struct bytes strings;  /* all of .debug_str */
-    struct bytes names;    /* its part from this unit's first name on; empty if that is unknown */
+    struct bytes names;    /* `strings` from this unit's first name on; empty if unknown */
     bool start_is_claimed; /* an earlier unit's names come first in `strings` */
     struct header header;
     struct cursor program;
@@ -84,7 +84,7 @@ static struct error *read_files(struct decoder *decoder, struct cursor *in)
 
 /*
  * A unit with inlined calls ends its header with the offset of its names in .debug_str. For sm_90,
- * nvlink 13.0 and 13.2 leave that zero in every unit, which can be true only of the first.
+ * nvlink 13.0 and 13.2 write zero there in every unit, which is correct only for the first unit.
  */
 static void find_names(struct decoder *decoder, struct cursor *rest_of_header)
 {

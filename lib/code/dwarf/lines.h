@@ -1,6 +1,6 @@
 /*
- * The .debug_line section, with NVIDIA's extension for inlined calls, which libdwarf rejects and
- * libdw gets wrong.
+ * Maps addresses to source lines, by reading .debug_line. That section uses NVIDIA's extension for
+ * inlined calls, which libdwarf rejects and libdw gets wrong.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 struct line_row {
     uint64_t address;
     uint32_t unit, file, line;
-    uint32_t call_distance; /* how many rows back the call stands that was inlined here; or 0 */
+    uint32_t call_distance; /* in inlined code, how many rows back the call site is; else 0 */
     const char *callee;     /* the symbol of the inlined function; NULL if unknown */
 };
 

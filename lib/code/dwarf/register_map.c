@@ -3,10 +3,10 @@
 #include "base/cursor.h"
 #include "code/dwarf/call_frame.h"
 
-/* Registers are numbered by halves in this class. */
+/* In this class, each 16-bit half of a register has its own number. */
 #define REGISTER_CLASS_HALF 4
 
-/* 0 if the name is too long for DWARF to give. */
+/* Packs a name into a number, as DWARF does. Returns 0 if it has more than eight characters. */
 static uint64_t pack_name(const char *name)
 {
     uint64_t packed = 0;

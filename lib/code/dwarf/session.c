@@ -99,7 +99,7 @@ void dwarf_session_close(struct dwarf_session *session)
 
 struct error *dwarf_session_error(struct dwarf_session *session, int result)
 {
-    /* libdwarf has dozens of codes for a failed allocation, and passes over some failures. */
+    /* Check errno: libdwarf has dozens of codes for a failed allocation, and ignores some. */
     const bool no_memory = errno == ENOMEM;
     if (result == DW_DLV_ERROR && session->failure)
         dwarf_dealloc_error(session->debug, TAKE(session->failure));

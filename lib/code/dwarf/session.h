@@ -1,4 +1,7 @@
-/* Starts libdwarf on one unit of .debug_info in memory. Only this differs between its releases. */
+/*
+ * Starts libdwarf on one unit of .debug_info in memory. This is the only module that depends on the
+ * version of libdwarf.
+ */
 #pragma once
 
 #include "base/bytes.h"
@@ -17,16 +20,16 @@ struct dwarf_sections {
     struct bytes info, abbreviations, strings;
 };
 
-/* It must not move while it is open. */
+/* A session must not be moved while it is open, because libdwarf points into it. */
 struct dwarf_session {
     struct dwarf_sections sections; /* `info` is the one unit */
-    uint64_t unit_offset;           /* where that lies in the whole .debug_info */
+    uint64_t unit_offset;           /* of the unit, in the whole .debug_info */
     dwarf_interface interface;
     Dwarf_Debug debug;
-    Dwarf_Error failure; /* for calls to fill in */
+    Dwarf_Error failure; /* where calls to libdwarf store their error */
 };
 
-/* Takes `session->sections`, which must come from cubin_load for the padding that it adds. */
+/* Set `session->sections` first. They must come from cubin_load, which pads them with zeros. */
 struct error *dwarf_session_open(struct dwarf_session *session);
 void dwarf_session_close(struct dwarf_session *session);
 
@@ -37,7 +40,7 @@ static inline bool dwarf_session_holds(const struct dwarf_session *session, stru
     return range_fits((uintptr_t)bytes.data - (uintptr_t)unit.data, bytes.size, unit.size);
 }
 
-/* The error, if any, for what a call to libdwarf returned. */
+/* Converts the result of a call to libdwarf into an error, or NULL. */
 struct error *dwarf_session_error(struct dwarf_session *session, int result);
 
 struct error *dwarf_malformed(void);

@@ -3,11 +3,11 @@
 
 #include "code/dwarf/debug_info.h"
 
-/* These also end the cycles of a malformed tree. */
+/* Limits on walking a type. They also stop the walk if a malformed tree has a cycle. */
 #define DEEPEST_TYPE 32
 #define MOST_TYPE_STEPS 65536
 
-/* In each of these a NULL type is void. */
+/* In all of these functions, a NULL type stands for void. */
 
 /* The type of a variable, member or element, or the one that a pointer or typedef refers to. */
 const struct debug_entry *type_target(const struct debug_info *info,
@@ -17,16 +17,19 @@ const struct debug_entry *type_target(const struct debug_info *info,
 const struct debug_entry *type_underlying(const struct debug_info *info,
                                           const struct debug_entry *type);
 
-/* 0 if unknown. */
+/* The size in bytes, or 0 if it is unknown. */
 uint64_t type_size(const struct debug_info *info, const struct debug_entry *type);
 
 bool type_is_pointer(const struct debug_info *info, const struct debug_entry *type);
 
-/* Of an underlying type. An array's dimensions follow it directly; anything else has none. */
+/*
+ * These two take the result of type_underlying. The entries for an array's dimensions follow the
+ * array's own entry. Any other type has 0 dimensions.
+ */
 bool type_has_members(const struct debug_entry *type);
 uint32_t type_dimensions(const struct debug_entry *array);
 
-/* Of a child of a struct, class or union: whether it takes room, and whether as a base class. */
+/* Whether a child of a struct, class or union occupies storage, and whether it is a base class. */
 bool member_is_stored(const struct debug_entry *member);
 bool member_is_base(const struct debug_entry *member);
 
@@ -36,13 +39,17 @@ struct type_place {
     uint64_t offset;
 };
 
-/* Follows a path such as ".rows[2].cells"; "" is the whole. False if the type has no such place. */
+/*
+ * Follows a path such as ".rows[2].cells". The path "" means the whole type. Returns false if the
+ * type has no such member or element.
+ */
 bool type_find_path(const struct debug_info *info, const struct debug_entry *type, const char *path,
                     struct type_place *place);
 
 /*
- * The innermost place that holds the byte at `offset`; its path is appended. It does not go into a
- * union, whose member in use is unknown. For padding it is the enclosing place.
+ * Finds the innermost member or element that holds the byte at `offset`, and appends its path. The
+ * search stops at a union, whose active member is unknown. For padding, the result is the enclosing
+ * place.
  */
 struct type_place type_path_at(const struct debug_info *info, const struct debug_entry *type,
                                uint64_t offset, struct buffer *path);
@@ -54,5 +61,5 @@ void type_spell(const struct debug_info *info, const struct debug_entry *type, s
 void type_spell_value(const struct debug_info *info, const struct debug_entry *type,
                       struct bytes bytes, struct buffer *out);
 
-/* Appends "0x" and two digits a byte: the number for a size of 1, 2, 4 or 8, else "{0x…, …}". */
+/* Appends bytes in hexadecimal: one number for a size of 1, 2, 4 or 8, else "{0x…, …}". */
 void untyped_spell_value(struct bytes bytes, struct buffer *out);

@@ -1,4 +1,4 @@
-/* Bytes, spelled as a value of a type. */
+/* Formats bytes as a value of a DWARF type. */
 #include "code/dwarf/types.h"
 
 #include "base/text.h"

@@ -1,5 +1,4 @@
-/* The versions of DWARF that are read. nvcc, LLVM's NVPTX back end and Triton all write version 2.
- */
+/* The supported versions of DWARF. nvcc, LLVM's NVPTX back end and Triton all write version 2. */
 #pragma once
 
 #include "base/error.h"
