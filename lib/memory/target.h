@@ -1,4 +1,4 @@
-/* From a locator to an address in one of the GPU's address spaces. */
+/* Resolves a locator to an address in one of the GPU's address spaces, and describes addresses. */
 #pragma once
 
 #include "buffers/element.h"
@@ -9,7 +9,7 @@ struct target {
     enum address_space space; /* code, managed memory and banks have global addresses */
     uint64_t address;
     uint64_t size; /* from here to the end of the symbol or bank that was named, else 0 */
-    bool in_bank;  /* reads end with the bank */
+    bool in_bank;  /* reads stop at the end of the bank */
     const struct element_type *type; /* of what a parameter leads to; NULL if unknown */
 };
 
@@ -17,7 +17,7 @@ struct target {
 struct error *target_resolve(struct thread_view *view, const struct locator *locator,
                              struct target *target);
 
-/* What is known of an address. Each offset counts from the start of the thing before it. */
+/* What contains an address. Each member is NULL or empty if nothing of its kind does. */
 struct address_facts {
     struct target target;
     const char *space; /* "global", "managed", "code", "shared" or "local" */
@@ -25,7 +25,8 @@ struct address_facts {
     const struct variable *variable;
     const struct location *code; /* NULL outside a known function */
     struct row bank;
-    const struct param *param; /* the nearest that points into the region, at or below here */
+    /* The parameter that points into the region, closest at or below the address. */
+    const struct param *param;
     uint64_t param_offset;
 };
 

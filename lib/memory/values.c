@@ -36,7 +36,7 @@ static uint64_t next_address(const struct writer *writer)
                               : writer->address + writer->index * writer->type->size;
 }
 
-/* A line holds a power of two of elements, and ends early where a row of the shape does. */
+/* The number of elements on a line is a power of two. Each row of the shape starts a new line. */
 static struct error *add_text(void *context, uint8_t *data, size_t size)
 {
     struct writer *writer = context;

@@ -19,6 +19,9 @@ struct values_request {
     size_t dimensions; /* 0 for a single element */
 };
 
-/* The range starts at `address`, unless it is a tensor's, and holds the elements of the shape. */
+/*
+ * Writes `range`, which must hold the elements of the request's shape. Text output labels them from
+ * `address` on, unless the range is a tensor, which has its own addresses.
+ */
 struct error *values_write(const struct values_request *request, const struct range *range,
                            uint64_t address, const struct work_options *work, struct outfile *out);

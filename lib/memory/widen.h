@@ -1,6 +1,7 @@
 /*
- * Turns a batch of elements into 32 or 64 bits each, in loops that vectorise, so that what follows
- * needs to know only four types. Real types become f32 or f64, exactly; integers keep their value.
+ * Widens a batch of elements to 32 or 64 bits each, in loops that vectorise, so that later code
+ * handles only four types. Floating-point values become f32 or f64, exactly. Integers keep their
+ * value.
  */
 #pragma once
 
@@ -33,7 +34,10 @@ union wide_batch {
 DEFINE_REAL_BITS(32, float)
 DEFINE_REAL_BITS(64, double)
 
-/* Compilers make a branch of `?:` if one side needs real arithmetic, and then do not vectorise. */
+/*
+ * A branch-free `?:`. Compilers turn `?:` into a branch if one side needs floating-point
+ * arithmetic, and then do not vectorise.
+ */
 ALWAYS_INLINE uint32_t choose(bool condition, uint32_t if_true, uint32_t if_false)
 {
     const uint32_t mask = -(uint32_t)condition;

@@ -50,8 +50,9 @@ struct error *place_find_context(const struct dump *dump, struct place *place)
 }
 
 /*
- * A dump does not name its host's processor. Arm has 48 bits or more, and maps either above 47 or
- * upwards from 2^46. A context's id is an address in the host's heap, which Arm also puts above 47.
+ * A dump does not name the host's processor, so x86-64 is inferred from addresses. Arm has at least
+ * 48 address bits, and maps memory either above 2^47 or upwards from 2^46. A context's ID is an
+ * address in the host's heap, which Arm also puts above 2^47.
  */
 uint64_t address_limit(const struct row *context, uint64_t code)
 {

@@ -3,7 +3,7 @@
 
 #include "code/dwarf/debug_info.h"
 
-/* Each says what the `number` of a variable_location is. */
+/* The kinds of location. Each comment says what a variable_location's `number` then is. */
 enum variable_home {
     HOME_UNKNOWN,
     HOME_CONSTANT,     /* its value */
@@ -17,7 +17,8 @@ enum variable_home {
 struct variable_location {
     enum variable_home home;
     uint64_t number;
-    uint64_t start, end; /* of a variable that moves: the code for which this is given. Else 0. */
+    /* For a variable that moves, the code in which this location holds; else 0. */
+    uint64_t start, end;
 };
 
 struct error *variable_locate(struct cubin *cubin, const struct debug_entry *variable, uint64_t pc,

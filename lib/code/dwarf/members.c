@@ -13,7 +13,10 @@ static bool must_stop(struct search *search)
     return search->depth == DEEPEST_TYPE || ++search->steps > MOST_TYPE_STEPS;
 }
 
-/* The members of a base class, or of an anonymous struct or union, are named as its owner's. */
+/*
+ * Members of a base class, or of an anonymous struct or union, are named as if they were the
+ * enclosing type's own.
+ */
 static bool is_transparent(const struct debug_entry *member)
 {
     return !member->name || member_is_base(member);
@@ -37,7 +40,7 @@ static bool enter_member(struct search *search, const char *name, size_t length,
                                    place->offset + member->value};
         if (!is_transparent(member) && strlen(member->name) == length &&
             memcmp(member->name, name, length) == 0) {
-            found = inner; /* hides any that is inherited */
+            found = inner; /* it hides an inherited member of that name */
             break;
         }
         search->depth++;
@@ -49,7 +52,7 @@ static bool enter_member(struct search *search, const char *name, size_t length,
     return found.type;
 }
 
-/* How many bytes one step of an array's `dimension`, counted from 1, moves. */
+/* The stride in bytes of an array's `dimension`, which is counted from 1. */
 static uint64_t stride_of(const struct debug_info *info, const struct debug_entry *array,
                           uint32_t dimension)
 {
