@@ -1,9 +1,9 @@
-/* Facts with a label each, which is how reports are told in any markup. */
+/* Prints a report as a list of facts, each a label and a text, in any markup. */
 #pragma once
 
 #include "report/fit.h"
 
-/* Of a line of MARKUP_TEXT. */
+/* The layout of a line of MARKUP_TEXT. */
 #define FACT_INDENT 4
 #define FACT_LABEL_WIDTH 11
 
@@ -21,18 +21,18 @@ enum tone {
 };
 
 struct fact {
-    const char *label; /* "" to continue the fact before */
+    const char *label; /* "" continues the previous fact */
     const char *text;  /* untrusted */
     enum tone tone;
 };
 
 struct fact_list {
-    struct buffer *out; /* its `failed` also stands for the memory that wording a fact needs */
+    struct buffer *out; /* its `failed` is also set if formatting a fact runs out of memory */
     enum markup markup;
     bool full;   /* nothing is folded, shortened or left out */
     bool colour; /* for MARKUP_TEXT */
 
-    /* For another markup: if set, it gets each fact, and nothing is written to `out`. */
+    /* For other markups, such as HTML: if set, this receives each fact instead of `out`. */
     void (*take)(void *context, const struct fact *fact);
     void *context;
 };
@@ -40,31 +40,34 @@ struct fact_list {
 void fact_print(const struct fact_list *list, const char *label, const char *format, ...)
     PRINTF(3, 4);
 
-/* The same for the text that `text` holds, which is then emptied. */
+/* Like fact_print, but prints the contents of `text`, and then empties it. */
 void fact_flush(const struct fact_list *list, const char *label, enum tone tone,
                 struct buffer *text);
 
-/* A line of plain text that is no fact, such as a heading. Empties `text`. */
+/* Prints a line without a label, such as a heading, and empties `text`. */
 void line_flush(const struct fact_list *list, size_t indent, enum tone tone, struct buffer *text);
 
-/* How many of `count` things to show, when `most` are enough for a glance. */
+/*
+ * How many of `count` items to show, given a limit of `most`. A single extra item is shown too,
+ * since "and 1 more" would save nothing.
+ */
 static inline size_t facts_shown(const struct fact_list *list, size_t count, size_t most)
 {
     return list->full || count <= most + 1 ? count : most;
 }
 
-/* One fact of many items, of which the short ones share lines. */
+/* Builds one fact from a list of items. Short items share a line. */
 struct fact_items {
     const struct fact_list *list;
-    const char *label; /* "" once a line is out */
+    const char *label; /* "" after the first line is printed */
     struct buffer line;
-    size_t lines; /* that are out */
+    size_t lines; /* printed so far */
 };
 
 void fact_items_add(struct fact_items *items, const char *format, ...) PRINTF(2, 3);
 
-/* Ends the line, if one is begun. */
+/* Prints the current line, unless it is empty. */
 void fact_items_break(struct fact_items *items, enum tone tone);
 
-/* Ends the line, and releases. */
+/* Prints the current line, and releases `items`. */
 void fact_items_end(struct fact_items *items);

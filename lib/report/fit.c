@@ -21,7 +21,7 @@ size_t text_width(const char *text)
     return width;
 }
 
-/* The length of the longest start of `text` that is no wider than `width`. */
+/* The length of the longest prefix of `text` that is no wider than `width`. */
 static size_t length_within(const char *text, size_t width)
 {
     const char *end = text;
@@ -55,7 +55,7 @@ void text_append_fitted(struct buffer *out, const char *text, size_t width)
     buffer_text(out, text);
 }
 
-/* The last space in the second half of a line. One that ends a clause is preferred. */
+/* Finds the last space in the second half of a line, preferring a space after a semicolon. */
 static const char *find_break(const char *text, size_t length)
 {
     for (size_t at = length; at-- > length / 2 && at;)

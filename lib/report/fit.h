@@ -1,4 +1,4 @@
-/* Untrusted text, made to fit. Widths count the bytes that text takes once it is escaped. */
+/* Shortens and wraps untrusted text. A width is the number of bytes after escaping. */
 #pragma once
 
 #include "base/text.h"
@@ -14,5 +14,5 @@ void text_append_fitted(struct buffer *out, const char *text, size_t width);
 /* Appends `text`, without its end if it is too wide. */
 void text_append_cut(struct buffer *out, const char *text, size_t width);
 
-/* Escapes `text` for a line that has reached `column`. What does not fit goes on, indented. */
+/* Appends `text`, escaped, to a line that has reached `column`, and wraps it with an indent. */
 void text_escape_wrapped(struct buffer *out, const char *text, size_t column);

@@ -29,7 +29,7 @@ static void print_numbers(struct buffer *out, const char *noun, uint32_t numbers
         buffer_printf(out, " and %d more", __builtin_popcount(numbers));
 }
 
-/* Gives the number that a verb must agree with. */
+/* Returns the number of threads or warps named, so that the verb can be singular or plural. */
 static uint32_t print_threads(struct buffer *out, const struct thread_set *set)
 {
     const uint32_t warps = thread_set_warps(set), count = thread_set_count(set);
@@ -77,7 +77,7 @@ static void print_line(struct buffer *out, const struct stack_frame *frame)
         buffer_printf(out, "0x%016" PRIx64, frame->pc);
 }
 
-/* The outermost of a group's frames that tells it from another group. */
+/* The outermost frame in which a group's stack differs from the stack `others`. */
 static const struct stack_frame *parting_frame(const struct wait_group *group, const stack *others)
 {
     const stack *frames = &group->frames;
@@ -123,7 +123,7 @@ static uint32_t print_absentee(struct buffer *out, const struct hang *hang,
     return 1;
 }
 
-/* If more can come to a barrier than it lacks, the dump does not say which of them it needs. */
+/* If more threads are absent than a barrier still needs, the dump does not say which it awaits. */
 static const char *absence_words(const struct wait_group *group, uint32_t count)
 {
     const struct barrier_state *barrier = &group->cause.barrier;

@@ -1,4 +1,4 @@
-/* Waits as a diagnosis for people, and as JSON. */
+/* Prints what the threads of a snapshot wait for, as a diagnosis for people and as JSON. */
 #pragma once
 
 #include "analysis/hang/timeout.h"
@@ -19,10 +19,10 @@ struct error *wait_emit_members(struct buffer *out, const struct block_waits *bl
 void wait_group_emit(struct buffer *out, const char *key, const struct hang *hang,
                      const struct wait_group *group);
 
-/* The likeliest cause of a hang; null for any report but that of a snapshot with threads. */
+/* Emits the likeliest cause of a hang, or null unless the report is of a snapshot with threads. */
 void hang_emit(struct buffer *out, const char *key, const struct report *report);
 
-/* Every group of a snapshot that is lasting, or null if there are too many to list. */
+/* Emits every lasting wait group of a snapshot, or null if there are too many to list. */
 void lasting_waits_emit(struct buffer *out, const char *key, const struct report *report);
 
 /* The object that the same schema defines as `timeout`. */

@@ -4,7 +4,7 @@
 
 #define MOST_GROUPS 8 /* each has a letter and a colour; the rest share one */
 
-/* Past this many tiles, only those with the likeliest cause are drawn, up to twice as many. */
+/* Past this many tiles, only tiles with the likeliest cause are drawn, up to twice the limit. */
 #define MOST_TILES 48
 
 /* The entries of the map that belong to one block. */
@@ -23,7 +23,7 @@ static bool same_grid(const struct mapped_warp *a, const struct mapped_warp *b)
     return a->block.device == b->block.device && a->grid == b->grid;
 }
 
-/* Empty at the end of the map. */
+/* The block whose entries start at `first`. It is empty at the end of the map. */
 static struct mapped_block block_at(const struct hang *hang, const struct mapped_warp *first)
 {
     const struct mapped_warp *end = first, *last = hang->map.items + hang->map.count;

@@ -21,7 +21,7 @@ static void add_address(struct view *view, const struct lane_access *lane, int c
         memset(digits.text, '?', ADDRESS_DIGITS / 2);
     if (lane->knowledge == KNOW_NOTHING || lane->knowledge == KNOW_HIGH_WORD)
         memset(digits.text + ADDRESS_DIGITS / 2, '?', ADDRESS_DIGITS / 2);
-    /* An offset into shared or local memory has its space in place of its high word. */
+    /* An offset into shared or local memory is shown with the space's name as its high word. */
     const bool is_offset = lane->space && lane->space != SPACE_GLOBAL && !(lane->address >> 32);
     const int first = is_offset ? ADDRESS_DIGITS / 2 : 0, own = common > first ? common : first;
     view_text(view, "space", is_offset ? address_space_name(lane->space) : NULL);

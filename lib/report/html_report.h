@@ -4,7 +4,7 @@
 #include "base/html.h"
 #include "report/text.h"
 
-/* What is printed to this list is added for templates/facts.html. */
+/* Returns a list whose facts are added to the view, for templates/facts.html. */
 struct fact_list view_facts(struct view *view, bool full);
 
 /* The kernel's short name, its library, and what kind of crash it was. */

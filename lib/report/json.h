@@ -7,7 +7,7 @@
 void summary_emit(struct buffer *out, const char *operand, const struct report *report);
 void summary_emit_unreadable(struct buffer *out, const char *operand, const char *reason);
 
-/* The members of that object, of one frame, and of one parameter. */
+/* These emit only the members, without braces, of a summary, a frame and a parameter. */
 void summary_emit_members(struct buffer *out, const char *operand, const struct report *report);
 void frame_emit_members(struct buffer *out, const struct source_frame *frame);
 void param_emit_members(struct buffer *out, const struct param *param);

@@ -134,7 +134,9 @@ static void print_labels(const struct fact_list *list, const label_list *labels)
         fact_items_add(&items, "and %zu more", labels->count - shown);
 }
 
-/* Dumps are often written without what no report needs, which is not worth a line. */
+/*
+ * Unless the report is full, omissions are listed only if the dump lacks memory or constant banks.
+ */
 static void print_omissions(const struct fact_list *list, uint32_t omitted)
 {
     SCOPED(fact_items_end) struct fact_items items = {list, "omitted"};

@@ -1,4 +1,4 @@
-/* A report as a person reads it: facts with a label each, the answer first. */
+/* Prints a report for people, as a list of labelled facts that starts with the answer. */
 #pragma once
 
 #include "report/facts.h"
@@ -7,7 +7,7 @@
 /* The assert, the cause, the source and the steps, or what a snapshot's threads wait for. */
 void report_print_answer(const struct fact_list *list, const struct report *report);
 
-/* Only the source and the steps, in at most `room` lines if the essential ones fit those. */
+/* Only the source and the steps, in at most `room` lines unless the essential ones need more. */
 void report_print_steps(const struct fact_list *list, const struct report *report, size_t room);
 
 void report_print_stack(const struct fact_list *list, const struct report *report);
@@ -20,7 +20,10 @@ void report_print_tensor_map(const struct fact_list *list, const struct report *
 /* The addresses of the faulting warp's lanes. */
 void report_print_lanes(const struct fact_list *list, const struct report *report);
 
-/* NULL if the lane has none. A bulk copy has one for each of its ends, and the worse is given. */
+/*
+ * The access of lane `number`, or NULL. A bulk copy has two accesses, its source and its
+ * destination, and the worse one is returned.
+ */
 const struct lane_access *warp_access_of_lane(const struct warp_accesses *warp, unsigned number);
 
 /* The launch and its parameters. */
@@ -31,5 +34,5 @@ void report_print_locals(const struct fact_list *list, const struct report *repo
 /* The GPU, and what the dump lacks. */
 void report_print_gpu(const struct fact_list *list, const struct report *report);
 
-/* All of these but the locals, and the labels too. */
+/* Prints all of the above except the locals, and also the dump's labels. */
 void report_print_facts(const struct fact_list *list, const struct report *report);

@@ -17,7 +17,7 @@ const struct lane_access *warp_access_of_lane(const struct warp_accesses *warp, 
 static const char *const validities[] = {
     [ADDRESS_UNDECIDED] = "", [ADDRESS_GOOD] = " (good)", [ADDRESS_BAD] = " (bad)"};
 
-/* The lanes whose addresses are known and equally valid. */
+/* The lanes whose addresses are known and have the same validity. */
 struct lane_group {
     uint32_t lanes;
     uint64_t low, high;
@@ -43,7 +43,7 @@ static struct lane_group group_of(const struct warp_accesses *warp, enum address
     return group;
 }
 
-/* "0-18, 20-31", or only how many they are if that would be long. */
+/* Prints "0-18, 20-31", or only the number of lanes if the list would be long. */
 static void print_lane_set(struct buffer *out, uint32_t lanes)
 {
     if (__builtin_popcount(lanes & ~(lanes << 1)) > MOST_LANE_RUNS) {

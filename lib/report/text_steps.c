@@ -3,15 +3,15 @@
 
 #include "base/file.h"
 
-/* Of a source line or a step, with its line number. Anything wider would take a second line. */
+/* The width of a source line or a step, with its line number. Anything wider would wrap. */
 #define WIDEST_ROW (LINE_WIDTH - FACT_INDENT - FACT_LABEL_WIDTH)
 #define WIDEST_PLACE 32
 
-/* What there is room for. The line of the stop and the last step are always shown. */
+/* The lines and steps that fit. The line where the thread stopped, and the last step, always do. */
 struct selection {
     const struct report *report;
-    size_t steps;    /* those of a lower rank are shown */
-    bool neighbours; /* of the line of the stop */
+    size_t steps;    /* steps with a rank below this are shown */
+    bool neighbours; /* the lines around the one where the thread stopped */
     bool step_lines;
 };
 
@@ -43,7 +43,7 @@ static size_t count_lines(const struct selection *selection, const struct source
     return count;
 }
 
-/* The file of the stop is named even without lines, to say why it has none. */
+/* The file where the thread stopped is named even if no line is shown, to explain why. */
 static bool shows_file(const struct selection *selection, const struct source_file *file)
 {
     return count_lines(selection, file) ||
@@ -61,7 +61,7 @@ static size_t height_of(const struct selection *selection)
     return height + (selection->steps < report->steps.list.count);
 }
 
-/* Gives up the least telling first. */
+/* Drops the least informative lines first, until the rest fit in `room`. */
 static struct selection select_within(const struct report *report, size_t room)
 {
     const size_t least_steps = 4;
@@ -113,7 +113,7 @@ static void print_file(const struct fact_list *list, const struct selection *sel
     }
 }
 
-/* A line of the file of the stop goes by its number alone. */
+/* A line in the file where the thread stopped is given by its number alone. */
 static void print_place(const struct report *report, const struct traced_step *step,
                         struct buffer *row)
 {

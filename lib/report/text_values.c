@@ -1,13 +1,13 @@
 /* The facts of a report that show values: the launch, its parameters, and local variables. */
 #include "report/text.h"
 
-/* Once so many lines are full, the one that is begun is the last. */
+/* After this many full lines, the current line is the last. */
 #define MOST_ARGUMENT_LINES 5
 #define MOST_LOCAL_LINES 3
 #define WIDEST_NAME 56
 #define WIDEST_VALUE 84
 
-/* Beside a stack of more lines than this, parameters and variables get half their room. */
+/* If the stack takes more lines than this, parameters and variables get half their usual room. */
 #define TALL_STACK 6
 
 static size_t room_of(const struct report *report, size_t usual)

@@ -19,7 +19,7 @@ void report_print_kind(struct buffer *out, const struct report *report)
     print_spaced(out, text_after(name, "warp_") ?: name);
 }
 
-/* A kernel of NCCL runs other collectives than the one in its name. */
+/* An NCCL kernel may run a different collective from the one in its name. */
 const char *report_title_kernel(const struct report *report)
 {
     const char *collective = report->collective.name.text;

@@ -26,8 +26,9 @@ static bool writer_is_in_range(const void *context, uint32_t offset)
 }
 
 /*
- * The compiler stretches a range past the value's last use, without regard to calls and loops. So
- * the register counts only if whatever may have written it last lies in such a range too.
+ * The compiler extends a range past the value's last use, ignoring calls and loops. So the register
+ * is trusted only if every instruction that may have written it last also lies in one of the
+ * value's ranges.
  */
 static bool still_holds(struct frame_reader *reader, const struct candidate *candidate)
 {
@@ -95,9 +96,9 @@ static void read_parameters(const struct frame_reader *reader, uint64_t bank_off
 }
 
 /*
- * nvcc lets a location last until the next begins, in the order of addresses. One that begins on
- * one side of a branch thus runs on past the join, where it is wrong for threads from the other
- * side.
+ * nvcc makes a location last until the next one begins, in address order. A location that begins on
+ * one side of a branch therefore extends past the join, where it is wrong for threads that came
+ * from the other side.
  */
 static bool applies(struct frame_reader *reader, const struct variable_location *where)
 {
@@ -123,7 +124,7 @@ struct error *local_value_read(struct frame_reader *reader, const struct debug_e
         variable_locate(&module->cubin, variable, reader->location->address, &where)));
     if (!applies(reader, &where))
         return NULL;
-    /* Until the line that declares it is over, a variable's slot holds what was there before. */
+    /* A stack slot holds stale bytes until the line that declares its variable has finished. */
     const bool on_stack = reader->frame && reader->frame->has_base && line > declared->line;
     if (where.home == HOME_CONSTANT && size <= sizeof where.number)
         buffer_uint(bytes, where.number, size);

@@ -10,13 +10,17 @@
 struct frame_reader {
     const struct thread_view *view;
     const struct location *location; /* of the instruction at which values are wanted */
-    const struct real_frame *frame;  /* as the thread left it, perhaps later; NULL if it is gone */
-    struct effects since;            /* what may have changed between those two */
+    /* The registers in the dump, perhaps from a later instruction; NULL if the frame is gone. */
+    const struct real_frame *frame;
+    struct effects since; /* what may have changed from `location` to `frame` */
     struct write_graph graph;
     register_map ranges;
     uint64_t *steps; /* how many instructions may still be looked at, in all frames together */
 };
 
-/* Leaves `*bytes` empty if the value is unknown. `line` is where the variable's frame stands. */
+/*
+ * Reads a variable, or leaves `*bytes` empty if its value is unknown. `line` is the current source
+ * line of the variable's frame.
+ */
 struct error *local_value_read(struct frame_reader *reader, const struct debug_entry *variable,
                                uint32_t line, struct buffer *bytes);

@@ -7,7 +7,7 @@
 
 #include <dwarf.h>
 
-/* How many instructions are looked at, to learn which registers still hold their variables. */
+/* A limit on the instructions examined to learn which registers still hold their variables. */
 #define MOST_STEPS (UINT64_C(1) << 25)
 
 #define SIZE_OF_A_ROW KIB(1)
@@ -78,7 +78,7 @@ static struct error *add_scope(struct collector *collector, struct frame_reader 
     return NULL;
 }
 
-/* `scope` is that of stack frame `frame`. The frames from `first` on were inlined into it. */
+/* `scope` belongs to stack frame `frame`. Frames `first` to `frame - 1` were inlined into it. */
 static struct error *add_scopes(struct collector *collector, struct frame_reader *reader,
                                 uint32_t first, uint32_t frame, const struct debug_entry *scope)
 {
@@ -110,8 +110,8 @@ static struct error *has_called_before(const struct collector *collector,
 }
 
 /*
- * A thread runs on after the instruction at the error PC. After a store it can run far: out of the
- * function, and into it again by a later call, whose frames say nothing of the fault.
+ * A thread keeps running after the instruction at the error PC. After a store it can run far: it
+ * may return from the function and call it again, and the new frames say nothing about the fault.
  */
 static struct error *account_for_running_on(struct collector *collector,
                                             struct frame_reader *reader)
@@ -184,7 +184,7 @@ static struct error *locate_frame(const struct collector *collector, uint32_t fr
                  : NULL;
 }
 
-/* Spares an optimised program the unwinding and the decoding. */
+/* Checks for DWARF first, so that an optimised program is not unwound and decoded in vain. */
 static struct error *find_debug_info(const struct collector *collector, bool *found)
 {
     const struct location *location;

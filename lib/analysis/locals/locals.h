@@ -11,7 +11,10 @@ struct local {
     char *value; /* as text; NULL if the dump no longer holds it */
 };
 
-/* Innermost frame first; within a frame, as the source declares them. It outlives the dump. */
+/*
+ * Ordered from the innermost frame out, and by declaration within a frame. The list owns its
+ * strings, so it outlives the dump.
+ */
 typedef VECTOR(struct local) locals;
 
 /*

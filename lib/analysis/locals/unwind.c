@@ -4,7 +4,7 @@
 
 #define STACK_POINTER 1
 
-/* The driver's own code runs on the thread's registers, and the dump shows them as it left them. */
+/* Driver code, such as that of an assert, overwrites the thread's registers before the dump. */
 static bool is_in_driver(const struct place *place)
 {
     return row_get(&place->lane, LANE_EXCEPTION) == EXCEPTION_ASSERT ||
@@ -61,8 +61,8 @@ static struct error *restore_registers(const struct thread_view *view,
 }
 
 /*
- * The return address that comes back must be the one in the driver's backtrace. That is the only
- * proof that the stack pointer is right while the thread is in the driver.
+ * The restored return address must match the driver's backtrace. While the thread is in driver
+ * code, this is the only proof that the stack pointer is right.
  */
 static bool return_address_agrees(const struct call_frame *rules, const struct real_frame *caller,
                                   bool needs_proof)

@@ -1,4 +1,4 @@
-/* The registers of each real frame of a thread, as far as its callees have kept them. */
+/* Unwinds a thread's stack, and recovers the registers that callees saved for each real frame. */
 #pragma once
 
 #include "code/dwarf/call_frame.h"
@@ -15,5 +15,5 @@ struct real_frame {
 
 typedef VECTOR(struct real_frame) real_frames;
 
-/* Starts at the lane's own PC, wherever its error PC is, and gives at most `most` frames. */
+/* Gives at most `most` frames. It starts at the lane's current PC, not at the error PC. */
 struct error *unwind(const struct thread_view *view, size_t most, real_frames *frames);

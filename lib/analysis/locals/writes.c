@@ -34,7 +34,10 @@ static struct vertex *vertex_at(const struct write_graph *graph, uint64_t offset
     return index == NOWHERE ? NULL : &graph->listing->vertices->items[index];
 }
 
-/* A function has many variables, so a search must not take the time to clear the marks. */
+/*
+ * Each search marks vertices with a new number, because clearing the marks for every variable would
+ * be slow.
+ */
 static void start_search(struct write_graph *graph)
 {
     graph->search++;
@@ -62,7 +65,7 @@ static const struct vertex *take_pending(struct write_graph *graph)
     return &vertices->items[vertices->pending[--graph->waiting]];
 }
 
-/* The compiler's own subroutines, which are called by offset, follow no convention. */
+/* The compiler's own subroutines, which are called by offset, follow no calling convention. */
 static bool may_write_anything(const struct sass_instruction *in)
 {
     return in->known == SASS_UNKNOWN || (in->flow == SASS_CALL && !sass_has(in, MOD_ABS));

@@ -33,7 +33,7 @@ static void describer_release(struct describer *describer)
     param_uses_release(&describer->uses);
 }
 
-/* The length of the string that `bytes` start with; 0 if they start with none worth the name. */
+/* The length of the printable string at the start of `bytes`, or 0 if there is none long enough. */
 static size_t text_length(struct bytes bytes)
 {
     size_t length = 0;
@@ -76,7 +76,9 @@ static bool location_uses(const struct label *location, const struct label *path
     return rest && (!*rest || *rest == '+' || *rest == '-');
 }
 
-/* Sets what the cause makes of the word at `argument->offset`, and gives that word's location. */
+/*
+ * Sets `in_cause` and `is_base` for the word at `argument->offset`, and gives its name in `path`.
+ */
 static struct error *find_in_cause(const struct describer *describer, struct argument *argument,
                                    struct label *path)
 {
@@ -141,8 +143,7 @@ static bool is_one_number(const struct describer *describer, uint64_t offset, ui
            word_seems_one_number(word);
 }
 
-/* Adds up to eight bytes of a struct as one number or two. What the kernel never reads is padding.
- */
+/* Adds up to eight bytes of a struct, as one number or two. Unread words are taken for padding. */
 static struct error *add_numbers(const struct describer *describer, const struct param *param,
                                  uint32_t start, uint32_t size)
 {
@@ -161,7 +162,10 @@ static struct error *add_numbers(const struct describer *describer, const struct
     return NULL;
 }
 
-/* Of a struct with DWARF, which is spelled whole, only the pointers of the cause are added. */
+/*
+ * Adds the parts of a struct. A struct with DWARF is already printed whole, so only the pointers
+ * that the cause names are added.
+ */
 static struct error *add_struct(const struct describer *describer, const struct param *param)
 {
     size_t pointers = 0;
@@ -199,7 +203,10 @@ static struct error *add_struct(const struct describer *describer, const struct 
     return NULL;
 }
 
-/* The types that PTX states say no more than the value shows, and a struct's are often long. */
+/*
+ * Names a parameter, with its type if that helps. PTX's types add nothing to the value, and a
+ * struct's type is often long.
+ */
 static struct error *declare(const struct param *param, char **name)
 {
     const struct label number = label_printf("param:%" PRIu32, param->ordinal);
@@ -213,7 +220,7 @@ static struct error *declare(const struct param *param, char **name)
                          param->name ?: number.text);
 }
 
-/* An author's own pointer may be null too, but is then read. */
+/* Triton's added pointers are null and never read. An author's own null pointer would be read. */
 static bool is_added_by_triton(const struct describer *describer, const struct param *param)
 {
     const struct params *params = &describer->view->params;

@@ -1,6 +1,6 @@
 /*
- * A kernel's parameters as people read them: each by its type or for what it seems to be, and of
- * a large struct only the words that tell something.
+ * Describes a kernel's arguments for people. Each is shown by its type, or by a guess if it has
+ * none. For a large struct, only the informative words are shown.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ enum argument_kind {
     ARGUMENT_NUMBER,
     ARGUMENT_POINTER,
     ARGUMENT_TEXT,
-    ARGUMENT_TYPED, /* spelled by its type, and no pointer */
+    ARGUMENT_TYPED, /* formatted by its type, and not a pointer */
 };
 
 /* A parameter, or a part of one. */
@@ -27,17 +27,17 @@ struct argument {
     const char *target; /* "in no memory that the dump holds", "points to x"; may be NULL */
     uint64_t address;   /* of a pointer */
     bool in_cause;      /* the cause names it */
-    bool is_base;       /* as the pointer that the bad address was computed from */
+    bool is_base;       /* it is the pointer that the bad address was computed from */
 };
 
 struct arguments {
     VECTOR(struct argument) list; /* by offset */
     bool guessed;                 /* some value has no type, and is shown by a guess */
-    uint64_t bytes_left_out;      /* of structs */
+    uint64_t bytes_left_out;      /* bytes of structs that are not shown */
     struct string_pool strings;
 };
 
-/* `library` is the kernel's, or NULL. */
+/* Fills `arguments`. `library` names the library that the kernel belongs to, and may be NULL. */
 struct error *arguments_describe(const struct thread_view *view, const struct cause *cause,
                                  const struct roles *roles, const char *library,
                                  struct arguments *arguments);

@@ -20,8 +20,8 @@ static struct error *add_role(struct cause *cause, const struct thread_view *vie
 }
 
 /*
- * An input that lies at an offset from a parameter is named from that. Any other may have been
- * reached through a pointer that was read before it, which is later in the list.
+ * An input at an offset from a parameter is named from that parameter. Any other input may have
+ * been reached through a pointer that was loaded earlier, which is the next input in the list.
  */
 static struct error *add_element(struct cause *cause, size_t number, const struct thread_view *view)
 {

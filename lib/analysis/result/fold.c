@@ -6,7 +6,7 @@ static bool is_same_place(const struct stack_frame *a, const struct stack_frame 
            name_compare(a->source.function, b->source.function) == 0;
 }
 
-/* A fold takes a line, so one of a single frame would save nothing. */
+/* A fold takes a line itself, so a single frame is never folded. */
 static struct fold fold_at(const struct stack_frame *frames, size_t first, size_t end)
 {
     size_t repeats = 0, in_library = 0;

@@ -1,4 +1,6 @@
-/* The frames of a report's stack that people look for, and the runs that they can do without. */
+/*
+ * Shortens a stack for display, by folding runs of library frames and of recursion into one line.
+ */
 #pragma once
 
 #include "analysis/stack/stack.h"

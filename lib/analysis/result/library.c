@@ -4,7 +4,7 @@
 
 #include <fnmatch.h>
 
-/* NCCL's kernel for whatever has none of its own. It runs nothing inline. */
+/* NCCL's kernel for collectives that have no kernel of their own. It inlines no collective. */
 #define GENERIC_KERNEL "Generic"
 
 struct error *library_rules_load(json_t **rules)
@@ -52,7 +52,7 @@ static const char *after_prefix(const json_t *rules, const char *key, const char
     return rest;
 }
 
-/* What the threads that have been looked at show. The first to show a name keeps it. */
+/* What the threads examined so far are running. The first name found is kept. */
 struct sighting {
     bool is_running;
     const char *by_function, *by_kernel;
@@ -70,7 +70,7 @@ static void look_at(struct sighting *seen, const json_t *rules, const char *kern
             after_prefix(rules, "nccl_function_prefixes", frames->items[i].source.function);
 }
 
-/* A kernel of NCCL runs the variant in its name inline, and calls a function for any other. */
+/* An NCCL kernel inlines the collective in its own name, and calls a function for any other. */
 struct collective collective_find(const json_t *rules, const char *kernel, const stack *frames,
                                   const struct hang *hang)
 {

@@ -22,11 +22,12 @@ static inline bool library_has_file(const json_t *rules, const char *path)
 /* Whether the kernels of a dump exchange data with other ranks, and how. */
 struct collective {
     bool is_running;   /* some kernel is a collective of a library that the rules know */
-    struct label name; /* of NCCL's: "AllReduce_Sum_bf16_RING_LL128"; else empty */
+    struct label name; /* for NCCL, such as "AllReduce_Sum_bf16_RING_LL128"; else empty */
 };
 
 /*
- * From the kernel and the frames of a report, and the waits of a snapshot. `kernel` may be NULL.
+ * Finds the collective in a report's kernel and frames, or a snapshot's waits. `kernel` may be
+ * NULL.
  */
 struct collective collective_find(const json_t *rules, const char *kernel, const stack *frames,
                                   const struct hang *hang);

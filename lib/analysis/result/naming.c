@@ -32,7 +32,9 @@ static struct error *name_frames(struct report *report, const json_t *rules, sta
     return NULL;
 }
 
-/* Which of these a bad or a misaligned address raises depends on the GPU and its driver. */
+/*
+ * Merges equivalent exceptions: which one a bad address raises depends on the GPU and its driver.
+ */
 static const char *exception_group(const char *exception)
 {
     static const char *const alike[][2] = {

@@ -6,14 +6,16 @@
 
 #include <math.h>
 
-/* Read as a float, a smaller integer would be below 1e-19. */
+/* The bits of a smaller integer would be a float below 1e-19, which is unlikely. */
 #define LARGEST_LIKELY_INT32 (1 << 29)
 #define LARGEST_LIKELY_INT64 (INT64_C(1) << 44)
 
 /* Doubles that people write have few digits. A pair of floats, read as one, has many. */
 #define LONGEST_LIKELY_DOUBLE 12
 
-/* With a point, so that it is not taken for an integer. */
+/*
+ * Always writes a decimal point or an exponent, so that the number is not mistaken for an integer.
+ */
 static struct label spell_real(double value, bool single)
 {
     const struct label real = label_real(value, single);

@@ -97,7 +97,7 @@ struct error *origin_read_name(struct origin *origin, const char *path)
         return NULL;
     if (!origin->time && parts.time && text_to_number(parts.time, &origin->time))
         origin->date = origin_date(origin->time);
-    /* A dump may have as many labels as are allowed already. */
+    /* The dump may already have the maximum number of labels, which is not an error. */
     if (!labels_get(&origin->labels, "host"))
         TRY(error_ignore(labels_set(&origin->labels, "host", parts.host), ERROR_USAGE));
     if (!labels_get(&origin->labels, "pid"))

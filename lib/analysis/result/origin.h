@@ -19,7 +19,7 @@ struct label origin_date(uint64_t time);
 struct error *origin_read(const struct dump *dump, const struct row *device, struct origin *origin);
 
 /*
- * Takes the labels `host` and `pid` and the time, where the dump lacks them, from a file name such
+ * Fills in the time and the labels `host` and `pid`, if the dump lacks them, from a file name such
  * as cuda_coredump_HOST.PID.TIME, core_TIME_HOST_PID.nvcudmp or core_HOST_PID.nvcudmp.
  */
 struct error *origin_read_name(struct origin *origin, const char *path);

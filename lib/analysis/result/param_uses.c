@@ -20,7 +20,10 @@ static uint8_t **register_of(struct scan *scan, const struct sass_operand *opera
                : NULL;
 }
 
-/* Code that computes where to read, or that takes the parameters' address, may read any of them. */
+/*
+ * Returns the entry in `uses` of the parameter word that an operand holds, or NULL. Code that
+ * indexes bank 0, or takes the parameters' address, may read any word.
+ */
 static uint8_t *word_in(struct scan *scan, const struct sass_operand *operand, unsigned word)
 {
     if (operand->kind != SASS_CONSTANT || operand->bank)

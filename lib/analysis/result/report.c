@@ -235,7 +235,7 @@ static struct error *analyse(struct dump *dump, enum report_parts parts, struct 
 struct error *report_from_dump(struct dump *dump, enum report_parts parts, struct report **made)
 {
     struct error *error = analyse(dump, parts, made);
-    /* If damaged storage has lost some of the dump's memory, a second try does without that. */
+    /* If damaged storage has lost some of the dump's memory, try again without the lost parts. */
     return error ? dump_find_holes(dump, error) ?: analyse(dump, parts, made) : NULL;
 }
 

@@ -1,6 +1,6 @@
 /*
- * All that we can say of why a dump was written. A report owns what it points to, and so outlives
- * its dump. Whatever is unknown is NULL, empty or zero, unless a flag says so.
+ * Everything that is known about why a dump was written. A report owns what it points to, and so
+ * outlives its dump. An unknown member is NULL, empty or zero, unless it has a flag for that.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ struct optional_triple {
     uint32_t value[3];
 };
 
-/* Where the faulting thread ran. A snapshot blames none. */
+/* Where the faulting thread ran. A snapshot has no faulting thread. */
 struct report_thread {
     enum thread_basis basis;
     struct optional_triple block, thread;
@@ -55,13 +55,14 @@ struct report {
 
     const char *kernel, *kernel_symbol, *kernel_short, *library;
     struct collective collective;
-    struct optional_number module; /* the handle of the kernel's */
+    struct optional_number module; /* the handle of the kernel's module */
     struct label
         functions; /* "17,20": the symbols of the kernel and of the PC, for nvdisasm -fun */
     struct launch_size launch;
     struct params params;
     VECTOR(struct param_buffer) param_buffers; /* only after report_name_buffers */
-    const char *launched_at;    /* likewise: the line that allocated the kernel's output */
+    /* The line that allocated the kernel's output; set by report_name_buffers. */
+    const char *launched_at;
     struct arguments arguments; /* only with REPORT_ARGUMENTS */
 
     struct optional_number pc, pc_offset;
@@ -75,16 +76,17 @@ struct report {
     uint64_t address;
     struct diagnosis diagnosis;
     struct steps steps;         /* only from report_from_dump */
-    struct source_lines source; /* they have no text before source_lines_read */
+    struct source_lines source; /* the lines have no text before source_lines_read */
 
     string_list running; /* the kernels of a snapshot, sorted */
-    struct hang hang;    /* where its threads wait; of a cut dump, only with REPORT_GROUPS */
+    /* Where a snapshot's threads wait; for a truncated dump, only with REPORT_GROUPS. */
+    struct hang hang;
 
     struct string_pool strings;
     unsigned sharers; /* owners besides the first */
 };
 
-/* The parts that take long to find, and that the JSON summary does without. */
+/* Flags for the parts that are slow to compute, and that the JSON summary does not need. */
 enum report_parts {
     REPORT_SUMMARY = 0,
     REPORT_GROUPS = 1,
@@ -92,15 +94,15 @@ enum report_parts {
     REPORT_LOCALS = 4,
 };
 
-/* Works on whatever a truncated or damaged dump still holds. */
+/* Analyses a dump, even a truncated or damaged one. Free the report with report_free. */
 struct error *report_from_dump(struct dump *dump, enum report_parts parts, struct report **report);
 
-/* The same, for a caller that goes on to look into the dump. `fault` is what fault_find gave. */
+/* Like report_from_dump, for a caller that keeps `program` open and has called fault_find. */
 struct error *report_from_fault(struct dump *dump, struct program *program,
                                 const struct fault *fault, enum report_parts parts,
                                 struct report **report);
 
-/* Adds an owner, who calls report_free too. Owners may be in different threads. */
+/* Adds a reference, which must be released with report_free. Both are thread-safe. */
 struct report *report_share(struct report *report);
 
 void report_free(struct report *report);

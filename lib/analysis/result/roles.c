@@ -9,7 +9,7 @@ static int64_t integer_of(const json_t *rule, const char *key)
     return json_integer_value(json_object_get(rule, key));
 }
 
-/* A list of roles fits a kernel with just as many parameters, and a pointer for each role. */
+/* A list fits if it has an entry for each parameter, and names a role for exactly the pointers. */
 static bool list_fits(const json_t *list, const struct params *params)
 {
     if (json_array_size(list) != params->list.count)

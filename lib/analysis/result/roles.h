@@ -1,4 +1,7 @@
-/* What a library calls the pointers that it gives a kernel, by the rules of schemas/roles.json. */
+/*
+ * Gives the pointers that a library passes to a kernel their roles, such as "input 2", by the rules
+ * of schemas/roles.json.
+ */
 #pragma once
 
 #include "base/jsonfile.h"

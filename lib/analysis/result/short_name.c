@@ -5,7 +5,7 @@
 #define MOST_WORDS 3
 #define ELLIPSIS "..."
 
-/* PyTorch's kernels that only move elements take this in place of their type. */
+/* PyTorch kernels that only copy elements use this in place of the real element type. */
 #define OPAQUE_TYPE "OpaqueType"
 
 /* A piece of a name. */
@@ -65,13 +65,16 @@ void name_append_bare(struct buffer *out, const char *name)
     }
 }
 
-/* Whether the word at `text` is only the scope of the next. The function around a lambda is not. */
+/*
+ * Whether the word at `text` only qualifies the next, as in "at::". A lambda's enclosing function
+ * does not count.
+ */
 static bool is_scope(const char *text)
 {
     return text_after(text + identifier_length(text), "::");
 }
 
-/* The next word that is no scope, outside parameter lists and the brackets of lambdas. */
+/* The next word that is not a scope, skipping parameter lists and the brackets of lambdas. */
 static struct word next_word(const char **at)
 {
     while (**at) {
@@ -148,13 +151,13 @@ static void cut_to_length(struct buffer *out, size_t start, size_t most)
     buffer_text(out, ELLIPSIS);
 }
 
-/* Next to a real or a hidden type, an integer is only the type of an index. */
+/* If there is a floating-point or opaque type, an integer type is taken for that of an index. */
 static const char *chosen_type(const struct chosen_words *chosen)
 {
     return chosen->real.text[0] || chosen->hides_type ? chosen->real.text : chosen->integer.text;
 }
 
-/* The first word is cut if need be. The type has its room before further words do. */
+/* The first word is cut if it does not fit. The type takes priority over any further words. */
 static void append_arguments(struct buffer *out, const struct chosen_words *chosen, size_t room)
 {
     const char *type = chosen_type(chosen);

@@ -5,7 +5,9 @@
 
 #define SHORT_NAME_LENGTH 60
 
-/* Appends the name without its template arguments, nor the parameters of enclosing functions. */
+/*
+ * Appends the name without template arguments, and without the parameters of enclosing functions.
+ */
 void name_append_bare(struct buffer *out, const char *name);
 
 /*

@@ -8,7 +8,7 @@ static void add_line(struct buffer *text, const char *line)
     buffer_printf(text, "%s\n", line ?: "");
 }
 
-/* An exception that got its name after release 1 keeps the signature that it had without one. */
+/* Signatures must never change, and those of "tma_syscall" are defined with this name. */
 static const char *exception_as_signed(const char *name)
 {
     return name && strcmp(name, "tma_syscall") == 0 ? "unknown_36" : name;

@@ -1,4 +1,4 @@
-/* Names for a crash and its instruction that hold from run to run, as doc/summary.md defines. */
+/* Computes stable identifiers for a crash and for its instruction. doc/summary.md defines them. */
 #pragma once
 
 #include "analysis/result/report.h"

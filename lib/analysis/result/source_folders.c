@@ -19,7 +19,7 @@ struct source_folders {
     VECTOR(struct source_folder) list;
 };
 
-/* A dump could name any file, such as one with a key in it. */
+/* Only source files are read, because a hostile dump could name any file, such as a private key. */
 static bool is_source_file(const char *path)
 {
     static const char *const endings[] = {".cu",  ".cuh", ".h",   ".hh",  ".hpp", ".hxx",
@@ -98,7 +98,7 @@ static size_t count_shared_names(const char *a, const char *b)
     return count;
 }
 
-/* The size that the compiler saw counts for more than any number of folders' names. */
+/* Scores a candidate. Having the size that the compiler recorded outweighs any matching path. */
 static size_t merit_of(const struct source_file *file, const struct found_source *found)
 {
     const bool same_size = file->built_size && (uint64_t)found->status.st_size == file->built_size;

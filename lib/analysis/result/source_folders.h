@@ -7,13 +7,13 @@
 
 struct found_source {
     int fd;     /* negative if nothing was found */
-    char *path; /* for people */
+    char *path; /* as it is shown to the user */
     struct stat status;
-    size_t shared_names; /* how many components end both paths */
+    size_t shared_names; /* how many trailing path components match */
     bool has_rival;      /* another file fits just as well */
 };
 
-/* Start `found` with a negative `fd`. */
+/* Finds the best match for `file`. Initialise `found->fd` to -1 before the call. */
 struct error *source_folders_find(const struct source_folders *folders,
                                   const struct source_file *file, struct found_source *found);
 void found_source_release(struct found_source *found);

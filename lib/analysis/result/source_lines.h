@@ -21,14 +21,17 @@ struct source_file {
     const char *doubt; /* why it may not be what was built; may be NULL */
 };
 
-/* A zeroed one is empty. The first file holds the line at which the thread stopped. */
+/* A zeroed struct is empty. The first file holds the line at which the thread stopped. */
 struct source_lines {
     VECTOR(struct source_file) files;
     uint32_t stop_line;
     struct string_pool strings;
 };
 
-/* Asks for a line of a file. Only the first four members of `file` count. */
+/*
+ * Requests a line, for source_lines_read to read. Only `built_*` and `in_library` of `file` are
+ * used.
+ */
 struct error *source_lines_want(struct source_lines *source, struct source_file file,
                                 uint32_t number);
 void source_lines_release(struct source_lines *source);
@@ -36,7 +39,10 @@ void source_lines_release(struct source_lines *source);
 /* Where source files are looked for. Several threads may share it. */
 struct source_folders;
 
-/* An empty list means the current folder. Folders that are named are also searched in depth. */
+/*
+ * Opens the folders in `paths`, which are searched recursively. An empty list means the current
+ * folder, in which only suffixes of the recorded path are tried.
+ */
 struct error *source_folders_open(const string_list *paths, struct source_folders **folders);
 void source_folders_close(struct source_folders *folders);
 DEFINE_OWNED(source_folders_close, struct source_folders)

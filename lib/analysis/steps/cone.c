@@ -3,7 +3,10 @@
 #include "base/limits.h"
 #include "replay/slice.h"
 
-/* In nodes. Each instruction between the two words makes a few for each lane. */
+/*
+ * How many nodes may separate a low word from its high word. Each instruction between them adds a
+ * few nodes for each lane.
+ */
 #define FURTHEST_HIGH_WORD 256
 
 struct value node_input(const struct graph *graph, const struct node *node, size_t input,
@@ -31,7 +34,7 @@ bool node_reads_table(const struct graph *graph, const struct node *node)
     return node->kind == NODE_CONSTANT && node->bank && node_operand(graph, node, 0).origin;
 }
 
-/* The low word that belongs to the high word of a load or of a sum; NULL for any other node. */
+/* Given the high word of a load or a sum, returns its low word. Returns NULL for any other node. */
 static const struct node *low_word_of(const struct graph *graph, const struct node *high)
 {
     if (high && high->kind == NODE_LOADED && high->instruction->access.size == sizeof(uint64_t))
@@ -41,7 +44,7 @@ static const struct node *low_word_of(const struct graph *graph, const struct no
                    : NULL;
     if (!high || high->kind != NODE_COMPUTED || !sass_has(high->instruction, MOD_X))
         return NULL;
-    /* A carry comes just after the sum that it is of. */
+    /* The node of a carry directly follows the node of its sum. */
     for (size_t i = 0; i < high->operand_count; i++) {
         const struct node *carry = graph_node(graph, node_operand(graph, high, i));
         if (carry && carry->kind == NODE_COMPUTED && carry->output == 1 &&
@@ -107,15 +110,14 @@ static struct error *include(struct cone *cone, struct value value, bool followe
     return map_put(&cone->index, key_of(node), cone->nodes.count - 1);
 }
 
-/* A condition matters to a selection only if it is unknown, or if what it selected is a constant.
- */
+/* A selection's condition matters only if it is unknown, or if both choices are constants. */
 static bool condition_matters(const struct graph *graph, const struct node *node)
 {
     return !value_is_known(node_input(graph, node, 2, 0)) ||
            (!node_input(graph, node, 0, 0).origin && !node_input(graph, node, 1, 0).origin);
 }
 
-/* Whether the first word of this input is part of the node's formula, and no high word. */
+/* Whether this input's first word belongs in the node's formula, rather than being a high word. */
 static bool input_is_followed(const struct graph *graph, const struct node *node, size_t input)
 {
     const struct sass_instruction *in = node->instruction;
@@ -168,8 +170,10 @@ static void learn_from_high_word(const struct cone *cone, const struct node *nod
     low->sign_extended |= in->operation == OP_LEA && sass_has(in, MOD_SX32);
 }
 
-/* A shared read may be newer than a node that uses it, so parameters and special registers go
- * first. */
+/*
+ * Parameters and special registers sort first. All reads of one share an entry, whose node may be
+ * newer than a node that uses it.
+ */
 static int compare_nodes(const void *left, const void *right)
 {
     const struct node *a = ((const struct cone_node *)left)->node;

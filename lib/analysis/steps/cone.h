@@ -12,15 +12,16 @@
 
 struct cone_node {
     const struct node *node;
-    bool followed;      /* otherwise it only goes into high words */
+    bool followed;      /* part of the formula; if false, it only feeds high words */
     bool sign_extended; /* a high word is made of its sign */
     bool shifted_wide;  /* a high word takes the bits that a shift moves out of it */
 
-    /* Set by lift.c and division.c. */
+    /* Set by lift.c and lift_division.c. */
     struct term *term;
-    const struct node *high_product; /* the last one on the way here, which may start a division */
-    unsigned distance;               /* from that product, in instructions */
-    struct value reciprocal_of;      /* the divisor, if this is on the way to its reciprocal */
+    /* The latest high product that feeds this node; it may start a division. */
+    const struct node *high_product;
+    unsigned distance;          /* from that product, in instructions */
+    struct value reciprocal_of; /* the divisor, if this node helps to compute its reciprocal */
 };
 
 struct cone {
@@ -29,15 +30,21 @@ struct cone {
     struct map index;
 };
 
-/* Of a very long computation, only the LIMIT_REPLAY_SLICE nodes nearest to the roots are taken. */
+/*
+ * Gathers the nodes that `roots` depend on. In a very long computation, only the LIMIT_REPLAY_SLICE
+ * nodes nearest to the roots are followed.
+ */
 struct error *cone_gather(const struct graph *graph, const struct value_pair *roots, size_t count,
                           struct cone *cone);
 void cone_release(struct cone *cone);
 
-/* NULL for a constant, or outside the cone. All reads of one word of bank 0 share an entry. */
+/*
+ * The entry for a value, or NULL for a constant or a value outside the cone. All reads of one word
+ * of bank 0 share an entry.
+ */
 struct cone_node *cone_find(const struct cone *cone, struct value value);
 
-/* The upper half of the 64-bit number that this constant or load starts; NULL if it has 32 bits. */
+/* The high word of the 64-bit constant or load that starts at `low`; NULL if it has 32 bits. */
 const struct node *cone_high_word(const struct cone *cone, const struct node *low);
 
 /* A word of an input of a computed node. Inputs count as in sass/operations.h. */

@@ -73,7 +73,10 @@ static struct term *pointer_within(const struct term *sum)
     return best;
 }
 
-/* Stands for a number that `formula` gives only the low word of. A pointer in it is kept apart. */
+/*
+ * Makes a term for `value` when `formula` explains only its low word. If the formula adds a
+ * pointer, the pointer stays a separate addend.
+ */
 static struct term *without_formula(struct terms *terms, struct term *formula, int64_t value)
 {
     struct term *pointer =
@@ -96,7 +99,7 @@ static bool adds_constant(const struct graph *graph, struct value high, uint32_t
     const struct node *node = graph_node(graph, high);
     for (size_t i = 0; node && node->kind == NODE_COMPUTED && i < node->operand_count; i++) {
         const struct value operand = node_operand(graph, node, i);
-        /* The low word of the constant was taken with a sign, which may have borrowed one. */
+        /* The constant's low word was sign-extended, so its high word may be off by one. */
         if (!operand.origin && operand.bits > 1 && constant - operand.bits <= 1)
             return true;
     }
@@ -152,7 +155,9 @@ static struct term *lift_load(struct lifter *lifter, const struct node *node)
     return load;
 }
 
-/* A run of instructions without a notation becomes one term, made from what went into the run. */
+/*
+ * Consecutive instructions that have no formula become one term, whose operands are their inputs.
+ */
 static struct term *lift_other(struct lifter *lifter, const struct node *node)
 {
     struct term *inputs[SASS_MOST_INPUTS];
@@ -181,7 +186,7 @@ static struct term *lift_other(struct lifter *lifter, const struct node *node)
     return other;
 }
 
-/* What is read from memory or from a parameter is a real if an instruction takes it for one. */
+/* Marks a load or a parameter as floating-point if an instruction uses it that way. */
 static void mark_reals(const struct lifter *lifter, const struct node *node)
 {
     const struct sass_instruction *in = node->instruction;
@@ -196,7 +201,10 @@ static void mark_reals(const struct lifter *lifter, const struct node *node)
     }
 }
 
-/* A formula counts only if it gives what the replay computed. That makes a wrong one harmless. */
+/*
+ * A formula is used only if it gives the value that the replay computed, so a wrong one is
+ * harmless.
+ */
 static struct term *lift_computed(struct lifter *lifter, struct cone_node *entry)
 {
     const struct node *node = entry->node;

@@ -1,11 +1,14 @@
-/* Turns the nodes of a replay's graph into terms. doc/internals/steps.md explains the method. */
+/* Lifting turns the nodes of a replay's graph into terms. See doc/internals/steps.md. */
 #pragma once
 
 #include "analysis/cause/trail.h"
 #include "analysis/steps/cone.h"
 #include "base/jsonfile.h"
 
-/* Says whether a source file is a library's, so that a step goes by the line that called it. */
+/*
+ * Tells whether a source file belongs to a library. A step in such a file is attributed to the line
+ * that called the library.
+ */
 struct file_judge {
     bool (*is_library)(const json_t *rules, const char *path);
     const json_t *rules;
@@ -17,7 +20,7 @@ struct lifter {
     struct file_judge judge;
     struct cone cone;
     struct terms terms;
-    VECTOR(struct site) sites; /* of the instructions so far, since a loop comes to each often */
+    VECTOR(struct site) sites; /* a cache, since a loop reaches each instruction often */
     struct map site_by_pc;
     unsigned divisions_tried;
 };
@@ -33,14 +36,18 @@ struct error *lift_move_to(struct lifter *lifter, uint64_t pc);
 /* The term of a value that has been lifted. Only its low 32 bits are sure to be the value's. */
 struct term *lifted(struct lifter *lifter, struct value value);
 
-/* The term whose 64 bits are those of the pair. It is a TERM_OTHER if the formula gives others. */
+/*
+ * The term for the 64-bit value of a pair. A part that the formula cannot explain is a TERM_OTHER.
+ */
 struct term *lifted_pair(struct lifter *lifter, struct value_pair pair);
 
-/* The same for an address, in which the pointer is marked as one. */
+/* Like lifted_pair, but for a global address it also marks the pointer with `is_address`. */
 struct term *lifted_address(struct lifter *lifter, struct value_pair pair,
                             enum address_space space);
 
-/* The parts of lift_all. Those that return a term return NULL for a node that is not theirs. */
+/*
+ * The parts of lift_all. Those that return a term return NULL for a node that they do not handle.
+ */
 
 /* A special register, or a word of a constant bank. */
 struct error *lift_name(struct lifter *lifter, const struct node *node, struct term **term);
@@ -48,7 +55,7 @@ struct error *lift_name(struct lifter *lifter, const struct node *node, struct t
 /* A quotient or a remainder, which the GPU needs several instructions for. */
 struct term *lift_division(struct lifter *lifter, struct cone_node *entry);
 
-/* A comparison, or what comparisons alone decide. */
+/* A comparison, or a value that depends only on comparisons. */
 struct term *lift_condition(struct lifter *lifter, const struct node *node);
 
 /* Integer arithmetic. */

@@ -30,7 +30,7 @@ static struct term *with_sign(const struct lifting *lifting, size_t input, struc
                     number(lifting, operand->inverted ? -1 : 0));
 }
 
-/* In 64-bit arithmetic, a 32-bit input is extended with zeros, unless a high word has its sign. */
+/* In 64-bit arithmetic, a 32-bit input is zero-extended, unless a high word sign-extends it. */
 static struct term *plain_input(const struct lifting *lifting, size_t input)
 {
     const struct value low = word_of(lifting, input, 0);
@@ -85,7 +85,9 @@ static struct term *multiply(struct lifting *lifting)
     return term_add(lifting->terms, input_of(lifting, 2), term_multiply(lifting->terms, a, b));
 }
 
-/* The sign of a number that has none is only the compiler's way to round a quotient. */
+/*
+ * Shifting a non-negative number right by 31 gives 0. The compiler does it only to round quotients.
+ */
 static struct term *shift_right(const struct lifting *lifting, struct term *term,
                                 struct term *count)
 {
@@ -200,7 +202,7 @@ static struct term *selected(struct lifting *lifting)
     return input_of(lifting, result.bits == b.bits);
 }
 
-/* PRMT and SGXT mostly widen a byte or a half, which leaves the number as it was. */
+/* PRMT and SGXT mostly widen an 8-bit or 16-bit value, which does not change the number. */
 static struct term *widened(struct lifting *lifting)
 {
     struct term *term = input_of(lifting, 0);

@@ -1,4 +1,4 @@
-/* Of all the comparisons that go into a condition, this keeps those that decided it. */
+/* Lifts conditions. Of the comparisons in a condition, it keeps those that decided the result. */
 #include "analysis/steps/lift.h"
 #include "replay/compute.h"
 
@@ -50,7 +50,10 @@ static struct term *compared(struct lifter *lifter, const struct node *node, siz
     return lifted_pair(lifter, (struct value_pair){node_input(graph, low, side, 0), own});
 }
 
-/* A comparison that is worded as it came out. `*holds` is whether that is as it was `asked`. */
+/*
+ * Makes the comparison that was true: if `a < b` was `asked` and is false, the term is `a >= b`.
+ * `*holds` says whether the relation that was asked is true.
+ */
 static struct term *comparison_of(struct lifter *lifter, const struct node *node,
                                   struct term *sides[2], unsigned asked, bool *holds)
 {
@@ -93,7 +96,7 @@ static struct term *lift_comparison(struct lifter *lifter, const struct node *no
     sides[1] = compared(lifter, node, 1);
     if (!sides[0] || !sides[1])
         return NULL;
-    /* From MOD_F to MOD_GE, a comparison's number is its relation. */
+    /* From MOD_F to MOD_GE, a modifier's distance from MOD_F equals its enum relation. */
     const unsigned asked = in->comparison == MOD_T ? RELATION_ANY : in->comparison - MOD_F;
     bool holds;
     struct term *own = comparison_of(lifter, node, sides, asked, &holds);
@@ -111,7 +114,7 @@ static struct term *lift_comparison(struct lifter *lifter, const struct node *no
     return choice;
 }
 
-/* Whether the node would be another if this truth among its operands were the opposite. */
+/* Whether the node's value would change if the boolean operand `truth` were inverted. */
 static bool is_decisive(const struct graph *graph, const struct node *node, struct value truth)
 {
     struct value operands[MOST_INPUT_WORDS];
@@ -123,7 +126,10 @@ static bool is_decisive(const struct graph *graph, const struct node *node, stru
     return !value_is_known(truth) || node_evaluate(node, operands).bits != node->value.bits;
 }
 
-/* NULL unless the node has only truths and constants for operands, or gives a truth itself. */
+/*
+ * Returns NULL unless the node's result is a boolean, or all its operands are booleans or
+ * constants.
+ */
 static struct term *lift_logic(struct lifter *lifter, const struct node *node)
 {
     const struct graph *graph = lifter->cone.graph;

@@ -1,7 +1,8 @@
 /*
- * The GPU cannot divide. It multiplies by a reciprocal, keeps the high word, and then shifts and
- * corrects that in ways that differ between compilers and libraries. So this matches no pattern. It
- * runs the instructions after such a product on other dividends, and sees whether they divide.
+ * Recognises integer division. The GPU has no instruction for it: code multiplies by a reciprocal,
+ * keeps the high word, and then shifts and corrects it in ways that differ between compilers and
+ * libraries. Instead of matching patterns, this runs the instructions after such a product on other
+ * dividends, and checks whether they divide.
  */
 #include "analysis/steps/lift.h"
 #include "replay/compute.h"
@@ -10,7 +11,7 @@
 #define MOST_NODES 24
 #define MOST_TRIED_DIVISIONS 2048
 
-/* A quotient by a reciprocal is corrected by up to two, in instructions that may not have run. */
+/* An estimated quotient may need a correction of up to 2, by instructions that may not have run. */
 #define MOST_CORRECTION 2
 #define TRIED_MULTIPLES 16
 
@@ -22,7 +23,7 @@ struct division {
     size_t count;
 };
 
-/* A signed division works on absolute values, and takes those of the divisor more than once. */
+/* A signed division works on absolute values, and may compute the divisor's more than once. */
 static const struct cone_node *without_abs(const struct cone *cone, const struct cone_node *entry)
 {
     const struct node *node = entry ? entry->node : NULL;
@@ -39,7 +40,10 @@ static size_t position_of(const struct division *division, struct value value)
     return at;
 }
 
-/* False if anything but the dividend, the divisor and a count of bits goes into `value`. */
+/*
+ * Collects the nodes that compute `value`. Returns false if they depend on anything but the
+ * dividend, the divisor, its reciprocal and shift counts.
+ */
 static bool collect(struct division *division, struct value value, unsigned depth)
 {
     const struct cone_node *entry = cone_find(division->cone, value);
@@ -147,7 +151,10 @@ static struct term *try_division(struct lifter *lifter, const struct cone_node *
     return kind == TERM_OTHER ? NULL : term_apply(terms, kind, dividend, divisor);
 }
 
-/* Passes on from the operands which product was the last, and whose reciprocal is being refined. */
+/*
+ * Inherits from the operands the latest high product, and the divisor whose reciprocal they
+ * compute.
+ */
 static void inherit(const struct cone *cone, struct cone_node *entry)
 {
     const struct node *node = entry->node;

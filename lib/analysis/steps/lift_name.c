@@ -1,4 +1,4 @@
-/* The values that a kernel starts with, by the names that its author knows. */
+/* Names a kernel's initial values as its author would: threadIdx.x, blockDim.y, param:2. */
 #include "analysis/steps/lift.h"
 #include "state/banks.h"
 #include "state/param_path.h"

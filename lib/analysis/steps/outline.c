@@ -2,12 +2,11 @@
 
 #include "analysis/steps/spell.h"
 
-/* With a line number, a verb and a result, a formula of this many bytes fills a line of a report.
- */
+/* A formula this wide fills a line of a report, together with a line number, verb and result. */
 #define WIDEST_FORMULA 92
 #define WIDEST_REPEATED 24
 
-/* How much of a step's interest goes on to an operand. */
+/* The share of a step's interest, its score for ranking, that passes to an operand. */
 #define SHARE_OF_MAIN 0.9
 #define SHARE_OF_MINOR 0.4
 #define SHARE_OF_ZERO 0.05
@@ -24,7 +23,7 @@ static void count_uses(const struct terms *terms, struct term *root)
             if (!term->uses || !operand->term)
                 continue;
             operand->term->uses++;
-            /* In a formula, the bits of a real count as an integer. */
+            /* A floating-point value that integer arithmetic uses is shown as an integer. */
             operand->term->is_real &= term->kind >= TERM_CHOICE;
         }
     }
@@ -36,7 +35,10 @@ static bool may_be_step(const struct term *term)
            !(term->thread_only && term->known);
 }
 
-/* The compiler often adds a thread's place to a pointer early, at a line that has no part in it. */
+/*
+ * The compiler often adds a thread's offset to a pointer early, and attributes it to an unrelated
+ * line.
+ */
 static bool is_pointer_of_thread(const struct term *term)
 {
     bool holds = term->is_address && term->kind == TERM_SUM;
@@ -79,7 +81,9 @@ static size_t width_of(const struct term *term, struct buffer *scratch)
     return scratch->size;
 }
 
-/* The GPU's own additions have no site, so what they add is compared with the line of their user.
+/*
+ * Additions within an address operand have no site, so their operands are compared with the source
+ * line of `user`.
  */
 static void cut_operands(const struct term *term, const struct term *user)
 {
@@ -123,7 +127,7 @@ static struct error *cut_into_steps(const struct terms *terms)
     return buffer_check(&scratch);
 }
 
-/* The same instruction in another lane is no further pass. */
+/* The key includes the lane, because the same instruction in another lane is not another pass. */
 static struct hash128 key_of_instruction(const struct term *term)
 {
     return map_key(term->site.pc, (uint64_t)term->kind << 8 | term->node->lane);
@@ -155,7 +159,7 @@ static struct error *fold_loops(const struct terms *terms)
     return NULL;
 }
 
-/* How far an operand moves its sum. A pointer does not count, and an unknown value most. */
+/* How much an operand contributes to its sum. A pointer counts least, and an unknown value most. */
 static uint64_t weight_of(const struct operand *operand)
 {
     if (!operand->term || operand->term->is_address)
@@ -196,7 +200,9 @@ static void spread_interest(const struct terms *terms, struct term *root)
     }
 }
 
-/* Adds a step, and makes room by dropping the least interesting one, which may be this. */
+/*
+ * Adds a step. If the outline is full, the least interesting step is dropped, which may be `term`.
+ */
 static void offer(struct outline *outline, struct term *term)
 {
     if (outline->count == MOST_STEPS) {

@@ -39,7 +39,7 @@ static struct error *lift_operand(struct lifter *lifter, const struct fault *fau
     return NULL;
 }
 
-/* How far from its operand an instruction may fault. Only a copy reaches further than that. */
+/* How far a fault may be from the instruction's address operand. It is 0 except for copies. */
 static uint64_t reach_of(const struct sass_instruction *in, const struct tensor_map *map)
 {
     uint64_t reach = 0;

@@ -4,8 +4,9 @@
 #include "analysis/steps/steps.h"
 
 /*
- * Lifts all that the trail leads to. `*root` is a TERM_LOAD whose operand is the address, also for
- * a store or a jump, or else the TERM_CHOICE of a check. It is NULL if nothing can be told.
+ * Lifts every node that the trail depends on. For a load, store or jump, `*root` is a TERM_LOAD
+ * whose operand is the address. For a check, it is a TERM_CHOICE. It is NULL if there is no formula
+ * to show.
  */
 struct error *root_lift(struct lifter *lifter, const struct fault *fault, const struct trail *trail,
                         struct term **root);

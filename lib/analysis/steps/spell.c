@@ -2,13 +2,16 @@
 
 #include "buffers/element.h"
 
-/* How a thread's share of a tile is laid out is seldom the bug, and takes lines to spell. */
+/*
+ * A longer formula of threadIdx alone is shown as its value: the layout of a tile is seldom the
+ * bug, and would take several lines.
+ */
 #define MOST_THREAD_OPERATORS 2
 
 /* A larger constant in a sum is taken for an address, and written in hexadecimal. */
 #define LOWEST_ADDRESS (UINT64_C(1) << 40)
 
-/* How tightly a term holds together. A looser one needs brackets. */
+/* Operator precedence, lowest first. A term of lower precedence than its context needs brackets. */
 enum binding {
     BINDING_BITS,
     BINDING_SUM,

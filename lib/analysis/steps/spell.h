@@ -1,4 +1,4 @@
-/* Terms as text. A term that is a step of its own stands for its value within the others. */
+/* Formats terms as text. A term that is its own step appears in other terms only as its value. */
 #pragma once
 
 #include "analysis/steps/term.h"

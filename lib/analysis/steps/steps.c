@@ -122,7 +122,7 @@ static const struct node *take_newest(const struct node **nodes, size_t *count)
     return node;
 }
 
-/* The instructions from `last` back to where other steps end. */
+/* Adds a step's instructions, by walking back from `last` until the results of other steps. */
 static struct error *add_instructions(const struct writer *writer, const struct term *term,
                                       const struct node *last, struct traced_step *step)
 {

@@ -51,7 +51,10 @@ void term_attach(struct term *term, struct term *operand)
         term->operands[term->count++] = (struct operand){operand, 1};
 }
 
-/* An instruction that adds the same thing again is in a loop. Its passes are counted apart. */
+/*
+ * Merges two operands with the same term. If one instruction adds the same amount again, it is in a
+ * loop, and the passes are counted.
+ */
 static bool merge_operand(struct operand *old, struct operand added)
 {
     if (old->term != added.term)
@@ -104,7 +107,7 @@ static void add_to_sum(const struct terms *terms, struct term *sum, struct term 
         part.factor = times(part.factor, factor);
         fits = add_operand(&opened, part);
     }
-    /* The second of two terms that are added must find room too. */
+    /* Leave room for the second of the two terms that are being added. */
     if (fits && opened.count < MOST_OPERANDS)
         *sum = opened;
     else
@@ -239,7 +242,10 @@ static bool is_power_of_two(int64_t value)
     return value > 0 && __builtin_popcountll((uint64_t)value) == 1;
 }
 
-/* The compiler divides by shifting and masking, and adds by `or`. NULL if this is none of those. */
+/*
+ * Rewrites a shift or mask as a product, quotient or remainder, and an `or` as a sum, where the
+ * values allow it. Otherwise returns NULL.
+ */
 static struct term *as_arithmetic(struct terms *terms, enum term_kind kind, struct term *a,
                                   struct term *b)
 {

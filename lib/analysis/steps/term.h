@@ -10,7 +10,7 @@
 
 #define MOST_OPERANDS 8
 
-/* A function that is called twice is no loop. */
+/* Fewer repeats than this do not count as a loop: a function may just be called twice. */
 #define LEAST_LOOP_PASSES 3
 
 enum term_kind {
@@ -32,7 +32,7 @@ enum term_kind {
     TERM_ABS,
     TERM_WRAP,       /* its operand cut to 32 bits, which changed it */
     TERM_COMPARISON, /* of two operands, by `relation` */
-    TERM_CHOICE,     /* a constant or a truth that its operands, mostly comparisons, decided */
+    TERM_CHOICE,     /* a constant or boolean that its operands, mostly comparisons, decided */
     TERM_OTHER,      /* computed from its operands in a way that has no short notation */
 };
 
@@ -44,7 +44,7 @@ enum relation {
     RELATION_ANY = 7,
 };
 
-/* Where a term was computed. The GPU's own additions within an address have a zeroed site. */
+/* Where a term was computed. Additions within an address operand have a zeroed site. */
 struct site {
     uint64_t pc;
     const char *file; /* the program's own copy, so that equal files have equal pointers */
@@ -67,13 +67,13 @@ struct term {
     bool is_unsigned; /* of a comparison */
     bool is_address;
     bool is_real;             /* `value` has the bits of a float or, if it is wide, of a double */
-    bool thread_only;         /* it follows from the thread's place in its block alone */
+    bool thread_only;         /* it depends only on the thread's index in its block */
     enum relation relation;   /* the one that holds, if both operands are known */
     enum address_space space; /* of a load */
-    struct label name;        /* also of the constant bank that a load reads */
+    struct label name;        /* of a TERM_NAMED, or of the bank that a load reads */
     bool of_other_lane;       /* it is another thread's index, which a shuffle brought */
     struct site site;
-    const struct node *node; /* the last one that it stands for; may be NULL */
+    const struct node *node; /* the last node that it stands for; may be NULL */
     struct operand operands[MOST_OPERANDS];
     size_t count;
 
@@ -86,8 +86,8 @@ struct term {
 };
 
 /*
- * Owns terms, and lists each after its operands. Like a buffer it remembers that memory ran out, so
- * the functions that make terms never return NULL.
+ * Owns terms, and lists each after its operands. If memory runs out, `failed` is set and `spare` is
+ * returned, so the functions that make terms never return NULL.
  */
 struct terms {
     VECTOR(struct term *) list;
@@ -105,13 +105,15 @@ struct term *term_number(struct terms *terms, int64_t value);
 /* Appends an operand, unless the term has it already or is full. */
 void term_attach(struct term *term, struct term *operand);
 
-/* These simplify as a person would: x + 0 is x, 2 × (3 × x) is 6 × x, and x - 8 × (x / 8) is x % 8.
+/*
+ * These three simplify their results as a person would:
+ * x + 0 is x, 2 × (3 × x) is 6 × x, and x - 8 × (x / 8) is x % 8.
  */
 struct term *term_add(struct terms *terms, struct term *a, struct term *b);
 struct term *term_scale(struct terms *terms, struct term *term, int64_t factor);
 struct term *term_multiply(struct terms *terms, struct term *a, struct term *b);
 
-/* For the kinds from TERM_QUOTIENT to TERM_ABS, which ignores `b`. */
+/* Applies an operation from TERM_QUOTIENT to TERM_ABS. TERM_ABS ignores `b`. */
 struct term *term_apply(struct terms *terms, enum term_kind kind, struct term *a, struct term *b);
 
 /* The term as a register of 32 bits holds it: itself, or a TERM_WRAP. */
