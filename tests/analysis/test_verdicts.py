@@ -162,6 +162,21 @@ def test_blocks_do_not_count_as_finished_if_the_dump_lacks_an_sm(dump, name):
     assert (cause["verdict"], cause["alternatives"]) == (None, ["bad_pointer", "overrun"])
 
 
+@pytest.mark.parametrize("name", ["upload", "pipelined-short"])
+def test_a_pointer_that_others_used_is_not_bad_for_being_absent(dump, name):
+    before = lines("json", "--summary", dump(name))[0]
+    pointer = number(before["cause"]["base"]["value"])
+
+    def leave_its_memory_out(sections):
+        for section in map(sections.__getitem__, find(sections, "global")):
+            if 0 <= pointer - section.address < len(section.data):
+                section.address -= 1 << 40
+
+    after = summary_after(dump(name), leave_its_memory_out)
+    assert (after["cause"]["verdict"], after["cause"]["base"]["captured"]) == ("overrun", False)
+    assert number(after["address"]) >= number(before["address"])
+
+
 def buffer(address, size, freed=False):
     return {"name": "x", "address": hex(address), "size": size,
             "freed_at": "job.py:9" if freed else None}

@@ -95,6 +95,27 @@ static const char *reason_not_to_search(const struct fault *fault, const struct 
     return NULL;
 }
 
+/* If the pointer was blamed for being absent, but other accesses through it worked, starts again.
+ */
+static struct error *search_for_access(struct access_search *search)
+{
+    struct fault *fault = search->fault;
+    const struct fault before = *fault;
+    const struct cause *cause = &fault->diagnosis.cause;
+    struct error *(*const run)(struct access_search *) =
+        row_exists(&fault->place.lane) ? access_search_in_warp : access_search_in_grid;
+    TRY(run(search));
+    if (cause->verdict == VERDICT_BAD_POINTER && cause->base.capture == CAPTURE_ABSENT &&
+        !address_is_impossible(cause->base.value, fault->address_limit))
+        TRY(witnesses_clear_pointer(search->replay, &search->rules, cause->base.value,
+                                    &search->rules.pointer_was_left_out));
+    if (!search->rules.pointer_was_left_out)
+        return NULL;
+    *fault = before;
+    *search->trail = (struct trail){search->replay};
+    return run(search);
+}
+
 static struct error *diagnose_fault(struct fault *fault, struct trail *trail)
 {
     struct replay *replay = trail->replay;
@@ -117,8 +138,7 @@ static struct error *diagnose_fault(struct fault *fault, struct trail *trail)
         fault->exception == EXCEPTION_ILLEGAL_INSTRUCTION ||
         (search.instruction->second_access.kind && !exception_is_illegal_address(fault->exception));
     TRY(address_rules_read(&search.rules, &fault->place));
-    TRY(row_exists(&fault->place.lane) ? access_search_in_warp(&search)
-                                       : access_search_in_grid(&search));
+    TRY(search_for_access(&search));
     TRY(plain_cause_of_access(fault, replay, search.instruction));
     diagnosis->cause.memory_has_changed = replay->warp.memory.has_changed;
     verdict_conclude(&diagnosis->cause);

@@ -47,9 +47,10 @@ struct address_rules {
     const struct dump *dump;
     uint64_t exception;
     uint64_t address_limit;
-    unsigned size;    /* of the access */
-    bool needs_proof; /* the exception may be about something else than this address */
-    bool has_memory;  /* the dump is whole, and shows where memory was mapped */
+    unsigned size;             /* of the access */
+    bool needs_proof;          /* the exception may be about something else than this address */
+    bool has_memory;           /* the dump is whole, and shows where memory was mapped */
+    bool pointer_was_left_out; /* the access is through a valid pointer, whose memory is absent */
     struct windows windows;
     uint64_t shared_size;             /* 0 if unknown */
     uint64_t local_start, local_size; /* the part of a lane's local memory that the dump holds */

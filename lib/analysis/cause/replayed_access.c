@@ -92,7 +92,8 @@ struct error *candidates_collect(struct replay *replay, const struct address_rul
     candidates->incomplete = replay->unfollowed & lanes || !replay->check.present;
     EACH_LANE_IN (lane, lanes & replay->check.present)
         candidates->incomplete |= replay->check.lanes[lane].open_ended;
-    TRY(absent_is_unmapped(replay, &candidates->absent_is_unmapped));
+    if (!rules->pointer_was_left_out)
+        TRY(absent_is_unmapped(replay, &candidates->absent_is_unmapped));
     for (size_t pass = 0; pass < replay->passes.count && !candidates->settled; pass++) {
         struct warp_accesses warp;
         TRY(replayed_accesses_read(replay, rules, pass, &warp));

@@ -16,7 +16,8 @@
 struct hearing {
     struct replay *replay; /* of the witness in turn */
     const struct address_rules *rules;
-    const struct cause *cause;
+    uint64_t pointer;
+    uint64_t reach; /* only an access within so many bytes after the pointer counts */
     struct warp_identity faulting; /* thread 0 of block 0 if that warp has exited */
     bool faulting_is_resident;
     struct residents residents;
@@ -74,7 +75,7 @@ static struct error *run_resident(struct hearing *hearing, const struct resident
 
 /* How an access stands to the cause's pointer. */
 struct use {
-    bool of_pointer; /* it went through the pointer, and to somewhere before the bad address */
+    bool of_pointer; /* it went through the pointer, and is within reach */
     bool has_offset;
     uint64_t offset;
 };
@@ -92,19 +93,17 @@ static struct error *find_tensor_use(struct hearing *hearing, const struct first
     TRY(replayed_accesses_read(replay, hearing->rules, 0, &warp));
     /* A box that lies outside its tensor touches no memory at all. */
     if (warp.count && warp.lanes[0].knowledge == KNOW_ADDRESS && warp.lanes[0].certain)
-        *use = (struct use){base.value == hearing->cause->base.value, true,
-                            warp.lanes[0].address - base.value};
+        *use =
+            (struct use){base.value == hearing->pointer, true, warp.lanes[0].address - base.value};
     return NULL;
 }
 
 static struct error *find_use(struct hearing *hearing, const struct first_access *access,
                               struct use *use)
 {
-    const struct cause *cause = hearing->cause;
-    const uint64_t limit =
-        cause->has_offset && cause->offset > 0 ? (uint64_t)cause->offset : LARGEST_BUFFER;
+    const uint64_t limit = hearing->reach;
     const bool known = pair_is_known(access->address);
-    *use = (struct use){false, known, known ? pair_bits(access->address) - cause->base.value : 0};
+    *use = (struct use){false, known, known ? pair_bits(access->address) - hearing->pointer : 0};
     if (access->instruction->operation == OP_TENSOR_COPY) {
         TRY(find_tensor_use(hearing, access, use));
     } else if (use->offset < limit) {
@@ -113,9 +112,12 @@ static struct error *find_use(struct hearing *hearing, const struct first_access
         struct read_value read;
         TRY(slice_of(&hearing->replay->warp.graph, access->address, &slice));
         TRY(source_of_address(hearing->replay, &slice, &base, &read));
-        use->of_pointer = base.known && base.value == cause->base.value;
+        use->of_pointer = base.known && base.value == hearing->pointer;
     }
-    use->of_pointer &= use->offset < limit;
+    /* Memory that the dump holds is not that of a pointer which it lacks, but has taken its place.
+     */
+    use->of_pointer &= use->offset < limit &&
+                       !dump_region_at(hearing->rules->dump, hearing->pointer + use->offset);
     return NULL;
 }
 
@@ -219,7 +221,7 @@ static struct error *highest_candidate(struct hearing *hearing, const struct res
                                        uint64_t *highest)
 {
     struct replay *replay = hearing->replay;
-    const uint64_t pointer = hearing->cause->base.value;
+    const uint64_t pointer = hearing->pointer;
     struct candidates candidates;
     struct cause cause = {.space = SPACE_GLOBAL};
     *highest = 0;
@@ -250,7 +252,7 @@ static bool has_brought_data(const struct hearing *hearing, const struct first_a
 /* Whether a warp of the first block has accessed the pointer's own page, and got nothing back. */
 static struct error *first_block_is_stuck(struct hearing *hearing, bool *stuck)
 {
-    const uint64_t in_page = PAGE_BYTES - hearing->cause->base.value % PAGE_BYTES;
+    const uint64_t in_page = PAGE_BYTES - hearing->pointer % PAGE_BYTES;
     *stuck = false;
     VECTOR_EACH (resident, &hearing->residents.warps) {
         if (resident->block || !goes_on(hearing))
@@ -282,7 +284,7 @@ static bool has_faulted_everywhere(const struct hearing *hearing)
  */
 static struct error *hear_faulted_warps(struct hearing *hearing)
 {
-    const uint64_t pointer = hearing->cause->base.value;
+    const uint64_t pointer = hearing->pointer;
     uint64_t number = 0, least = UINT64_MAX, most = 0;
     VECTOR_EACH (resident, &hearing->residents.warps) {
         uint64_t highest = 0;
@@ -306,30 +308,55 @@ static struct error *hear_faulted_warps(struct hearing *hearing)
     return NULL;
 }
 
+/* Hears those witnesses that can show the pointer to be valid. Without a launch, there are none. */
+static struct error *hear_for_pointer(const struct replay *faulting, struct hearing *hearing)
+{
+    static struct error *(*const rounds[])(struct hearing *) = {
+        hear_faulting_warp, hear_clean_warps, hear_finished_blocks};
+    const struct place *place = &faulting->view.place;
+    const struct launch_size *launch = &faulting->warp.constants.launch;
+    if (!exception_is_illegal_address(hearing->rules->exception) || !launch->has_grid ||
+        !launch->grid[0] || !launch->grid[1] || !launch->grid[2])
+        return NULL;
+    hearing->work_left = MOST_WORK;
+    hearing->faulting_is_resident = faulting->check.present;
+    if (hearing->faulting_is_resident)
+        hearing->faulting = faulting->warp.identity;
+    TRY(residents_read(place, launch, faulting->target, &hearing->residents));
+    TRY(replay_open(faulting->view.program, place, faulting->code.module, faulting->target,
+                    TARGET_ACCESS, &hearing->replay));
+    /* What memory holds may have changed since other warps read it, and nothing checks them. */
+    hearing->replay->warp.memory.ignores_dump = true;
+    for (size_t i = 0; i < COUNT_OF(rounds) && goes_on(hearing); i++)
+        TRY(rounds[i](hearing));
+    return NULL;
+}
+
 struct error *witnesses_hear(const struct replay *faulting, const struct address_rules *rules,
                              struct cause *cause)
 {
-    static struct error *(*const rounds[])(struct hearing *) = {
-        hear_faulting_warp, hear_clean_warps, hear_finished_blocks, hear_faulted_warps};
-    const struct place *place = &faulting->view.place;
-    const struct launch_size *launch = &faulting->warp.constants.launch;
-    if (cause->verdict || !(cause->open & verdict_bit(VERDICT_BAD_POINTER)) ||
-        !exception_is_illegal_address(rules->exception) || !launch->has_grid || !launch->grid[0] ||
-        !launch->grid[1] || !launch->grid[2])
+    if (cause->verdict || !(cause->open & verdict_bit(VERDICT_BAD_POINTER)))
         return NULL;
+    const bool bounded = cause->has_offset && cause->offset > 0;
     SCOPED(hearing_release)
-    struct hearing hearing = {.rules = rules, .cause = cause, .work_left = MOST_WORK};
-    hearing.faulting_is_resident = faulting->check.present;
-    if (hearing.faulting_is_resident)
-        hearing.faulting = faulting->warp.identity;
-    TRY(residents_read(place, launch, faulting->target, &hearing.residents));
-    TRY(replay_open(faulting->view.program, place, faulting->code.module, faulting->target,
-                    TARGET_ACCESS, &hearing.replay));
-    /* What memory holds may have changed since other warps read it, and nothing checks them. */
-    hearing.replay->warp.memory.ignores_dump = true;
-    for (size_t i = 0; i < COUNT_OF(rounds) && goes_on(&hearing); i++)
-        TRY(rounds[i](&hearing));
+    struct hearing hearing = {.rules = rules,
+                              .pointer = cause->base.value,
+                              .reach = bounded ? (uint64_t)cause->offset : LARGEST_BUFFER};
+    TRY(hear_for_pointer(faulting, &hearing));
+    if (goes_on(&hearing))
+        TRY(hear_faulted_warps(&hearing));
     if (hearing.evidence)
         verdict_settle(cause, hearing.evidence, hearing.valid_bytes);
+    return NULL;
+}
+
+struct error *witnesses_clear_pointer(const struct replay *faulting,
+                                      const struct address_rules *rules, uint64_t pointer,
+                                      bool *cleared)
+{
+    SCOPED(hearing_release)
+    struct hearing hearing = {.rules = rules, .pointer = pointer, .reach = LARGEST_BUFFER};
+    TRY(hear_for_pointer(faulting, &hearing));
+    *cleared = hearing.evidence;
     return NULL;
 }

@@ -12,3 +12,8 @@
  */
 struct error *witnesses_hear(const struct replay *faulting, const struct address_rules *rules,
                              struct cause *cause);
+
+/* Whether a pointer whose memory the dump lacks is valid all the same: the driver left it out. */
+struct error *witnesses_clear_pointer(const struct replay *faulting,
+                                      const struct address_rules *rules, uint64_t pointer,
+                                      bool *cleared);
