@@ -22,8 +22,7 @@ static bool is_transparent(const struct debug_entry *member)
     return !member->name || member_is_base(member);
 }
 
-/* Moves `*place` to its member of this name. A bit field has no offset in bytes, and is left out.
- */
+/* Moves `*place` to the member with this name. Bit fields are skipped: they have no byte offset. */
 static bool enter_member(struct search *search, const char *name, size_t length,
                          struct type_place *place)
 {
