@@ -11,8 +11,6 @@
 
 static _Noreturn void clean_up_after_parent(const char *path, int lifeline)
 {
-    /* In a session of its own, the cleaner is spared by Ctrl-C and by a kill of the group. */
-    setsid();
     char byte;
     while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
         continue;
@@ -32,7 +30,11 @@ static struct error *start_cleaner(struct scratch_tree *tree)
         close(tree->lifeline);
         clean_up_after_parent(tree->path, read_end);
     }
-    return tree->cleaner < 0 ? error_system("cannot start a process") : NULL;
+    if (tree->cleaner < 0)
+        return error_system("cannot start a process");
+    /* In a process group of its own, the cleaner survives Ctrl-C and a kill of our group. */
+    setpgid(tree->cleaner, tree->cleaner);
+    return NULL;
 }
 
 struct error *scratch_tree_create(struct scratch_tree **created)
