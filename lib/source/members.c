@@ -8,6 +8,29 @@
 #include "source/other_file.h"
 #include "source/split_folder.h"
 
+/*
+ * Sets `*found` to the first offset from `start` on at which a dump or a pack starts. Compressed
+ * data has a short magic number, which counts only if nothing but zeros comes before it.
+ */
+static struct error *find_next_dump(struct source *source, uint64_t start, uint64_t *found)
+{
+    uint8_t data[KIB(32) + ELF_HEADER_SIZE];
+    bool only_zeros = true;
+    for (; start < source->size && !*found; start += KIB(32)) {
+        const size_t size = min_u64(source->size - start, sizeof data);
+        TRY(source_read(source, start, data, size));
+        const size_t searched = bytes_are_zero(data, size) ? 0 : min_u64(size, KIB(32));
+        for (size_t at = 0; at < searched && !*found; at++) {
+            const struct bytes rest = {data + at, size - at};
+            if (elf_starts_dump(rest) || input_is_container(rest) ||
+                (only_zeros && stream_is_compressed(rest)))
+                *found = start + at;
+            only_zeros &= !data[at];
+        }
+    }
+    return NULL;
+}
+
 /* `cat a b` and `>>` put a second dump behind the first one's section table. */
 static struct error *check_nothing_follows(struct source *source)
 {
@@ -18,19 +41,14 @@ static struct error *check_nothing_follows(struct source *source)
     /* Whoever reads the dump will say what is wrong with it. */
     if (error || end >= source->size)
         return error_is(error, ERROR_MEMORY) ? TAKE(error) : NULL;
-    uint8_t data[KIB(4)];
-    const size_t size = min_u64(source->size - end, sizeof data);
-    TRY(source_read(source, end, data, size));
-    for (size_t at = 0; at < size; at++) {
-        const struct bytes rest = {data + at, size - at};
-        if (elf_starts_dump(rest) || input_is_container(rest) ||
-            (!at && stream_is_compressed(rest)))
-            return error_new(ERROR_STORAGE,
-                             "a second dump follows the first, and was not read; `tail -c +%" PRIu64
-                             "` of the plain file gives it",
-                             end + at + 1);
-    }
-    return NULL;
+    uint64_t next = 0;
+    TRY(find_next_dump(source, end, &next));
+    if (!next)
+        return NULL;
+    return error_new(ERROR_STORAGE,
+                     "a second dump follows the first, and was not read; `tail -c +%" PRIu64
+                     "` of the plain file gives it",
+                     next + 1);
 }
 
 struct error *dump_visit(const struct dump_visitor *visitor, const char *path,

@@ -76,7 +76,7 @@ def test_joined_zips_are_trouble(tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("between", [b"", b"\n"])
+@pytest.mark.parametrize("between", [b"", b"\n", bytes(32760), LOG], ids=len)
 def test_two_dumps_in_one_file(tmp_path, form, between):
     message = trouble_with(tmp_path, "dump", FORMS[form](DUMP + between) + FORMS[form](DUMP))
     assert f"`tail -c +{len(DUMP + between) + 1}`" in message
