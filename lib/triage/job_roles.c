@@ -112,6 +112,7 @@ static struct error *take_census(const struct job_view *job, struct census *cens
 {
     const struct job_group *usual = NULL;
     census->any_missing = rank_set_count(&job->missing) > job->unranked;
+    census->has_every_rank = job->world_size > 1 && rank_set_count(&job->ranks) >= job->world_size;
     VECTOR_EACH (group, &job->groups) {
         const struct report *report = group->report;
         const uint64_t size = job_group_size(group);
@@ -177,9 +178,11 @@ static enum standing standing_of(const struct census *census, const struct job_g
         return busy_standing(census, group);
     if (group->report->kind == CRASH_UNKNOWN)
         return STANDING_UNKNOWN;
+    const bool is_bystander = census->has_every_rank && !group->ranks.count;
     if (group->report->kind == CRASH_IDLE)
-        return census->any_first || is_few(census->busy, census->idle) ? STANDING_IDLE
-                                                                       : STANDING_AWAITED_IDLE;
+        return is_bystander || census->any_first || is_few(census->busy, census->idle)
+                   ? STANDING_IDLE
+                   : STANDING_AWAITED_IDLE;
     if (!census->any_first)
         return STANDING_FAILED_AFTER_TIMEOUT;
     return group->role == ROLE_FIRST ? STANDING_FIRST : STANDING_FAILED;

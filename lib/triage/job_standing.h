@@ -28,6 +28,7 @@ struct census {
     uint64_t usual_size;
     uint64_t busy, idle, timed_out; /* `busy` includes `timed_out` */
     bool any_first, any_missing;
+    bool has_every_rank; /* so a process without a rank is only a bystander, such as a launcher */
 };
 
 /* Sets the group's `reason`. The job's groups must be sorted. */

@@ -39,9 +39,20 @@ static bool overlap(const name_list *a, const name_list *b)
     return false;
 }
 
+/*
+ * A report of release 1.0 or 1.1 shows no waits. Its launch is then all that can tell its hang from
+ * another hang of the same kernel.
+ */
+static bool may_be_another_hang(const struct traits *a, const struct traits *b)
+{
+    return !a->of[TRAIT_WAITS] != !b->of[TRAIT_WAITS] && a->launch.text[0] && b->launch.text[0] &&
+           !traits_launch_alike(a, b);
+}
+
 bool traits_agree(const struct traits *a, const struct traits *b)
 {
     return a->is_unidentified == b->is_unidentified && traits_difference(a, b) == TRAIT_COUNT &&
+           !may_be_another_hang(a, b) &&
            (overlap(&a->signatures, &b->signatures) || overlap(&a->signatures, &b->if_inlined) ||
             overlap(&a->if_inlined, &b->signatures));
 }

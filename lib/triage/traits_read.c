@@ -161,7 +161,11 @@ static struct error *add_report(struct reader reader, const struct report *repor
     if (crash_kind_is_a_stop(report->kind))
         return add_stop(reader, report);
     /* A dump that is cut short shows only some of the waits. */
-    return report->problem ? NULL : add_waits(reader, &report->hang);
+    if (report->problem)
+        return NULL;
+    /* Each rank of one hang in NCCL may have stopped at another place within the collective. */
+    const bool only_in_collective = report->collective.name.text[0] && report->running.count <= 1;
+    return only_in_collective ? NULL : add_waits(reader, &report->hang);
 }
 
 struct error *traits_of_report(const struct report *report, struct string_pool *pool,

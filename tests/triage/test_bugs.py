@@ -10,10 +10,10 @@ import pytest
 
 from support import old_releases
 from support.cubins import cubin, faulting_warp
-from support.dump_builder import Block, build
+from support.dump_builder import Block, Warp, build
 from support.histories import Fleet, bugs_in
 from support.pages import samples
-from support.rank_dumps import in_function
+from support.rank_dumps import in_function, in_kernel
 from support.tools import TESTDATA, WILD, lines, run
 from support.waiting_dumps import FLAG, built, dump_of, warp_at
 
@@ -89,6 +89,24 @@ def test_a_known_summary_tells_two_hangs_of_one_kernel_apart(sample):
     known = run("json", "--summary", sample("stall-bytes")).stdout
     for name, status in ("stall-bytes", 0), ("stall-bytes-light", 0), ("stall-arrivals", 1):
         run("triage", sample(name), "--known", "-", input=known, status=status)
+
+
+def test_a_report_without_waits_knows_only_a_hang_that_was_launched_alike(sample):
+    (summary,) = lines("json", "--summary", sample("stall-bytes"))
+    known = json.dumps({key: summary[key] for key in summary.keys() - {"hang", "waits"}}).encode()
+    for name, status in ("stall-bytes", 0), ("stall-bytes-light", 0), ("stall-arrivals", 1):
+        run("triage", sample(name), "--known", "-", input=known, status=status)
+
+
+def test_ranks_at_different_places_of_one_collective_are_one_bug(tmp_path):
+    def rank(barrier_scope):
+        warp = Warp()
+        warp.barrier_scope = barrier_scope
+        return in_kernel("ncclDevKernel_AllReduce_Sum_bf16_RING_LL", warp, driver=590)
+
+    known, tonight = written(tmp_path, a=rank(3), b=rank(4))
+    assert len({row["wait"] for row in lines("json", "--table", "waits", known, tonight)}) == 2
+    judged(tmp_path, [known], [tonight], status=0)
 
 
 def test_a_hang_is_known_in_a_debug_build(tmp_path):

@@ -156,3 +156,8 @@ def test_what_may_be_another_attempt_proves_no_order(job, second, labels):
     job.add(fault(), host="a", **labels[0]).add(trap(), second=second, host="a", **labels[1])
     for group in job.lines():
         assert not group["order_proved"] and "may be of different attempts" in group["reason"]
+
+
+def test_an_idle_process_is_not_awaited_if_every_rank_is_there(job):
+    job.add(spinning(), range(4), world_size=4).add(idle())
+    assert job.roles() == [("waiting", [0, 1, 2, 3]), ("idle", [])]
