@@ -64,6 +64,15 @@ def test_files_that_fit_equally_are_not_shown(report, tmp_path):
         "./a/scatter.cu (is not shown, because another file of that name fits as well)"]
 
 
+def test_files_of_one_size_are_rivals_only_if_they_differ(report, tmp_path):
+    put(tmp_path / "a/scatter.cu")
+    put(tmp_path / "b/scatter.cu")
+    assert len(report("--source", ".")) > 1
+    put(tmp_path / "b/scatter.cu", SOURCE.swapcase())
+    assert report("--source", ".") == [
+        "./a/scatter.cu (is not shown, because another file of that name fits as well)"]
+
+
 @pytest.mark.parametrize("data, time, remark", [
     (SOURCE + b"\n", 1, "may have changed since the build: its size differs"),
     (SOURCE, 2**31 - 1, "has the size that was built, but is newer, and so may have changed"),

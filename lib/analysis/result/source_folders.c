@@ -107,6 +107,22 @@ static size_t merit_of(const struct source_file *file, const struct found_source
                                (same_size ? MOST_SHARED_NAMES : 0);
 }
 
+/* A build folder often has copies of the sources, and equal files are no rivals. */
+static bool have_equal_contents(const struct found_source *a, const struct found_source *b)
+{
+    const uint64_t size = (uint64_t)a->status.st_size;
+    bool equal = a->status.st_size == b->status.st_size && size <= LARGEST_SOURCE_FILE;
+    for (uint64_t at = 0; equal && at < size; at += KIB(16)) {
+        uint8_t of_a[KIB(16)], of_b[KIB(16)];
+        const size_t count = min_u64(sizeof of_a, size - at);
+        OWNED(error_free)
+        struct error *error =
+            file_read_at(a->fd, at, of_a, count) ?: file_read_at(b->fd, at, of_b, count);
+        equal = !error && memcmp(of_a, of_b, count) == 0;
+    }
+    return equal;
+}
+
 static struct error *consider(const struct source_folder *folder, const char *relative,
                               const struct source_file *file, struct found_source *best)
 {
@@ -123,8 +139,8 @@ static struct error *consider(const struct source_folder *folder, const char *re
     if (found.fd < 0 || fstat(found.fd, &found.status) < 0)
         return NULL;
     if (merit_of(file, &found) <= merit_of(file, best)) {
-        best->has_rival |= merit_of(file, &found) == merit_of(file, best) &&
-                           found.status.st_size != best->status.st_size;
+        best->has_rival |=
+            merit_of(file, &found) == merit_of(file, best) && !have_equal_contents(&found, best);
         return NULL;
     }
     TRY(folder->path ? path_join(&found.path, folder->path, relative, "")

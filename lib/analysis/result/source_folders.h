@@ -5,6 +5,8 @@
 
 #include <sys/stat.h>
 
+#define LARGEST_SOURCE_FILE MIB(16)
+
 struct found_source {
     int fd;     /* negative if nothing was found */
     char *path; /* as it is shown to the user */

@@ -2,7 +2,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define LARGEST_SOURCE_FILE MIB(16)
 #define LONGEST_LINE 1000
 #define TAB "    "
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
