@@ -144,12 +144,14 @@ static void read_query(struct query *query)
 }
 
 static struct error *resolve_in_dump(struct thread_view *view, const char *location,
-                                     struct target *target, bool *is_name)
+                                     const struct element_type *type, struct target *target,
+                                     bool *is_name)
 {
     SCOPED(locator_release) struct locator locator = {0};
     *is_name = true;
     TRY(locator_parse(location, &locator));
     *is_name = locator.kind == LOCATOR_SYMBOL;
+    locator.element_size = type ? type->size : 0;
     return target_resolve(view, &locator, target);
 }
 
@@ -160,7 +162,8 @@ static struct error *resolve(struct thread_view *view, const struct query *query
     bool is_name;
     const bool prefixed = text_after(query->location, BUFFER_PREFIX);
     OWNED(error_free)
-    struct error *unknown = resolve_in_dump(view, query->location, &subject->target, &is_name);
+    struct error *unknown =
+        resolve_in_dump(view, query->location, query->type, &subject->target, &is_name);
     if (unknown && unknown->kind != ERROR_USAGE)
         return TAKE(unknown);
     if (is_name || given.where || given.buffers)

@@ -19,7 +19,8 @@ struct locator {
     uint64_t number; /* of a parameter or a bank */
     bool inside;     /* the pointer is not the parameter, but lies `position` bytes into it */
     uint64_t position;
-    uint64_t offset; /* from the named thing, or from the start of the address space */
+    uint64_t offset;       /* from the named thing, or from the start of the address space */
+    unsigned element_size; /* from --type, for an index in `path`; the parser leaves it 0 */
 };
 
 struct error *locator_parse(const char *text, struct locator *locator);

@@ -106,7 +106,7 @@ static struct error *resolve_param(const struct thread_view *view, const struct 
             param->ordinal, param->size, plural(param->size), param->value,
             param->size > sizeof(uint64_t) ? "; param:N@BYTE follows a pointer within it" : "");
     struct param_place place;
-    TRY(param_path_follow(view, param, locator->path ?: "", &place));
+    TRY(param_path_follow(view, param, locator->path ?: "", locator->element_size, &place));
     target->address = place.address;
     if (place.scalar.name && locator->offset % place.scalar.size == 0)
         target->type = element_type_named(place.scalar.name);

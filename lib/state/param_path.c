@@ -3,6 +3,7 @@
 #include "code/dwarf/types.h"
 
 #include <dwarf.h>
+#include <errno.h>
 
 /* A value with a longer path is named by its parameter's number, to leave room for an offset. */
 #define LONGEST_NAMED_LOCATION 44
@@ -84,6 +85,7 @@ struct error *param_name_at(const struct thread_view *view, uint64_t offset, uns
 struct path_walk {
     const struct thread_view *view;
     const struct param *param;
+    unsigned element_size; /* to use where the dump gives none; or 0 */
     bool in_memory;
     struct param_place place;
 };
@@ -153,16 +155,22 @@ static uint64_t size_of_place(const struct param_place *place)
 static struct error *enter_pointed_element(struct path_walk *walk, const char **path)
 {
     char *end;
-    const uint64_t index = (uint64_t)strtoll(*path + 1, &end, 10);
+    errno = 0;
+    const int64_t index = strtoll(*path + 1, &end, 10);
+    const bool index_fits = !errno;
     if (end == *path + 1 || *end != ']')
         return error_new(ERROR_USAGE, "'%s' starts with no index", *path);
     TRY(follow_pointer(walk));
-    if (!size_of_place(&walk->place))
+    const uint64_t size = size_of_place(&walk->place) ?: walk->element_size;
+    if (!size)
         return error_new(ERROR_USAGE,
-                         "the size of an element is unknown; give the offset in "
+                         "the size of an element is unknown; give --type, or the offset in "
                          "bytes, as in param:%" PRIu32 "+64",
                          walk->param->ordinal);
-    walk->place.address += index * size_of_place(&walk->place);
+    int64_t offset;
+    if (!index_fits || __builtin_mul_overflow(index, size, &offset))
+        return error_new(ERROR_USAGE, "the index in '%s' lies outside the address space", *path);
+    walk->place.address += (uint64_t)offset;
     *path = end + 1;
     return NULL;
 }
@@ -211,9 +219,9 @@ static struct error *walk_path(struct path_walk *walk, const char *path)
 }
 
 struct error *param_path_follow(const struct thread_view *view, const struct param *param,
-                                const char *path, struct param_place *place)
+                                const char *path, unsigned element_size, struct param_place *place)
 {
-    struct path_walk walk = {view, param};
+    struct path_walk walk = {view, param, element_size};
     TRY(walk_path(&walk, path));
     if (!walk.in_memory)
         TRY(follow_pointer(&walk));

@@ -32,10 +32,11 @@ struct param_place {
 /*
  * Follows a path such as ".rows[2].cells", "[19]" or "->next" from a parameter. If the path ends
  * inside the parameter itself, as "" does, it must end at a pointer, and the result is that
- * pointer's target.
+ * pointer's target. `element_size` is for a pointer whose type the dump does not give, and may be
+ * 0.
  */
 struct error *param_path_follow(const struct thread_view *view, const struct param *param,
-                                const char *path, struct param_place *place);
+                                const char *path, unsigned element_size, struct param_place *place);
 
 /*
  * Names the `size` bytes at `address` as an element, such as "param:rows[19]" or

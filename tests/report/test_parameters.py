@@ -68,6 +68,9 @@ def test_a_pointer_of_unknown_type_has_no_elements(mistake):
     dump = mistake("paged-table")
     assert summary(dump)["cause"]["inputs"][0]["element"] is None
     assert b"size of an element is unknown" in run("mem", dump, "param:2[43]", status=2).stderr
+    assert values(dump, "param:2[43]", "--type", "i32", "--count", 1) == [0x7f7f7f7f]
+    wraps = run("mem", dump, f"param:2[{2**62 + 43}]", "--type", "i32", status=2)
+    assert b"outside the address space" in wraps.stderr
     assert b"members need a -G build" in run("mem", dump, "param:2->next", status=2).stderr
 
 
