@@ -8,6 +8,7 @@ import pytest
 from support.buffer_files import write_buffers
 from support.cubins import cubin, summarise
 from support.dump_builder import Region, assemble, disassemble, find
+from support.injection import each_failure, startup_allocations
 from support.launch_dumps import BUFFER, launch
 from support.tools import CORPUS, TESTDATA, lines, run, sweep
 from support.truths import declines, extracted, judge_folder, number
@@ -225,3 +226,13 @@ def test_the_exceptions_that_name_a_stack_overflow(dump, exception):
 def test_an_address_that_comes_from_no_pointer_still_has_a_cause(sample, name):
     assert cause_of(sample(name))["text"] == ("loads from 0x1014, which could not be traced to a "
                                               "pointer")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["descriptor-short.light", "pdl-early-load/full",
+                                  "candidates/light"])
+def test_a_failed_allocation_changes_no_verdict(dump, name):
+    words = "json", "--summary", "-T1", dump(name)
+    expected = run(*words).stdout
+    for result in each_failure("alloc", *words, first=startup_allocations(), step=7):
+        assert result.stdout == expected or (result.returncode == 2 and b"memory" in result.stderr)

@@ -137,6 +137,7 @@ struct error *explain_verdict(struct trail *trail, const struct candidates *cand
     return judge_access(trail, candidates, candidate, &slice, &index, cause);
 }
 
+/* The index of an overflow is in order. It comes first only if a buffers file may yet blame it. */
 static struct read_value value_at_fault(const struct trail *trail, struct read_value index,
                                         const struct cause *cause)
 {

@@ -51,7 +51,8 @@ static bool index_betrays_itself(const struct cause *cause)
     }
 }
 
-bool index_is_at_fault(const struct cause *cause, const struct address_rules *rules)
+/* Whether the access would have been in order without the index. */
+static bool index_is_at_fault(const struct cause *cause, const struct address_rules *rules)
 {
     const struct cause_index *index = &cause->index;
     const uint64_t rest = (uint64_t)index->rest, distance = magnitude(index->distance);

@@ -14,9 +14,6 @@ void verdict_choose(struct cause *cause, const struct candidates *candidates, bo
 /* The verdict when the pointer is known, but not how the offset was computed. */
 enum verdict verdict_of_pointer(const struct cause *cause, const struct candidates *candidates);
 
-/* Whether the access would have been in order without the cause's index. */
-bool index_is_at_fault(const struct cause *cause, const struct address_rules *rules);
-
 /* Blames an unknown index where the dump holds the pointer's memory, and nothing else is open. */
 void verdict_conclude(struct cause *cause);
 
