@@ -1,4 +1,5 @@
-/* Compares a replay with the registers that the dump recorded, wherever the warp may have stopped.
+/*
+ * Compares a replay with the registers that the dump recorded, wherever the warp may have stopped.
  */
 #pragma once
 

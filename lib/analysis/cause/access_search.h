@@ -1,4 +1,5 @@
-/* Finds which thread's access raised a fault, and at what address. For analysis/cause/diagnosis.c.
+/*
+ * Finds which thread's access raised a fault, and at what address. For analysis/cause/diagnosis.c.
  */
 #pragma once
 

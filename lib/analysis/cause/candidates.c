@@ -201,7 +201,8 @@ static bool may_start_before_a_buffer(const struct candidates *candidates)
     return false;
 }
 
-/* Shared memory ends somewhere, so if any access to the block's own is out of range, the last is.
+/*
+ * Shared memory ends somewhere, so if any access to the block's own is out of range, the last is.
  */
 static bool runs_past_shared_memory(const struct candidates *candidates)
 {

@@ -95,7 +95,8 @@ static const char *reason_not_to_search(const struct fault *fault, const struct 
     return NULL;
 }
 
-/* If the pointer was blamed for being absent, but other accesses through it worked, starts again.
+/*
+ * If the pointer was blamed for being absent, but other accesses through it worked, starts again.
  */
 static struct error *search_for_access(struct access_search *search)
 {

@@ -19,7 +19,8 @@ static bool is_element(const struct cause_input *input)
            (type->class == ELEMENT_SIGNED || input->value >= 0);
 }
 
-/* What a value looks like; empty if nothing. An index that the code takes as unsigned is given so.
+/*
+ * What a value looks like; empty if nothing. An index that the code takes as unsigned is given so.
  */
 static struct label look_of(int64_t value, unsigned size, enum likeness likeness)
 {

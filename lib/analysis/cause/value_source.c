@@ -4,7 +4,8 @@
 #include "state/banks.h"
 #include "state/param_path.h"
 
-/* Added to a value to see whether an address follows. It changes both words, and keeps alignment.
+/*
+ * Added to a value to see whether an address follows. It changes both words, and keeps alignment.
  */
 #define TRIAL_STEP (GIB(4) + MIB(2))
 

@@ -1,4 +1,5 @@
-/* Names the kind of a bad access from what was measured. doc/internals/inference.md has the rules.
+/*
+ * Names the kind of a bad access from what was measured. doc/internals/inference.md has the rules.
  */
 #pragma once
 

@@ -40,7 +40,8 @@ static struct error *replay_warp(struct evidence *evidence)
                : NULL;
 }
 
-/* The warp did fault. So if today's memory leads to no bad address, it is not what the warp read.
+/*
+ * The warp did fault. So if today's memory leads to no bad address, it is not what the warp read.
  */
 static bool memory_explains_nothing(const struct evidence *evidence)
 {

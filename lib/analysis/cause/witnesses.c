@@ -215,7 +215,8 @@ static struct error *hear_finished_blocks(struct hearing *hearing)
     return NULL;
 }
 
-/* The highest address at which a warp may have faulted; 0 if unknown, or not through the pointer.
+/*
+ * The highest address at which a warp may have faulted; 0 if unknown, or not through the pointer.
  */
 static struct error *highest_candidate(struct hearing *hearing, const struct resident *resident,
                                        uint64_t *highest)
@@ -280,7 +281,8 @@ static bool has_faulted_everywhere(const struct hearing *hearing)
            started_blocks(hearing) == hearing->residents.blocks;
 }
 
-/* The first warps that faulted bound the buffer's end, and the last shows how far the kernel goes.
+/*
+ * The first warps that faulted bound the buffer's end, and the last shows how far the kernel goes.
  */
 static struct error *hear_faulted_warps(struct hearing *hearing)
 {

@@ -8,7 +8,8 @@
 #include "analysis/cause/lane_access.h"
 #include "replay/replay.h"
 
-/* Narrows the cause's open verdicts. `faulting` is the replay that found it, and is left as it is.
+/*
+ * Narrows the cause's open verdicts. `faulting` is the replay that found it, and is left as it is.
  */
 struct error *witnesses_hear(const struct replay *faulting, const struct address_rules *rules,
                              struct cause *cause);
