@@ -1,4 +1,4 @@
-/* An opened dump: its sections, and the tree that their links make. For one thread at a time. */
+/* An opened dump: its sections, and the tree that their links form. It is not thread-safe. */
 #pragma once
 
 #include "dump/layout.h"
@@ -60,8 +60,9 @@ struct dump {
     enum dump_status status;
     uint64_t missing_bytes; /* of a truncated dump: at least this many */
     /*
-     * The bytes that its storage has lost, which dump_holds denies. They make the dump "damaged" to
-     * the user, but leave `status` alone: all that its sections say is still true.
+     * The ranges that the dump's storage has lost; dump_holds returns false for them. They make the
+     * dump "damaged" to the user, but do not change `status`, because all that the remaining
+     * sections say is still true.
      */
     extent_list holes;
     struct buffer problem; /* what is wrong, if anything */
@@ -78,7 +79,9 @@ struct section {
     bool usable;         /* false if it was left out of the tree as bad */
 };
 
-/* Starts on a dump. Either dump_read_sections or a salvage must follow. */
+/*
+ * Creates a dump that borrows `source` and `layout`. Next call dump_read_sections, or salvage it.
+ */
 struct error *dump_create(struct source *source, const struct layout *layout,
                           struct dump **created);
 
@@ -94,7 +97,7 @@ DEFINE_OWNED(dump_close, struct dump)
 /* Records something wrong. The first few problems are spelled out, and the rest counted. */
 void dump_report(struct dump *dump, enum dump_status status, const char *format, ...) PRINTF(3, 4);
 
-/* Lists the bytes that the source has known from the start to be lost, if there are any. */
+/* If the source knew of lost bytes when it was opened, records them in `dump->holes`. */
 struct error *dump_note_loss(struct dump *dump);
 
 /*
@@ -103,7 +106,7 @@ struct error *dump_note_loss(struct dump *dump);
  */
 struct error *dump_find_holes(struct dump *dump, struct error *error);
 
-/* Tells the listener of a detail that cannot be given. The dump's status stays as it is. */
+/* Tells the listener that some detail is unavailable. The dump's status does not change. */
 static inline void dump_note(const struct dump *dump, const char *note)
 {
     if (dump->listener.hear)
@@ -116,7 +119,7 @@ const char *dump_status_name(const struct dump *dump);
 /* What is wrong, or NULL. */
 const char *dump_problem(struct dump *dump);
 
-/* The same as an error. */
+/* Like dump_problem, but as an error that the caller owns. */
 struct error *dump_problem_error(struct dump *dump);
 
 static inline uint32_t dump_section_count(const struct dump *dump)
@@ -124,16 +127,16 @@ static inline uint32_t dump_section_count(const struct dump *dump)
     return (uint32_t)dump->table.count;
 }
 
-/* The count is 0 if the table has none. */
+/* The blank rows of an SM table. Their count is 0 if the table has none. */
 struct blank_rows dump_blank_rows(const struct dump *dump, uint32_t table);
 
-/* Section 0 is empty, and so stands in for any that is missing. */
+/* Describes section `index`. Section 0 is empty, and stands in for any section that is missing. */
 struct error *dump_section(const struct dump *dump, uint32_t index, struct section *section);
 
 typedef struct error *section_visitor(void *context, const struct section *section);
 struct error *dump_each_section(const struct dump *dump, section_visitor *visit, void *context);
 
-/* The name is NULL if the dump has lost it. */
+/* Gives the section's name, which may point into `storage`, or NULL if the dump has lost it. */
 struct error *dump_section_name(const struct dump *dump, const struct section *section,
                                 struct buffer *storage, const char **name);
 

@@ -59,7 +59,7 @@ typedef uint32_t kind_set;
 #define KIND_BIT(kind) ((kind_set)1 << (kind))
 #define ALL_KINDS (KIND_BIT(KIND_COUNT) - 1)
 
-/* The kinds that a kind's name, "memory", "cubins" or "tables" stands for; else none. */
+/* The set of kinds for a kind's name, or for "memory", "cubins" or "tables". Else the empty set. */
 kind_set kinds_named(const char *name);
 
 static inline bool kind_is_region(enum kind kind)

@@ -3,7 +3,7 @@
 
 #include "dump/row.h"
 
-/* What a dump can be written without. The driver has the low bits in the metadata's flags. */
+/* The contents that a dump may omit. The low bits match the flags in the driver's metadata. */
 enum omission {
     OMIT_CUBINS = 1 << 0,
     OMIT_GLOBAL = 1 << 1,
@@ -19,7 +19,10 @@ enum omission {
 
 #define DRIVER_OMISSIONS (OMIT_CUBINS | OMIT_GLOBAL | OMIT_SHARED | OMIT_LOCAL | OMIT_BANKS)
 
-/* cudcore-strip puts in the ELF header's flags, with this bit, what the metadata cannot hold. */
+/*
+ * cudcore-strip records the omissions that the metadata cannot hold in the ELF header's flags, and
+ * sets this bit there.
+ */
 #define OMISSIONS_IN_HEADER (UINT32_C(1) << 31)
 
 struct omission_name {
@@ -32,8 +35,8 @@ extern const struct omission_name omission_names[10];
 /* The metadata's row, or none: drivers before r565 write none. */
 struct error *metadata_read(const struct dump *dump, struct row *row);
 
-/* Those that cudcore-strip put in the ELF header, with OMISSIONS_IN_HEADER; else 0. */
+/* Gives the omissions in the ELF header, including OMISSIONS_IN_HEADER, or 0 if it has none. */
 struct error *dump_omissions_in_header(const struct dump *dump, uint32_t *omitted);
 
-/* What the dump was written without. With no metadata, that is judged by what it holds. */
+/* Gives the set of omissions. Without metadata, they are inferred from what the dump holds. */
 struct error *dump_omissions(const struct dump *dump, uint32_t *omitted);

@@ -19,12 +19,14 @@ struct table {
     uint32_t rows, row_size;
 };
 
-/* The section of this kind below `parent`, which is NULL for the root. It is empty if missing.
- * Parts of it may have been removed: see dump/excerpt.h. */
+/*
+ * Gives the section of this kind below `parent`, which is NULL for the root. A missing section is
+ * given as empty. Parts of the section may have been removed: see dump/excerpt.h.
+ */
 struct error *row_child(const struct dump *dump, const struct row *parent, enum kind kind,
                         struct section *child);
 
-/* Likewise for a table: one that is missing has no rows. */
+/* Opens the table of this kind below `parent`. A missing table has no rows. */
 struct error *table_open(const struct dump *dump, const struct row *parent, enum kind kind,
                          struct table *table);
 
@@ -59,7 +61,7 @@ struct error *field_string(const struct row *row, const struct field *field, str
 /* An enumeration's name for `value`: NULL for "none", and "unknown_N" in `spare` for a new one. */
 const char *field_name_of(const struct field *field, uint64_t value, struct label *spare);
 
-/* The same for the fields that the code knows. */
+/* Like the field_ functions above, for a field that is given by its id. */
 bool row_has(const struct row *row, enum field_id id);
 uint64_t row_get(const struct row *row, enum field_id id);
 bool row_triple(const struct row *row, enum field_id id, uint32_t triple[3]);

@@ -10,7 +10,7 @@ _Static_assert(KIND_COUNT <= 1 << TREE_KIND_BITS, "a slot must hold any kind");
 struct error *tree_build(struct dump *dump);
 void tree_release(struct tree *tree);
 
-/* The section of this kind that hangs from a row of a table, or 0. The root is row 0 of 0. */
+/* The section of this kind below a row of a table, or 0. The root is row 0 of table 0. */
 uint32_t tree_child(const struct tree *tree, uint32_t table, uint32_t row, enum kind kind);
 
 /* KIND_NONE for a section that was left out. */

@@ -20,11 +20,11 @@ typedef struct error *place_visitor(void *context, struct place *place);
 struct error *place_walk(const struct dump *dump, struct place *place, enum kind from,
                          enum kind target, place_visitor *visit, void *context);
 
-/* The same for the whole dump. */
+/* Visits every row of kind `target` in the dump. */
 struct error *dump_walk(const struct dump *dump, enum kind target, place_visitor *visit,
                         void *context);
 
-/* Blocks name their grid by id. This finds it without a search of the table for each block. */
+/* Blocks name their grid by id. This index avoids a search of the grid table for each block. */
 struct grid_index {
     struct map rows; /* by the device's row and the grid's id */
 };

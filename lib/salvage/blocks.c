@@ -19,10 +19,10 @@ struct block_scan {
     struct scanner *scanner;
     uint64_t end;
     struct found_lanes lanes; /* the last table found, whose data is still to be added */
-    struct found_grid grid;   /* theirs */
+    struct found_grid grid;   /* the grid of those lanes */
     uint64_t local;           /* the last size of local memory that added up */
-    uint64_t local_grid;      /* and for whom */
-    uint64_t shared;          /* the last block's */
+    uint64_t local_grid;      /* the id of the grid that had that size */
+    uint64_t shared;          /* the size of the last block's shared memory */
     bool started, local_known;
     bool shared_known, shared_dumped, shared_omitted;
 };
@@ -36,7 +36,7 @@ bool block_row_test(const struct scanner *scanner, struct bytes row, uint32_t nu
            known_has(scanner, KNOWN_GRID, peeked(scanner, row, BLOCK_GRID));
 }
 
-/* All threads of a grid have as much local memory. */
+/* All threads of a grid have the same amount of local memory. */
 static bool local_is_known(const struct block_scan *scan)
 {
     return scan->local_known && scan->local_grid == scan->grid.id;

@@ -11,7 +11,10 @@
 /* Fewer ascending ids than these occur in parameters by chance. */
 #define CONVINCING_SMS 4
 
-/* Only these drivers are sure to write banks, so for others one row may well be parameters. */
+/*
+ * Only drivers whose grid rows are at least this long are sure to write constant banks. With other
+ * drivers, what looks like a single bank row may well be parameters.
+ */
 #define GRID_SIZE_WITH_BANKS 136
 
 static bool grid_row_test(const struct scanner *scanner, struct bytes row, uint32_t number)

@@ -9,12 +9,15 @@
 #include "source/source.h"
 
 /*
- * Goes on with a copy of `source` that has failed, and then appends the list. `*lost` is the size
- * of the holes; if it is 0, the failure had another reason and nothing was written.
+ * Continues a copy of `source` to `out` that has failed, with zeros for the holes, and appends the
+ * list. `*lost` is the total size of the holes. If it is 0, the failure had another cause or the
+ * holes are too many to list, and nothing was written.
  */
 struct error *holes_write_rest(struct source *source, struct outfile *out,
                                const struct work_options *work, uint64_t *lost);
 
-/* If `file` ends with such a list, gives the dump, in which reading a hole fails. Borrows `file`.
+/*
+ * If `file` ends with a list of holes, sets `*dump` to a source without the list, in which reading
+ * a hole fails. That source borrows `file`.
  */
 struct error *holes_open_marked(struct source *file, struct source **dump);

@@ -20,5 +20,7 @@ void scan_blocks(struct scanner *scanner, uint64_t offset, uint64_t end);
 uint64_t trailer_find(struct scanner *scanner, uint64_t offset);
 void trailer_add(struct scanner *scanner);
 
-/* placement.c: hangs the block tables of all devices from their SMs, or from blank rows. */
+/*
+ * placement.c: attaches each block table to its SM's row, or to a blank row if the SM is unknown.
+ */
 void place_blocks(struct scanner *scanner, struct dump *dump);

@@ -45,7 +45,10 @@ static bool sm_has_error_pc(struct scanner *scanner, const struct found_device *
                          SM_ERROR_PC_VALID);
 }
 
-/* An SM has an error PC if one of its warps has, so equal numbers of both pair off in order. */
+/*
+ * An SM has an error PC if one of its warps has. So if as many SMs as block tables have faulted,
+ * they can be paired in order.
+ */
 static void place_by_faults(struct scanner *scanner, struct found_device *device)
 {
     size_t unmatched = 0;
@@ -65,7 +68,10 @@ static void place_by_faults(struct scanner *scanner, struct found_device *device
     }
 }
 
-/* Between two known places, as many tables as SMs leave no choice. */
+/*
+ * Places the tables between two placed tables, if there are exactly as many as SMs between them.
+ * For example, two tables between those of SM 3 and SM 6 must belong to SMs 4 and 5.
+ */
 static void place_by_counting(struct found_device *device)
 {
     size_t first = 0;

@@ -3,5 +3,8 @@
 
 #include "dump/dump.h"
 
-/* Rebuilds the table, which was lost for the given `reason`. Nothing is saved of other files. */
+/*
+ * Rebuilds the section table, which could not be read for the given `reason`. `*saved` is false if
+ * the file is not truncated and no device table is found in it.
+ */
 struct error *salvage_dump(struct dump *dump, const struct error *reason, bool *saved);

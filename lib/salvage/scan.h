@@ -9,6 +9,6 @@ struct scan_result {
     bool threads_whole; /* every byte of every device's threads was accounted for */
 };
 
-/* Adds to `table` what the dump's first `end` bytes prove. */
+/* Scans the dump's first `end` bytes, and adds to `table` the sections that it can identify. */
 struct error *scan_dump(struct dump *dump, uint64_t end, struct rebuilt *table,
                         struct scan_result *result);

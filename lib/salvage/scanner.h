@@ -1,6 +1,6 @@
 /*
- * Finds a dump's sections from their bytes alone; doc/salvage.md says on what evidence. This is
- * what the parts of a scan share.
+ * The state and helpers that the parts of a scan share. A scan finds a dump's sections from their
+ * bytes alone; doc/internals/salvage.md lists the evidence that it uses.
  *
  * Like a cursor, a scanner remembers that it failed, and finds nothing from then on.
  */
@@ -18,7 +18,7 @@ struct parent_row {
     uint32_t table, row;
 };
 
-/* The bytes do not name the SM of a block table, because idle SMs leave no trace between them. */
+/* A block table. Its bytes do not name its SM, and idle SMs leave no trace between the tables. */
 struct found_blocks {
     uint32_t section;
     uint32_t sm; /* a row, or SM_UNKNOWN */
@@ -85,12 +85,12 @@ static inline bool scan_pass_is_conclusive(const struct scan_pass *pass)
 /* Keeps the first error, and says whether all is well. */
 bool scanner_try(struct scanner *scanner, struct error *error);
 
-/* Takes from the steps that are left. */
+/* Charges `steps` to the scan's budget of work. Returns false if the scan must stop. */
 bool scanner_spend(struct scanner *scanner, uint64_t steps);
 
 #define PEEK_MOST KIB(128)
 
-/* These bytes, or none if they did not all arrive. They last until the next peek. */
+/* Returns the bytes at `offset`, or none if any is missing. They are valid until the next peek. */
 struct bytes scanner_peek(struct scanner *scanner, uint64_t offset, size_t size);
 
 /* Where `needle` first stands at or after `from`, or `end`. */
@@ -148,7 +148,7 @@ typedef bool row_test(const struct scanner *scanner, struct bytes row, uint32_t 
 uint32_t scanner_run(struct scanner *scanner, enum kind kind, uint64_t offset, uint32_t most,
                      row_test *test);
 
-/* Whether the row at `offset` is lost to the cut. */
+/* Whether the row at `offset` reaches past the end of the bytes that arrived. */
 static inline bool scanner_row_is_cut(const struct scanner *scanner, enum kind kind,
                                       uint64_t offset)
 {
@@ -168,6 +168,6 @@ static inline bool known_has(const struct scanner *scanner, enum known_kind kind
 uint32_t scanner_add(struct scanner *scanner, enum kind kind, struct parent_row parent,
                      struct extent bytes);
 
-/* The same for a table at `*offset`, which moves past it. */
+/* Like scanner_add, for a table of `rows` rows at `*offset`. Advances `*offset` past it. */
 uint32_t scanner_add_table(struct scanner *scanner, enum kind kind, struct parent_row parent,
                            uint64_t *offset, uint32_t rows);

@@ -1,6 +1,7 @@
 /*
- * A warp's row says which lane rows must follow, so a search can find both tables. What lies
- * between them cannot be recognised, and is taken only when its sizes add up.
+ * Finds warp tables and lane tables. A warp's row says which lane rows must follow, so a search can
+ * recognise both. The registers and memory between the tables cannot be recognised, and are
+ * accepted only if their sizes add up to the gap.
  */
 #pragma once
 
@@ -41,7 +42,10 @@ bool warps_find(struct scanner *scanner, struct extent range, struct found_warps
 /* Finds the first table in `range` of the lanes of the warp whose row is at `warp`. */
 bool lanes_find(struct scanner *scanner, uint64_t warp, struct extent range, uint64_t *offset);
 
-/* Adds the table that was found, and the sections before it. `allotted` is the grid's registers. */
+/*
+ * Adds the lane table at `offset`, and the warp's uniform sections before it. `allotted` is the
+ * number of registers that the grid gives each thread.
+ */
 void lanes_add(struct scanner *scanner, const struct found_warps *warps, struct parent_row warp,
                uint64_t allotted, uint64_t offset, struct found_lanes *lanes);
 

@@ -1,4 +1,7 @@
-/* An archive as a whole: its members, their names, and its store files. */
+/*
+ * An archive is a folder of .cudref files, called its members, with a store/ folder that holds the
+ * data that they share. This module names, finds and opens members, and lists store files.
+ */
 #pragma once
 
 #include "base/folder.h"
@@ -12,17 +15,21 @@ bool archive_recognise(const char *path);
 /* Whether `path` is a folder somewhere below an archive's. A split folder does not count. */
 struct error *archive_encloses(const char *path, bool *inside);
 
-/* Whether a name, which may be NULL, leaves the last component to the default. */
+/* Whether `name` is NULL or ends in a slash, so that the default file name is to be used. */
 static inline bool archive_name_is_folder(const char *name)
 {
     return !name || text_ends_with(name, "/");
 }
 
-/* Whether `path` is the archive `folder` or lies below it, really or by the links that it goes
- * through. */
+/*
+ * Whether `path` is the archive `folder` or lies below it, either as it is spelled or with its
+ * symbolic links resolved.
+ */
 struct error *archive_contains(const char *folder, const char *path, bool *inside);
 
-/* The name of a dump that was found at `path` in `operand`: the rest of its path, or its base name.
+/*
+ * The member name for a dump that was found at `path` while searching `operand`: "a/b" for
+ * "night/a/b" in "night". If nothing follows the operand, it is the base name. Points into `path`.
  */
 const char *archive_name_below(const char *operand, const char *path);
 
@@ -36,7 +43,8 @@ struct error *archive_check_name(const char *name);
 struct error *archive_create_member(const struct store *store, const char *member, unsigned flags,
                                     struct outfile **file);
 
-/* Whether a file is a .cudref by its name or its content, or may be one because it is unreadable.
+/*
+ * Whether a file is a .cudref by its name or content. An unreadable file counts, as it may be one.
  */
 bool archive_may_be_member(const struct folder_entry *entry);
 

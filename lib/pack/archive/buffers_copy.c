@@ -11,7 +11,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* A buffers file in three parts: up to the brace that opens its first line, its tie, and the rest.
+/*
+ * A buffers file in three parts: the text up to and including the first opening brace, the tie that
+ * identifies its dump, and the rest.
  */
 struct parts {
     struct source *file;
@@ -26,7 +28,7 @@ static void parts_release(struct parts *parts)
     buffer_release(&parts->tie);
 }
 
-/* Sees only a tie that stands where we write it. */
+/* Splits the file. A tie is recognised only as the first key, which is where we write it. */
 static struct error *parts_read(const char *path, struct parts *parts)
 {
     SCOPED(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -82,7 +84,9 @@ static struct error *name_beside(const char *copy, char **path)
     return string_format(path, "%.*s" BUFFERS_SUFFIX, (int)stem, copy);
 }
 
-/* Puts the file beside `copy`. One with the same buffers may be replaced, because nothing is lost.
+/*
+ * Writes the buffers file beside `copy`. An existing file that has the same buffers and no tie is
+ * replaced even without -f, because nothing is lost.
  */
 static struct error *place_beside(const struct parts *parts, const char *copy, mode_t mode,
                                   const struct save_request *request)

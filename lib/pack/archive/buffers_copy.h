@@ -10,8 +10,11 @@
  */
 struct error *buffers_copy(const char *home, const char *copy, const struct save_request *request);
 
-/* The same for a `file` that the crashed process itself handed over. */
+/* Like buffers_copy, for a buffers `file` that the crashed process itself handed over. */
 struct error *buffers_adopt(const char *file, const char *copy, const struct save_request *request);
 
-/* Deletes a deleted operand's buffers file, if `copy` has one like it and no dump needs it. */
+/*
+ * After `operand` was deleted, deletes its buffers file too, provided that `copy` has a file with
+ * the same buffers and no other dump uses the original file.
+ */
 struct error *buffers_remove_original(const char *operand, const char *copy);

@@ -5,7 +5,7 @@
 
 /* What the members that need one store file say of it. */
 struct need {
-    time_t newest;   /* the time of the newest of them */
+    time_t newest;   /* the modification time of the newest such member */
     bool own;        /* one of them belongs to this archive, and not to another inside it */
     bool has_parity; /* one of them was written when the file had parity */
 };
@@ -17,9 +17,10 @@ struct census {
     string_list linked;        /* the members that lie outside, and that links lead to */
     bool id_is_used;           /* some member has the id that store/id holds */
     bool settled;              /* see survey_archive */
-    struct error *unreadable;  /* of the first member whose needs are not known */
+    struct error *unreadable;  /* the error of the first member that could not be read */
 };
 
+/* Reads every member's directory. `census` must be zeroed, and borrows `store`. */
 struct error *census_take(const struct store *store, struct census *census);
 void census_release(struct census *census);
 

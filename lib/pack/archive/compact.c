@@ -1,7 +1,8 @@
 /*
- * The work goes in rounds, which bound the spare room. Each chooses some wasteful store files, and
- * writes replacements for the members that need them, under the lock of any writer. Only to install
- * these and to free what is then unneeded does it take the lock of --gc.
+ * The work is done in rounds, to limit the extra disk space that it needs. Each round chooses some
+ * wasteful store files, and writes replacements for the members that need them. It holds the shared
+ * lock meanwhile, like any writer. It takes the exclusive lock only to install the replacements and
+ * to free the files that are then unneeded.
  */
 #include "pack/archive/compact.h"
 
@@ -16,7 +17,7 @@
 
 #include <sys/statvfs.h>
 
-/* Each round may read the same dumps again, so a large store gets large ones. */
+/* Each round may read the same dumps again, so a large store gets large rounds. */
 #define LEAST_ROUND GIB(1)
 #define ROUND_SHARE 10
 
@@ -95,7 +96,7 @@ static uint64_t room_for_round(const struct compaction *compaction)
     return min_u64(min_u64(wanted, compaction->disk_room), room_on_disk(compaction));
 }
 
-/* Takes the next files, as many as there is room to copy the rest of, and at least one. */
+/* Chooses as many files as the round has room for, counting their live data, and at least one. */
 static struct error *choose_files(struct round *round)
 {
     struct compaction *compaction = round->compaction;
@@ -158,7 +159,10 @@ static struct error *choose_member(void *context, const char *path)
     return NULL;
 }
 
-/* Then an older dump's new files hold only what no newer one needs, and go when it goes. */
+/*
+ * Rewrite the newest dump first. An older dump's new store files then hold only data that no newer
+ * dump needs, and can be freed when the older dump is removed.
+ */
 static int compare_newest_first(const void *a, const void *b)
 {
     const struct timespec left = ((const struct replacement *)a)->status.st_mtim,
@@ -205,13 +209,16 @@ static struct error *count_file(void *context, struct store_name name, uint64_t 
     const bool existed = store_list_has(&round->existing, name);
     if (needed && !existed)
         round->added += size;
-    /* Besides the chosen files, those go that were coded against them. */
+    /* This counts the chosen files, and also files that were coded against them. */
     if (!needed && existed)
         round->released += size;
     return NULL;
 }
 
-/* Or the replacements would keep these files for the few frames in them that have no bases. */
+/*
+ * Also avoids files that are largely coded against the avoided files. Otherwise the replacements
+ * would keep such a file alive for the few frames in it that have no bases.
+ */
 static struct error *avoid_dependent_files(const struct round *round)
 {
     struct compaction *compaction = round->compaction;
@@ -285,7 +292,10 @@ static struct error *run_round(struct compaction *compaction)
     const bool installs = !unwritten && saves_room(&round);
     if (installs)
         TRY(install_replacements(&round));
-    /* What was written in vain does not wait: it may have filled the disk. */
+    /*
+     * Store files of a round that was not installed are deleted at once: they may have filled the
+     * disk.
+     */
     OWNED(error_free)
     struct error *uncollected = collect(compaction, installs ? NULL : &round.findings.created);
     return TAKE(unwritten) ?: TAKE(uncollected);

@@ -1,4 +1,4 @@
-/* --compact: writes dumps again, so that store files with dead or doubled data can be freed. */
+/* --compact: rewrites dumps, so that store files with unused or duplicate data can be freed. */
 #pragma once
 
 #include "pack/archive/gc.h"
@@ -9,6 +9,6 @@ struct compact_totals {
     uint64_t dumps;             /* how often a member was replaced */
 };
 
-/* A member that is damaged stays as it is. That is an error, once the others are done. */
+/* A damaged member is left as it is. The function then fails, after compacting the others. */
 struct error *compact_archive(const char *folder, const struct save_request *request,
                               struct compact_totals *totals);

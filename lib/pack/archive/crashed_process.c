@@ -38,7 +38,10 @@ static pid_t find_writer(const struct stat *pipe)
     return 0;
 }
 
-/* The driver's shell and any wrappers have our pipe as their input, and their starter has not. */
+/*
+ * Finds the nearest ancestor whose standard input is not our pipe. This skips the driver's shell
+ * and any wrappers, which share our input.
+ */
 static pid_t find_starter(const struct stat *pipe)
 {
     pid_t process = getppid();
@@ -63,8 +66,9 @@ static bool is_shell(pid_t process)
 
 /*
  * A stream that fits the pipe's buffer is written and closed before we start, so no writer is left
- * to find. The process that started us is then the one, unless it is a shell that ran `cat`, or it
- * has ended and one of another session has adopted us.
+ * to find. The writer is then taken to be the process that started us, with two exceptions: a
+ * shell, which may have run `cat`, and a process of another session, which adopted us after the
+ * writer ended.
  */
 static pid_t find_finished_writer(const struct stat *pipe)
 {
@@ -118,8 +122,9 @@ static struct error *describe_command(pid_t process, label_list *labels)
 }
 
 /*
- * Our own environment is the process's at the crash. /proc has only the one that it started with,
- * which serves if the driver or a wrapper passed less on. Gives "" for a variable that is not set.
+ * Looks up a variable of the crashed process, and gives "" if it is not set. We inherit the
+ * environment that the process had at the crash. In case the driver or a wrapper dropped the
+ * variable, fall back on `initial`, the environment that the process started with.
  */
 static const char *variable(struct bytes initial, const char *name)
 {

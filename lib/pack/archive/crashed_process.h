@@ -1,4 +1,7 @@
-/* The packer's dealings with the process whose driver started it. */
+/*
+ * When the driver pipes a dump to cudcore-pack, this finds the process that crashed, derives labels
+ * from it, and reports where the dump was saved.
+ */
 #pragma once
 
 #include "pack/archive/request.h"

@@ -167,7 +167,7 @@ struct error *destination_create(struct destination *destination)
         flags |= OUTFILE_SYNC;
     TRY(outfile_create(destination->path, destination->input->permissions, flags,
                        &destination->output.file));
-    /* A default name that is taken gets its number where *.cudpack still matches. */
+    /* If a default name is taken, the number goes before the suffix, so *.cudpack still matches. */
     if (!request->output || strcmp(request->output, destination->path) != 0)
         destination->output.file->kept_suffix = PACK_SUFFIX;
     return NULL;
@@ -179,7 +179,7 @@ static struct error *replace_base(const char *path, const char *name, char **rep
     return string_format(replaced, "%.*s%s", (int)(path_base(path) - path), path, name);
 }
 
-/* Whether the member that has the wanted name says all that the stream saved at `path` does. */
+/* Whether the member with the wanted name already has the bytes and labels saved at `path`. */
 static struct error *is_repetition(const struct destination *destination, const char *path,
                                    bool *again)
 {
@@ -194,7 +194,7 @@ static struct error *is_repetition(const struct destination *destination, const 
                                 again);
 }
 
-/* The name was taken. A stream that an archive has under that name needs no second one. */
+/* The name was taken, so the file got a number. If it only repeats that member, delete it. */
 static struct error *note_renumbering(struct destination *destination, bool *renamed)
 {
     const char *name = destination->output.file->name;

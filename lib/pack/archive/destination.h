@@ -4,7 +4,7 @@
 #include "pack/archive/request.h"
 #include "source/input.h"
 
-/* Set the first three, and leave the rest at zero. */
+/* Set `operand`, `input` and `request`, and leave the other fields at zero. */
 struct destination {
     const char *operand;
     const struct input *input;
@@ -18,10 +18,13 @@ struct destination {
 
 void destination_release(struct destination *destination);
 
-/* HOST.PID.TIME, as the driver names its files. The PID is ours if no process `crashed`. */
+/* Gives HOST.PID.TIME, as the driver names its files. If `crashed` is 0, our own PID is used. */
 struct error *destination_stream_name(pid_t crashed, char **name);
 
-/* Gives the output the labels of the input, or of a stream's origin; and then the request's. */
+/*
+ * Copies the input's labels to the output, or for a pipe describes the host and the crashed
+ * process. Then applies the request's labels.
+ */
 struct error *destination_label(struct destination *destination);
 
 /* Sets `path`, and creates nothing. */
@@ -30,7 +33,10 @@ struct error *destination_choose(struct destination *destination);
 /* Opens the archive, making it if need be. */
 struct error *destination_open_archive(struct destination *destination);
 
-/* Takes the archive's lock unless it is `*busy`. Warns if it is, or if it cannot be had at all. */
+/*
+ * Tries to take the archive's lock without waiting, and sets `*busy` if another process holds it.
+ * Warns if the lock is busy or cannot be taken at all.
+ */
 void destination_try_lock(struct destination *destination, bool *busy);
 
 /* Waits for a lock that was busy. */

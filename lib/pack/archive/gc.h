@@ -13,18 +13,19 @@ struct gc_totals {
 };
 
 /*
- * Frees nothing if any member cannot be read. If a member has lost a file, that is an error once
- * the rest is done.
+ * Frees nothing if any member cannot be read. If a member has lost a store file, the other work is
+ * done first, and then the function fails.
  */
 struct error *gc_archive(const char *folder, const struct save_request *request,
                          struct gc_totals *totals);
 
 /*
- * Frees what `census` does not need. The store must be locked for deleting since before the census.
- * Files that are `unused`, which may be NULL, never were of use to a member and do not wait.
+ * Frees the store files that no member in `census` needs. The caller must have held LOCK_DELETING
+ * since before the census was taken. Files in `unused`, which may be NULL, were never needed by a
+ * member, and are deleted without the waiting period.
  */
 struct error *gc_collect(const struct census *census, bool now, const struct store_list *unused,
                          struct gc_totals *totals);
 
-/* Takes needed files out of waiting, and makes each as young as the members that need it. */
+/* Moves needed files back from store/waiting/, and touches any that is older than its members. */
 struct error *gc_keep_needed(const struct census *census);

@@ -62,7 +62,9 @@ static struct error *heal_from(struct healing *healing, struct patient *patient,
     return rewrite_from(healing, patient, dump);
 }
 
-/* Whether adding the dump `name` would have given the member its name, in any folder if `anywhere`.
+/*
+ * Whether adding a dump called `name` would have given the member its name. With `anywhere`, the
+ * member may also lie in a subfolder.
  */
 static bool is_named_after(const struct patient *patient, const char *name, bool anywhere)
 {
@@ -72,7 +74,7 @@ static bool is_named_after(const struct patient *patient, const char *name, bool
     return own == other || (anywhere && patient->name[own - other - 1] == '/');
 }
 
-/* The members that one dump may be that of. */
+/* A member that a given dump may be the original of. */
 struct match {
     struct patient *patient;
     enum likeness likeness;

@@ -14,6 +14,9 @@ struct healing_totals {
     uint64_t healed, broken;
 };
 
-/* The files that `rewrite` avoids are the ruined ones. Names each member that stays broken. */
+/*
+ * Rewrites each damaged member that it can, and warns of each that stays broken. `rewrite->avoided`
+ * must list the store files that could not be mended.
+ */
 struct error *healing_run(const struct census *census, const struct rewrite *rewrite,
                           const struct healing_help *help, struct healing_totals *totals);

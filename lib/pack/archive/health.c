@@ -105,7 +105,7 @@ struct error *health_report(const struct census *census, const struct store_list
                      casualties.count, plural(casualties.count));
 }
 
-/* A copy of only the files that some dumps need has no parity at all, and has not lost any. */
+/* An archive without a parity folder is taken for a partial copy, which has not lost any parity. */
 static bool parity_is_lost(const struct census *census, struct store_name name)
 {
     return census_need(census, name).has_parity &&
@@ -130,8 +130,10 @@ static struct error *verify_with_parity(const struct census *census, struct stor
                : TAKE(error);
 }
 
-/* --gc may delete a file while it is checked. So one that is gone counts only if it is needed
- * afterwards. */
+/*
+ * --gc may delete a file while it is being checked. So a missing file is reported only if a new
+ * census shows that some member still needs it.
+ */
 static struct error *verify_doubtful(const struct store *store, const struct store_list *doubtful,
                                      trouble_listener *report)
 {

@@ -4,7 +4,9 @@
 #include "pack/archive/census.h"
 #include "pack/archive/request.h"
 
-/* Checks every byte of a store file. If that fails, `*mendable` says whether its parity can help.
+/*
+ * Checks every byte of a store file. If the check fails, `*mendable` says whether the file's parity
+ * can mend the damage.
  */
 struct error *health_check_file(const struct store *store, struct store_name name, bool *mendable);
 
@@ -12,8 +14,8 @@ struct error *health_check_file(const struct store *store, struct store_name nam
 struct error *health_check_parity(const struct store *store, struct store_name name);
 
 /*
- * Looks for each needed file, and checks those that are `suspect`. Warns of damage, and fails after
- * naming the members that cannot be read whole because of it.
+ * Checks that each needed store file exists, and verifies the bytes of the files in `suspect`.
+ * Warns of damage. If some members cannot be read whole, names them and fails.
  */
 struct error *health_report(const struct census *census, const struct store_list *suspect,
                             const struct save_request *request);

@@ -11,7 +11,7 @@ struct error *archive_open(const char *folder, warning_listener *warn, struct st
 struct error *archive_open_or_create(const char *folder, struct permissions permissions,
                                      warning_listener *warn, struct store **opened);
 
-/* Whether store/id holds an id, but none that a member has: a bad bit can turn one into another. */
+/* Whether store/id holds an id that no member has. A flipped bit can leave a well-formed id. */
 bool archive_id_is_wrong(const struct census *census);
 
 /* Fails if store/id is missing, damaged or wrong. `unread` is what store_read_id gave. */

@@ -99,7 +99,7 @@ static struct error *import_dump(struct import *import, const char *path, struct
     TRY(is_own_member(import, path, input->source, &own));
     if (own)
         TRY(archive_contains(request->archive, import->operand, &asked_for));
-    /* A folder that holds the archive stands for its other dumps. */
+    /* If the operand is a folder above the archive, skip the archive's own members. */
     if (own && !asked_for)
         return report(import, path, NULL, NULL);
     if (own && !request->name)

@@ -3,10 +3,15 @@
 
 #include "pack/archive/request.h"
 
-/* Is told how each dump fared, and takes over `error`. `warnings` may be NULL if that is set. */
+/*
+ * Is called with the result for each dump, and takes over `error`. `warnings` is NULL if no packing
+ * was attempted.
+ */
 typedef void import_listener(const char *path, struct error *error, struct pack_warnings *warnings);
 
-/* PATH is no pipe. A dump that is a member of the archive already only gets the request's labels.
+/*
+ * Adds the dumps in `operand`, which must not be a pipe. A dump that is already a member of the
+ * archive only gets the request's labels.
  */
 struct error *import_path(const char *operand, const struct save_request *request,
                           import_listener *listener);

@@ -10,7 +10,7 @@ enum lock_purpose {
     LOCK_DELETING, /* exclusive */
 };
 
-/* Takes the lock until store_close, unless it is `*busy`. */
+/* Takes the lock and holds it until store_close. If that would block, sets `*busy` instead. */
 struct error *lock_try(struct store *store, enum lock_purpose purpose, bool *busy);
 
 /* Waits for a lock that was busy. Fails once a stop is requested. */

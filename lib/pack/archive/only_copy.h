@@ -1,7 +1,7 @@
 /*
- * A dump from a pipe is the only copy. This is the one place that decides what to do when saving
- * it fails: first do without what is optional, and then without the target. doc/pack.md has the
- * same list for users.
+ * A dump that arrives on a pipe exists nowhere else, so it must not be lost. This module alone
+ * decides what to do when saving it fails: first retry without optional features, and then save it
+ * in a fallback folder. doc/pack.md lists the same steps for users.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 /* Like input_open, but standard input gets a second try if memory was short. */
 struct error *only_copy_open(const char *operand, struct input *input);
 
-/* Whether the input is a pipe that is not empty. That is saved even if it is no dump. */
+/* Whether the input is a pipe that is not empty. Such input is saved even if it is no dump. */
 bool only_copy_has_bytes(const struct input *input);
 
 /* Saves the input at the request's target, or else in a fallback folder. */

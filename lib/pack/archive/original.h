@@ -5,8 +5,8 @@
 #include "source/source.h"
 
 /*
- * Whether the member has the operand's bytes. One that is missing or damaged has not. `opened` is
- * the operand's source, or NULL if the operand must be opened again.
+ * Whether the member has the same bytes as the operand; false if it is missing or damaged. `opened`
+ * is the operand's source, or NULL if the operand must be opened again.
  */
 struct error *original_is_archived(const char *operand, struct source *opened, const char *member,
                                    const struct work_options *work, bool *equal);

@@ -1,7 +1,7 @@
 /*
- * The decoded bytes of lost frames, as far as they could be learnt from dumps. A member's copies
- * say which bytes of which frame go where in its dump. Given that dump, they can be run backwards,
- * and other members that rest on the same frames can then be read too.
+ * Recovers the decoded bytes of lost frames from dumps that the user supplies. A member's copy
+ * operations say which bytes of which frame go where in its dump. Given that dump, they can be run
+ * backwards. Other members that share the same frames can then be read too.
  */
 #pragma once
 
@@ -18,5 +18,5 @@ DEFINE_OWNED(patches_free, struct patches)
 struct error *patches_learn(struct patches *patches, struct source *member,
                             const extent_list *holes, struct source *dump);
 
-/* Makes a member that was just opened read by the patches. Fails if it needs unknown bytes. */
+/* Makes a newly opened member read the recovered frames. Fails if it needs bytes still unknown. */
 struct error *patches_apply(struct patches *patches, struct source *member);

@@ -1,4 +1,5 @@
-/* The members of an archive, as --repair finds them once the store is mended as far as it can be.
+/*
+ * Lists an archive's members with their damage, after --repair has mended what it can of the store.
  */
 #pragma once
 
@@ -16,7 +17,10 @@ struct patient {
 
 typedef VECTOR(struct patient) patient_list;
 
-/* Lists the sound members too, because a dump that is one of them is not that of a damaged one. */
+/*
+ * Lists the sound members too. A supplied dump that matches a sound member must not be mistaken for
+ * the dump of a damaged member.
+ */
 struct error *patients_list(const struct census *census, const struct store_list *ruined,
                             patient_list *patients);
 void patients_release(patient_list *patients);

@@ -2,7 +2,7 @@
 
 #include "pack/archive/replacement.h"
 
-/* Each try that fails has lost to another process, whose labels the next try keeps. */
+/* A try fails only if another process replaced the member. The next try keeps that one's labels. */
 #define MOST_TRIES 100
 
 static struct error *try_once(const struct store *store, const char *path, const label_list *added,

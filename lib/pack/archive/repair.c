@@ -1,7 +1,7 @@
 /*
  * Store files are mended first, byte for byte, which heals all of their dumps at once. Only the
- * members that need a file beyond mending are written again. All of it happens under the lock of
- * any writer, so dumps can be added meanwhile.
+ * members that need a file beyond mending are rewritten. Repair holds only the shared lock, so
+ * dumps can be added meanwhile.
  */
 #include "pack/archive/repair.h"
 

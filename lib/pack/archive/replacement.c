@@ -159,8 +159,8 @@ static struct error *copy_attributes(const char *path, const struct stat *status
 }
 
 /*
- * `rm`, `mv` and a stream with -f take no lock. Where files can be exchanged, a member that one of
- * them has just removed or replaced stays so.
+ * `rm`, `mv` and a stream with -f take no lock. Where the file system has RENAME_EXCHANGE, we can
+ * detect that one of them has just removed or replaced the member, and leave its change in place.
  */
 static struct error *take_place(const char *path, const char *member, const struct stat *expected,
                                 bool *taken)

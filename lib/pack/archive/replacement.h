@@ -1,7 +1,7 @@
 /*
- * A member's dump, written again: to do without some store files, or to get other labels. It lies
- * in store/ under a name that any --gc sweeps away, so whatever ends the work leaves the member as
- * it was.
+ * Rewrites a member, to stop using some store files or to change its labels. The new .cudref is
+ * written in store/ under a temporary name, which any --gc deletes. So if the work is interrupted,
+ * the member stays as it was.
  */
 #pragma once
 
@@ -15,7 +15,10 @@ struct replacement {
     uint64_t size; /* with the size of that file */
 };
 
-/* Notes what the member at `path` is now. One whose directory is damaged can still be replaced. */
+/*
+ * Records the present state of the member at `path`. This fails if its directory is damaged, but
+ * the member can still be replaced.
+ */
 struct error *replacement_start(struct replacement *replacement, const char *path);
 void replacement_release(struct replacement *replacement);
 
@@ -29,17 +32,18 @@ struct rewrite {
     struct store_findings *findings; /* may be NULL */
 };
 
-/* Writes it from `dump`, which has the member's bytes, and reads it back. */
+/* Writes the replacement from `dump`, which has the member's bytes, and verifies it. */
 struct error *replacement_write(struct replacement *replacement, struct source *dump,
                                 const struct rewrite *rewrite);
 
-/* Writes it as the same file with other labels. The store must be locked for adding. */
+/* Writes a copy of the member with other labels. The store must be locked for adding. */
 struct error *replacement_relabel(struct replacement *replacement, const struct store *store,
                                   const label_list *labels);
 
 /*
- * Puts it in the member's place, with the member's time and rights, unless that has changed or a
- * --gc has come between. The store must be locked.
+ * Puts the replacement in the member's place, with the member's time and permissions. Leaves
+ * `*installed` false if the member has changed meanwhile, or if a --gc has removed the replacement
+ * or its data. The store must be locked.
  */
 struct error *replacement_install(const struct replacement *replacement, const struct store *store,
                                   bool *installed);

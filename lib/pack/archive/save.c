@@ -21,7 +21,7 @@ static struct error *write_output(struct destination *destination, struct pack_w
     return stream_packer_run(&packer, &destination->output, options, warnings);
 }
 
-/* Like cp, -f spares what an earlier operand made: with --rm, that is the only copy by now. */
+/* As with cp, -f does not overwrite an earlier operand's output, which --rm made the only copy. */
 static struct error *claim_member(const struct destination *destination, bool is_there)
 {
     struct map *added = destination->request.added;

@@ -7,7 +7,9 @@
 struct error *save_dump(const char *operand, const struct save_request *request,
                         struct pack_warnings *warnings);
 
-/* The same for an operand that is open and checked, and can be read again. May release `input`. */
+/*
+ * Like save_dump, for an input that is open, checked, and can be read again. May release `input`.
+ */
 struct error *save_input(const char *operand, struct input *input,
                          const struct save_request *request, struct pack_warnings *warnings);
 

@@ -8,7 +8,9 @@
 
 #define MOST_ROUNDS 20
 
-/* A folder's time comes from a clock that ticks this slowly; or in seconds, on some file systems.
+/*
+ * A folder's time comes from a coarse clock with at most this tick. Some file systems keep only
+ * whole seconds.
  */
 #define TICK_NANOSECONDS INT64_C(11000000)
 #define SECOND INT64_C(1000000000)
@@ -69,7 +71,10 @@ static struct error *visit_entry(struct survey *survey, const struct folder_entr
     return survey->visitor->visit(survey->visitor->context, entry->path, link);
 }
 
-/* A link into the archive leads to nothing new, and one to a folder above it to everything. */
+/*
+ * Skips a link into the archive, whose target is listed anyway, and a link to a folder above the
+ * archive, which would bring in everything around it.
+ */
 static struct error *follow_link(struct survey *survey, const char *path, const char *link)
 {
     OWNED(free) char *target = realpath(path, NULL), *as_folder = NULL;

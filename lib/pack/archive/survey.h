@@ -9,8 +9,8 @@
 
 struct survey_visitor {
     /*
-     * May see a member several times. If it lies outside, `link` is the path that leads to it
-     * through the archive; else that is NULL.
+     * May be called several times for one member. If the member lies outside the archive, `link` is
+     * the path inside that leads to it; otherwise `link` is NULL.
      */
     struct error *(*visit)(void *context, const char *path, const char *link);
     void *context;

@@ -10,6 +10,9 @@
 struct error *unpack_dump_to(const char *operand, const char *path,
                              const struct save_request *request, struct pack_warnings *warnings);
 
-/* Reads every byte. `*problem` says what is wrong with the dump that the intact form holds. */
+/*
+ * Reads every byte, and fails if the storage is damaged. If the storage is intact but the dump in
+ * it is not, `*problem` says what is wrong.
+ */
 struct error *unpack_verify(struct source *source, const struct pack_options *options,
                             struct error **problem);

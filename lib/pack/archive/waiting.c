@@ -31,8 +31,8 @@ static struct error *move(const struct store *store, struct store_name name, enu
 }
 
 /*
- * The time is a file's of its own, because only its owner can set that of the store file. It needs
- * no sync: without it, the wait only starts again.
+ * Records the time in a separate marker file, because only a store file's owner can set its time.
+ * The marker needs no sync: if it is lost, the wait only starts again.
  */
 static struct error *note_time(const struct store *store, struct store_name name)
 {

@@ -6,13 +6,14 @@
 #include "source/input.h"
 
 /*
- * One file may be needed by every dump. So that not all are rewritten every night, nothing is until
- * the waste is this share of the rest; and then nearly all of it goes.
+ * Every dump may need the same file, so compacting at the first waste would rewrite all dumps every
+ * night. Instead nothing is rewritten until the waste exceeds 1/12 of the live data. Then it is
+ * reduced to 1/50.
  */
 #define TOLERATED_SHARE 12
 #define REMAINING_SHARE 50
 
-/* A file that loses more than this share with its bases is better written again with them. */
+/* A file is rewritten too if more than 1/8 of it is coded against files that are being freed. */
 #define FOLLOWING_SHARE 8
 
 /* Enough for a slice to be no larger than a page, in a frame of memory. */
@@ -59,7 +60,10 @@ static size_t slice_at(const struct frame *frame, uint64_t offset)
     return min_u64(offset / slice_size, SLICES - 1);
 }
 
-/* Without a base, what a frame predicts from it would take about the room that it takes there. */
+/*
+ * Estimates how much `frame` would grow without base `index`. The bytes predicted from that base
+ * are assumed to compress as well as the base itself does.
+ */
 static uint64_t saving_by(const struct frame *frame, const struct bases *bases, size_t index)
 {
     const struct frame *base = &bases->frames[index];
@@ -115,7 +119,9 @@ static struct frame_use use_of(const struct usage *usage, const struct frame *fr
                                                              : (struct frame_use){0};
 }
 
-/* A dump takes a piece as a whole, but for small edits. So its middle tells. */
+/*
+ * A dump uses all of a piece or none, apart from small edits, so it is enough to test the middle.
+ */
 static bool is_used(const struct frame_use *use, const struct frame *frame, struct piece piece)
 {
     const size_t slice = slice_at(frame, piece.offset + piece.size / 2);

@@ -1,6 +1,6 @@
 /*
- * Estimates what an archive's store holds in vain: pieces that no dump uses, and pieces that an
- * older file has too. It reads lists of operations, of bases and of keys, and none of the data.
+ * Estimates the wasted space in an archive's store: pieces that no dump uses, and pieces that an
+ * older file has too. It reads only the lists of operations, bases and keys, and none of the data.
  */
 #pragma once
 
@@ -27,6 +27,6 @@ void waste_release(struct waste *waste);
 /* About how many bytes --compact would free. */
 uint64_t waste_total(const struct waste *waste);
 
-/* Whether much of a store file is coded against these, and so will be waste once they are gone. */
+/* Whether much of a store file is coded against the files in `gone`, and so should go with them. */
 struct error *waste_follows(const struct store *store, struct store_name name,
                             const struct store_list *gone, bool *follows);

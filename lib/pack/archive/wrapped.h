@@ -3,5 +3,5 @@
 
 #include <stdbool.h>
 
-/* Whether the file is or holds a .cudref, in any wrapping. So it may if it cannot be read. */
+/* Whether the file is or holds a .cudref, in any wrapping. True also if it cannot be read. */
 bool wrapped_may_hold_reference(int folder, const char *name);

@@ -1,7 +1,8 @@
 /*
- * The best codec of code. Like the fast one it predicts an instruction from an earlier one under
- * renamed registers, but the decoder finds that one by itself, and an arithmetic coder is told
- * "hit", or else for each byte "as predicted" or its bits.
+ * The smallest and slowest codec for GPU code. Like the fast codec, it predicts each instruction
+ * from an earlier instruction with its registers renamed, but here the decoder finds that
+ * instruction by itself. An arithmetic coder then codes one bit for an exact hit. For a miss it
+ * codes, for each byte, either "as predicted" or the byte's bits.
  */
 #pragma once
 

@@ -33,7 +33,10 @@ struct matcher {
 /* Takes note of the instruction at `index`. Each must be added, in order. */
 void matcher_add(struct matcher *matcher, uint32_t index);
 
-/* Changes the distance if another has fitted better up to `index`, which is yet unknown. */
+/*
+ * Switches to another distance if that has matched the instructions before `index` better. The
+ * instruction at `index` is not known yet.
+ */
 void matcher_review(struct matcher *matcher, uint32_t index);
 
 enum likeness {
@@ -48,5 +51,5 @@ enum likeness {
 enum likeness matcher_find(const struct matcher *matcher, uint32_t index, unsigned opcode,
                            uint32_t *source);
 
-/* Finds another than `source`, for a second opinion. */
+/* Finds a second instruction with this opcode, other than `source` if possible, as more context. */
 uint32_t matcher_find_other(const struct matcher *matcher, unsigned opcode, uint32_t source);

@@ -6,7 +6,7 @@
 /* The class that should make the block smallest. Its width divides the block's size. */
 enum number_class classify_block(struct bytes block);
 
-/* A measure of the block's size in this class, to compare. It must have 2 KiB or more. */
+/* A relative estimate of the block's compressed size in this class. Needs at least 2 KiB. */
 uint32_t classify_cost(struct bytes block, enum number_class class);
 
 /* Whether the bytes are close to random, each taken on its own. */

@@ -15,8 +15,8 @@ enum code_method {
 };
 
 /*
- * Appends `code` to `out`. `history` is other code to predict it from, or empty, and the decoder
- * must be given the very same.
+ * Compresses `code` and appends it to `out`. `history` is other code to predict it from, and may be
+ * empty. The decoder must be given the same history.
  */
 struct error *code_encode(struct coder *coder, enum code_method method, struct bytes history,
                           struct bytes code, struct buffer *out);

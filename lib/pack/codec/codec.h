@@ -1,7 +1,7 @@
 /*
- * Codecs rearrange a frame's bytes so that zstd does better. Each takes any bytes at all, so a
- * wrong guess about them costs only size. Those for code and for differences can draw on a
- * history: other bytes, of which the decoder must be given the very same.
+ * Codecs rearrange a frame's bytes so that zstd compresses them better. Every codec accepts any
+ * bytes, so choosing the wrong codec costs only size. The codecs for code and for differences can
+ * also use a history, which works like a dictionary: the decoder must be given the same bytes.
  */
 #pragma once
 

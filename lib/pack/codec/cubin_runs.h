@@ -11,12 +11,14 @@
 /* The sort of a run of code, for code_encode. The other runs are for tables_encode. */
 #define SORT_CODE TABLE_SORT_COUNT
 
-/* Less than this, and without a history, may be smaller in one plain frame than in the two. */
+/*
+ * A cubin below this size that has no history may be smaller as one plain frame than split in two.
+ */
 #define CUBIN_LEAST_SPLIT KIB(64)
 
 typedef struct error *cubin_header_visitor(void *context, const Elf64_Shdr *header);
 
-/* Finds the cubin's section table, and visits its rows. One that makes no sense has none. */
+/* Finds the cubin's section table, and visits its headers. A malformed cubin has none. */
 struct error *cubin_each_header(struct source *source, struct extent cubin, struct elf_table *table,
                                 cubin_header_visitor *visit, void *context);
 

@@ -1,6 +1,7 @@
 /*
- * The codec for memory that changed a little since an earlier run. Each page is stored alone, or as
- * its 16-bit numbers less those at the same offset of the history.
+ * The delta codec, for memory that changed a little since an earlier run. Each page is stored
+ * either as it is, or as the differences of its 16-bit numbers from the numbers at the same offset
+ * of the history.
  */
 #pragma once
 

@@ -1,7 +1,8 @@
 /*
- * The fast codec of code. Each instruction is predicted from the one a distance back. Exact hits
- * are only counted; a miss says how to predict better, and gives the bytes that still differ.
- * This is what its encoder and decoder share.
+ * The fast codec for GPU code; this header is what its encoder and decoder share. As in LZ77, each
+ * instruction is predicted from the instruction at the current distance before it. Exact hits are
+ * only counted. A miss stores a move, which picks a better prediction, and the bytes that still
+ * differ.
  */
 #pragma once
 
@@ -29,7 +30,10 @@ static inline int32_t move_step(enum move move)
     return step + (step >= 0);
 }
 
-/* A token holds a move and the hits before it. From this many on, the rest is in STREAM_RUNS. */
+/*
+ * A token holds a move and the number of hits before it. If there are LONG_RUN hits or more, the
+ * excess is in STREAM_RUNS.
+ */
 #define LONG_RUN 15
 
 #define DISTANCE_WIDTH 3
@@ -73,7 +77,7 @@ struct error *streams_decode(struct coder *coder, struct cursor *in, size_t most
 /* Only the first so many opcodes that a frame declares have a number, and can be recalled. */
 #define RECALL_COUNT 255
 
-/* What both sides know at each instruction. */
+/* The state that the encoder and the decoder keep in step. */
 struct predictor {
     uint32_t distance, former_distance;
     struct renaming renaming;

@@ -67,7 +67,7 @@ static inline uint32_t hash_bits(uint64_t value, unsigned bits)
     return (uint32_t)(value * GOLDEN_RATIO >> (64 - bits));
 }
 
-/* Of all but the last four bytes, which only schedule it. */
+/* Hashes all but the last four bytes, which hold only scheduling information. */
 static inline uint32_t instruction_hash(struct instruction instruction)
 {
     return hash_bits(instruction.low * GOLDEN_RATIO + (uint32_t)instruction.high, 32);

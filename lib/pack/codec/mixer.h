@@ -22,8 +22,8 @@ typedef int16_t counter;
 #define MIXER_MOST_INPUTS 7
 
 /*
- * A counter's weight depends on its uses, which is how one that knows little comes to count for
- * little. Weights are in 65536ths, above WEIGHT_START.
+ * Each input has a weight for each use count, so that the mixer learns to trust new counters less.
+ * Weights are in 65536ths, and are stored as offsets from WEIGHT_START.
  */
 struct weights {
     int32_t of[MIXER_MOST_INPUTS][COUNTER_USES];

@@ -36,7 +36,7 @@ struct error *part_encode(struct coder *coder, struct bytes plain, enum texture 
 struct error *part_view(struct coder *coder, struct cursor *in, uint8_t *room, size_t size,
                         const uint8_t **plain);
 
-/* The same, always into `plain`. */
+/* Like part_view, but always writes the bytes to `plain`. */
 struct error *part_decode(struct coder *coder, struct cursor *in, uint8_t *plain, size_t size);
 
 /* Opens a part of at most `most` bytes for parsing. */

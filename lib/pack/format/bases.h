@@ -1,6 +1,7 @@
 /*
- * A frame may be coded against a history: spans of a few older frames in the store, its bases.
- * Their list stands at the start of its stored bytes.
+ * A frame may be coded against a history, which works like a compression dictionary. The history is
+ * made of spans of a few older frames in the store, called the frame's bases. The list of bases
+ * stands at the start of the frame's stored bytes.
  */
 #pragma once
 
@@ -11,7 +12,7 @@
 #define BASES_DEEPEST 2
 #define HISTORY_LARGEST MIB(2)
 
-/* Zeroed, it is that of a frame that stands alone. */
+/* A zeroed struct describes a frame that has no bases. */
 struct bases {
     unsigned depth; /* more than that of each base */
     size_t count;
@@ -22,10 +23,16 @@ struct bases {
 
 void bases_release(struct bases *bases);
 
-/* Takes the list, if there is one, off the start of a frame of at most the depth `deepest`. */
+/*
+ * If `*stored` starts with a list of bases, parses the list and advances `*stored` past it. Fails
+ * if the frame's depth is above `deepest`.
+ */
 struct error *bases_parse(struct bytes *stored, unsigned deepest, struct bases *bases);
 
 struct error *bases_encode(const struct bases *bases, struct buffer *out);
 
-/* Fills in the spans of the history that come from one base, decoded; with the first, the zeros. */
+/*
+ * Copies into `history` the spans that come from base `index`, whose decoded bytes are `base`. The
+ * call for base 0 also writes the spans of zeros.
+ */
 void bases_fill(const struct bases *bases, size_t index, struct bytes base, uint8_t *history);

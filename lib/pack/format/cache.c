@@ -14,7 +14,10 @@
 /* How many frames a thread decodes rather than wait. A cubin has two, and the first is quick. */
 #define READ_AHEAD_TURNS 2
 
-/* With many dumps open at once, each keeps only the few frames that one walk goes between. */
+/*
+ * Once all caches of the process hold more than PROCESS_BUDGET, each shrinks to LEAST_KEPT. That is
+ * enough for the few frames between which a walk of one dump alternates.
+ */
 #define PROCESS_BUDGET MIB(64)
 #define LEAST_KEPT MIB(8)
 
@@ -85,7 +88,7 @@ static void drop(struct cache *cache, struct cache_entry *entry)
     free(entry);
 }
 
-/* Leaves it ready. */
+/* Frees the decoder's buffers. The decoder can be used again. */
 static void decoder_release(struct decoder *decoder)
 {
     coder_release(&decoder->coder);
@@ -156,7 +159,10 @@ static struct error *join_history(struct cache *cache, const struct bases *bases
     return NULL;
 }
 
-/* If damaged frames are each other's bases, this is how a thread that waits for one finds out. */
+/*
+ * Wakes the threads that wait for this frame, so that they can check its depth. Otherwise damaged
+ * frames that name each other as bases would deadlock them.
+ */
 static void announce_depth(struct cache *cache, struct cache_entry *entry, unsigned depth)
 {
     pthread_mutex_lock(&cache->lock);
@@ -250,7 +256,7 @@ static struct error *lease_locked(struct cache *cache, struct demand demand, str
         } else if (!entry && can_decode) {
             TRY(load_with_idle_decoder(cache, demand));
         } else if (wanted && can_decode) {
-            /* Whoever needs it will meet the error. */
+            /* This is only read-ahead. A thread that needs the frame will get the error itself. */
             error_free(load_with_idle_decoder(
                 cache, (struct demand){wanted, 1, .deepest = BASES_DEEPEST}));
             demand.count = ++turns < READ_AHEAD_TURNS ? demand.count : 1;

@@ -34,9 +34,9 @@ struct error *container_append(struct outfile *file, struct bytes stored, size_t
                                struct frame *frame);
 
 /*
- * Writes the index and the trailer. If the file takes the place of one of `replaced_size` bytes,
- * which is otherwise 0, it is padded to a size that its last 255 predecessors did not have. So
- * rsync sees the change even though the file keeps its time.
+ * Writes the index and the trailer. `replaced_size` is the size of the file that this file
+ * replaces, or 0. A replacement is padded to a size that none of its last 255 predecessors had, so
+ * that rsync sees the change even though the modification time stays the same.
  */
 struct error *container_finish(struct outfile *file, enum role role, struct coder *coder,
                                struct bytes index, uint64_t replaced_size);

@@ -15,11 +15,14 @@ struct directory {
     struct store_list files;
     VECTOR(struct directory_entry) entries;
     label_list labels;
-    /* Of the directory as it was read, and so of everything that it leads to. */
+    /* The hash of the directory as it was read. Through the checksums, it covers every frame. */
     struct hash128 hash;
-    /* The `hash` of the file that this one rewrites, or else its own. Zero is not written. */
+    /*
+     * If the file is a rewrite, the `hash` of the first version; otherwise its own `hash`. A value
+     * of zero is not written.
+     */
     struct hash128 original;
-    /* Of the keys of all the pages that it takes from the store; zero if that is not known. */
+    /* The hash of the keys of all pages that the dump takes from the store, or zero if unknown. */
     struct hash128 pages;
     bool has_parity; /* each of its store files had parity when it was written */
 };

@@ -8,7 +8,7 @@
 struct error *expand_segment(struct cache *cache, const struct segment *segment, uint64_t offset,
                              uint8_t *data, size_t size);
 
-/* The same at `offset` of the dump, across the segments that the directory lists. */
+/* Reads `size` bytes at `offset` of the dump, from as many segments as the range spans. */
 struct error *expand_directory(struct cache *cache, const struct directory *directory,
                                uint64_t offset, uint8_t *data, size_t size);
 

@@ -1,4 +1,7 @@
-/* Frames, the unit of storage and of random access, and how one file points to another's. */
+/*
+ * A frame is a separately compressed run of bytes, the unit of storage and of random access. This
+ * module encodes pointers to frames, which may lie in another file.
+ */
 #pragma once
 
 #include "base/alloc.h"
@@ -9,7 +12,7 @@
 #define FRAME_LARGEST_STORED MIB(16)
 #define STORE_ID_SIZE 16
 
-/* An archive's store keeps these apart, because they fall out of use at different times. */
+/* The store keeps each category in separate files, since they become unused at different times. */
 enum category {
     CATEGORY_NONE, /* in no store file, but in the file at hand */
     CATEGORY_CODE,
@@ -41,6 +44,7 @@ struct store_list {
     struct map numbers;
 };
 
+/* Adds the name unless the list has it already, and gives its number. */
 struct error *store_list_add(struct store_list *list, struct store_name name, size_t *number);
 
 /* The same, for a caller that needs no number. */
@@ -54,11 +58,14 @@ bool store_list_overlaps(const struct store_list *a, const struct store_list *b)
 bool store_list_has(const struct store_list *list, struct store_name name);
 void store_list_release(struct store_list *list);
 
-/* Appends the frame's description, and its file to `files`. Those may be NULL if it has none. */
+/*
+ * Appends a pointer to the frame to `out`, and adds the frame's store file to `files`. If `files`
+ * is NULL, the pointer names no store file.
+ */
 struct error *frame_describe(const struct frame *frame, struct store_list *files,
                              struct buffer *out);
 
-/* Reads a description; a bad one fails the cursor. */
+/* Reads a pointer that frame_describe wrote. An invalid pointer marks the cursor as failed. */
 struct frame frame_parse(struct cursor *in, const struct store_list *files);
 
 /* A key that tells a frame from all others that one .cudref leads to. */

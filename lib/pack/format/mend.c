@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 
-/* Many dumps rest on one store file, and a tool may read them all. It says so only once. */
+/* Many dumps may share a damaged store file, so remember which files were reported already. */
 static struct {
     pthread_mutex_t lock;
     mend_listener *listener;
@@ -14,7 +14,7 @@ static struct {
 
 bool error_is_damage(const struct error *error)
 {
-    /* File systems that keep checksums of their own report a mismatch by the last two. */
+    /* File systems with their own checksums report a mismatch as EBADMSG or EUCLEAN. */
     return error_is(error, ERROR_STORAGE) ||
            (error_is(error, ERROR_SYSTEM) &&
             (error->number == EIO || error->number == EBADMSG || error->number == EUCLEAN));

@@ -6,10 +6,10 @@
 /* Whether `error` says that stored bytes are wrong, missing or on a bad sector. */
 bool error_is_damage(const struct error *error);
 
-/* Is told, once for each store file and from any thread, of damage that was mended. */
+/* Is called once for each store file whose damage was mended. Any thread may call it. */
 typedef void mend_listener(const char *archive, const struct error *damage);
 
-/* `listener` may be NULL. No dump may be in the middle of a read. */
+/* Sets the listener for the whole process; it may be NULL. Do not call this during a read. */
 void mend_listen(mend_listener *listener);
 
 /* Opens a store file, which may be lost, through its parity. */
@@ -23,6 +23,9 @@ struct error *mend_fetch(const struct store *store, const struct frame *frame,
 /* Fails if a store file is gone, and no second copy can stand in for it. Reads none of it. */
 struct error *mend_check_present(const struct store *store, struct store_name name);
 
-/* The same for the files of a frame of at most that depth, and of its bases. */
+/*
+ * Like mend_check_present, for the store files of a frame and of its bases. `deepest` is the
+ * greatest depth that the frame may have.
+ */
 struct error *mend_check_frame_present(const struct store *store, const struct frame *frame,
                                        unsigned deepest);

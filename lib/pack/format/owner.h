@@ -3,10 +3,10 @@
 
 #include "pack/format/store.h"
 
-/* Whether any store file that a .cudref needs is here. No two archives name a file alike. */
+/* Whether the store has any file that the .cudref needs. File names are unique across archives. */
 bool store_holds_data_of(const struct store *store, const struct directory *member);
 
-/* Whether a .cudref is one of this archive, by its id or by its data. */
+/* Whether a .cudref belongs to this archive: it has the archive's id, or has data in its store. */
 bool store_owns(const struct store *store, const struct directory *member);
 
 /* Finds the store of the .cudref at `path` in the folders above it. */

@@ -24,14 +24,14 @@ static struct error *fetch_frame(void *context, const struct frame *frame, struc
     const struct reader *reader = context;
     if (!frame->file.category)
         return frame_fetch(reader->file, frame, stored);
-    /* A base names its file itself, but --gc goes by the directory. */
+    /* A base names its store file directly, but --gc keeps only files that the directory lists. */
     if (!store_list_has(&reader->directory.files, frame->file))
         return error_garbled("the list of store files");
     return reader->redirect ? reader->redirect(reader->redirect_context, frame, stored)
                             : mend_fetch(reader->store, frame, stored);
 }
 
-/* False once another .cudref has taken its place. Its data may then be gone without any damage. */
+/* False once the .cudref was replaced. Its store files may then be gone without any damage. */
 static bool is_current(const struct reader *reader)
 {
     OWNED(source_close) struct source *file = NULL;

@@ -19,7 +19,10 @@ bool op_continues(const struct op *op, const struct op *next)
            (op->kind == OP_ZERO || op->offset + op->size == next->offset);
 }
 
-/* A literal stands in place of copied bytes, as a patch does; zeros were never in the frame. */
+/*
+ * Tracks where an OP_RESUME would continue. A literal replaces bytes of the frame, as a patch does,
+ * and so advances the position. Zeros were never stored in the frame, and do not.
+ */
 static void track(struct op *resumed, const struct op *op)
 {
     if (op->kind == OP_COPY)

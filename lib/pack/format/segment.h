@@ -1,4 +1,8 @@
-/* A packed dump is a list of operations that give its bytes. A segment is a run of them. */
+/*
+ * A packed dump is a list of operations, each of which produces the dump's next bytes: zeros,
+ * literal bytes, or a copy from a frame. A segment is a run of operations that is stored as one
+ * frame.
+ */
 #pragma once
 
 #include "pack/format/frame.h"
@@ -19,7 +23,7 @@ struct op {
 
 #define OP_WORD_SIZE sizeof(uint32_t)
 
-/* Whether `next` only makes `op` longer. */
+/* Whether `next` starts where `op` ends, so that the two can be merged. */
 bool op_continues(const struct op *op, const struct op *next);
 
 struct placed_op {
@@ -50,8 +54,9 @@ struct segment_writer {
 };
 
 /*
- * `frame` goes with a copy, and `literal` with a literal of up to SEGMENT_LONGEST_LITERAL bytes.
- * After a failure nothing more may be added, but segment_encode gives the earlier operations.
+ * Appends an operation. A copy needs `frame`. A literal needs its bytes in `literal`, at most
+ * SEGMENT_LONGEST_LITERAL of them. After a failure nothing more may be added, but segment_encode
+ * still gives the earlier operations.
  */
 struct error *segment_add(struct segment_writer *writer, struct op op, const struct frame *frame,
                           const uint8_t *literal, struct store_list *files);

@@ -84,7 +84,9 @@ struct error *store_create_beneath(const struct store *store, const char *path, 
                              file);
 }
 
-/* Setting a file's time takes the right to write it. In a sticky folder, that would be a new power.
+/*
+ * Setting a file's time requires write permission. A sticky folder is left out, because there other
+ * users cannot replace the file, so write permission would let them do more than before.
  */
 struct error *store_create_shared(const struct store *store, const char *path, unsigned flags,
                                   struct outfile **file)
@@ -133,7 +135,7 @@ bool store_has(const struct store *store, enum store_place place, struct store_n
     return faccessat(store->root, store_path_in(place, name).text, F_OK, 0) == 0 || errno != ENOENT;
 }
 
-/* Readers take no lock, and --gc may move a file either way between two looks. */
+/* Readers take no lock, and --gc may move a file in either direction between two lookups. */
 static const enum store_place search_order[] = {STORE_DATA, STORE_WAITING, STORE_DATA};
 
 bool store_has_file(const struct store *store, struct store_name name)

@@ -13,7 +13,7 @@
 
 struct store {
     char *folder; /* the archive's, for messages */
-    int root;     /* the same, opened */
+    int root;     /* a descriptor of that folder */
     int lock;     /* see pack/archive/lock.h */
     uint8_t id[STORE_ID_SIZE];
     struct permissions permissions;
@@ -31,16 +31,16 @@ struct error *store_write_id(const struct store *store, unsigned flags);
 void store_close(struct store *store);
 DEFINE_OWNED(store_close, struct store)
 
-/* Each store file's name stands for a path in each of these places. */
+/* The places in store/ where a store file, or a file that belongs to it, can lie. */
 enum store_place {
     STORE_DATA,    /* the file itself */
     STORE_WAITING, /* the file, once it is freed and until it is deleted */
     STORE_PARITY,
-    STORE_SINCE, /* an empty file, whose time says when it was freed */
+    STORE_SINCE, /* a marker, whose time says when the file was freed */
     STORE_PLACE_COUNT
 };
 
-/* From the archive's folder: "store/code/0123…", "store/parity/0123….code". */
+/* The path relative to the archive's folder: "store/code/0123…", "store/parity/0123….code". */
 struct label store_path_in(enum store_place place, struct store_name name);
 
 static inline struct label store_path(struct store_name name)
@@ -60,7 +60,7 @@ bool store_has_file(const struct store *store, struct store_name name);
 struct error *store_examine(const struct store *store, enum store_place place,
                             struct store_name name, struct stat *status);
 
-/* The size of the file in that place, and of its parity. */
+/* Gives the size of the file in that place plus the size of its parity. */
 struct error *store_measure(const struct store *store, enum store_place place,
                             struct store_name name, uint64_t *size);
 
@@ -86,7 +86,10 @@ struct error *store_open_folder(const struct store *store, const char *path, int
 struct error *store_create_beneath(const struct store *store, const char *path, unsigned flags,
                                    struct outfile **file);
 
-/* The same for a file in store/, which all who may replace it and read it may also touch. */
+/*
+ * Like store_create_beneath, for a file in store/. Users who may both read and replace the file
+ * also get write permission, which they need to update its time.
+ */
 struct error *store_create_shared(const struct store *store, const char *path, unsigned flags,
                                   struct outfile **file);
 
@@ -109,6 +112,9 @@ typedef VECTOR(struct store_name) store_names;
 struct error *store_list_place(const struct store *store, enum store_place place,
                                struct store_list *names);
 
-/* Lists a category: first what was made for dumps of about that size, and the nearest in time. */
+/*
+ * Lists the files of a category. Files made for dumps of about the size in `like` come first.
+ * Within each group, the files nearest to the time in `like` come first.
+ */
 struct error *store_list_category(const struct store *store, enum category category,
                                   struct store_origin like, store_names *names);

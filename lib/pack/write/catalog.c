@@ -65,8 +65,10 @@ static struct error *list_code_anchors(const piece_list *pieces, struct anchor_l
     return NULL;
 }
 
-/* Pages come in runs. One that overlaps a frame holds its first page or its last, unless they
- * changed. */
+/*
+ * Shared pages come in runs. A run that overlaps a frame includes the frame's first or last page,
+ * unless that page has changed. So a few evenly spaced pages suffice as anchors.
+ */
 static struct error *list_page_anchors(const piece_list *pieces, struct anchor_list *list)
 {
     for (size_t i = 0; pieces->count && i < ANCHORS_IN_MEMORY; i++) {
@@ -112,7 +114,7 @@ static struct hash128 anchor_key(enum category category, uint64_t anchor, size_t
     return map_key(anchor, hit * CATEGORY_COUNT + category);
 }
 
-/* Of the entry that was added last. */
+/* Adds an anchor for the entry that was added last. */
 static struct error *add_anchor(struct catalog *catalog, enum category category, uint64_t anchor)
 {
     for (size_t hit = 0; hit < CATALOG_MOST_HITS; hit++) {
@@ -219,7 +221,7 @@ static struct error *parse_keys(struct bytes bytes, uint32_t frame_size, piece_l
     return cursor_ended_cleanly(&in) ? NULL : error_garbled("a list of keys");
 }
 
-/* Checks the entry's frame or one below it, and the bases of that, and notes them in the entry. */
+/* Checks `frame` and, recursively, its bases. Records the bases in `entry`. */
 /* NOLINTNEXTLINE(misc-no-recursion): each base is less deep than the frame above it. */
 static struct error *check_frame(const struct catalog *catalog, const struct frame *frame,
                                  unsigned deepest, struct catalog_entry *entry)

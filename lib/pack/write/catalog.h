@@ -1,6 +1,8 @@
 /*
- * What an archive holds already. Each store file lists its frames, and for each frame the keys of
- * its pieces. Only a few keys a frame, its anchors, are kept in memory; one hit brings the rest.
+ * An index of the data that an archive already holds, for deduplication. Each store file lists its
+ * frames, and for each frame the keys of its pieces (pages, or parts of cubins). To save memory,
+ * only a few keys of each frame are loaded, called its anchors. When a lookup hits an anchor, the
+ * frame's other keys are read from disk.
  */
 #pragma once
 
@@ -12,7 +14,7 @@ struct catalog_entry {
     struct frame frame, keys;
     bool loaded, unusable;
     bool remembered; /* its pages were put into the table of pages */
-    /* Of its bases and theirs, once it is loaded. */
+    /* These describe the frame's direct and indirect bases, and are set once it is loaded. */
     unsigned depth;
     uint32_t bases_cost; /* their decoded sizes */
     store_names bases_files;
@@ -28,11 +30,11 @@ struct catalog {
     struct map anchors;
 };
 
-/* Reads a bounded choice of the store's files. One that cannot be read is passed over. */
+/* Loads the anchors of a limited number of store files. Skips files that cannot be read. */
 struct error *catalog_load(struct catalog *catalog, const struct store *store, uint64_t dump_size,
                            struct sharing sharing);
 
-/* The same for all of one file. */
+/* Loads all the anchors of one store file. */
 struct error *catalog_load_file(struct catalog *catalog, const struct store *store,
                                 struct store_name name);
 
@@ -40,19 +42,19 @@ void catalog_release(struct catalog *catalog);
 
 #define CATALOG_MOST_HITS 4
 
-/* The first few frames that have an anchor, but for those known to be unusable. */
+/* The first few frames that have a given anchor, without those known to be unusable. */
 struct catalog_hits {
     uint32_t frames[CATALOG_MOST_HITS];
     size_t count;
 };
 
-/* An anchor is the low half of a piece's key, or comes from its hint. */
+/* Looks up an anchor, which is the low half of a piece's key or is derived from its hint. */
 struct catalog_hits catalog_find(const struct catalog *catalog, enum category category,
                                  uint64_t anchor);
 
 /*
- * Lists a frame's pieces, with their offsets in it; or none, if it or one of its bases is not
- * intact, or is to be avoided.
+ * Lists a frame's pieces, with their offsets in the frame. The list is empty if the frame or one of
+ * its bases is damaged, or lies in a file that is to be avoided.
  */
 struct error *catalog_pieces(struct catalog *catalog, uint32_t frame, piece_list *pieces);
 

@@ -3,7 +3,7 @@
 #include "pack/write/history.h"
 #include "pack/write/modules.h"
 
-/* Fewer equal bytes than this between two edits cost more as a copy than as they are. */
+/* A run of equal bytes between two edits that is shorter than this is cheaper as a literal. */
 #define SHORTEST_COPY 4
 #define EDIT_COST 2
 
@@ -23,7 +23,7 @@ static struct walk walk_start(const struct job *job, const struct code_piece *co
     return (struct walk){job->runs.items + code->first_run, .at = base};
 }
 
-/* Gives the copy of as many bytes before `end` as lie together in the base. */
+/* Returns a copy operation for the next bytes, up to `end`, that are contiguous in the base. */
 static struct op walk_step(struct walk *walk, uint32_t end)
 {
     uint32_t size = end - walk->done;
@@ -61,8 +61,9 @@ struct comparison {
 };
 
 /*
- * Between runs, the addresses in a module move by a few amounts, which as addends compress to
- * almost nothing. A zero is no address, and one changed byte is shorter as it is.
+ * Between runs of a program, a module's addresses all shift by a few distinct amounts, so as
+ * addends they compress to almost nothing. The addend is 0 if either word is zero, which is no
+ * address, or if only one byte changed, which is shorter as a literal.
  */
 static struct edit moved_address(const struct comparison *pair, uint32_t done, uint32_t at)
 {
@@ -128,7 +129,7 @@ static struct error *compare_archived(const struct catalog *catalog, struct cach
     TRY(compare(job, code));
     if (code->base != BASE_NONE || !code->archived.split)
         return NULL;
-    /* A module that was built again has no closer sibling than its former self. */
+    /* The module was probably rebuilt, so its old code is the best history for the new code. */
     return history_add(&job->frames[FRAME_CODE].history, catalog, code->archived.code,
                        code->code_size);
 }

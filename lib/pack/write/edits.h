@@ -1,4 +1,7 @@
-/* A piece of a cubin, as copies from its base with edits between them. */
+/*
+ * Delta encoding of cubins. A piece of a cubin becomes copies from a nearly equal piece, its base,
+ * with edits where the two differ.
+ */
 #pragma once
 
 #include "pack/format/cache.h"
@@ -8,7 +11,7 @@
 struct error *edits_find(const struct catalog *catalog, struct cache *cache, struct source *dump,
                          struct job *job);
 
-/* Where this dump's bases were stored. Zeroed, it is empty. */
+/* Where the bases from this dump were stored. A zeroed struct is empty. */
 struct stored_modules {
     struct map indexes; /* by `runs_key` */
     VECTOR(struct module_position) positions;

@@ -2,7 +2,10 @@
 
 #include "pack/codec/differences.h"
 
-/* Bases cost every reader time, and keep their files from --gc. So they must save this much. */
+/*
+ * Bases slow down every reader and keep --gc from freeing their files. So a history is used only if
+ * it saves a sixteenth of the frame plus 64 bytes.
+ */
 #define LEAST_SAVED_SHARE 16
 #define LEAST_SAVED_BYTES 64
 
@@ -18,7 +21,7 @@ static bool saves_enough(size_t with_history, size_t alone)
 #endif
 }
 
-/* A failure may have left marks in the coder's buffers. */
+/* Drops the error and resets the coder, whose buffers may still be marked as failed. */
 static void recover(struct coder *coder, struct error *error)
 {
     error_free(error);

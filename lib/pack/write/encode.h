@@ -1,4 +1,4 @@
-/* Turns what a job kept into the stored bytes of its frames. */
+/* Compresses the pieces that a job must store, and so produces the bytes of its frames. */
 #pragma once
 
 #include "pack/format/cache.h"
@@ -8,7 +8,7 @@
 struct job_encoder {
     struct coder *coder;
     struct cache *cache; /* of the archive's frames */
-    struct source *dump; /* may be NULL, but for code */
+    struct source *dump; /* needed only for jobs of code; else it may be NULL */
     bool best;
 };
 

@@ -156,8 +156,8 @@ static struct error *pair_with_frame(struct catalog *catalog, uint32_t frame,
 }
 
 /*
- * The newest page at an offset wins even if its chain is full. The new one then starts a chain of
- * its own, and old files go out of use.
+ * The newest page at an offset is chosen even if its chain of deltas is already at the limit. The
+ * new page is then stored whole and starts a new chain, which lets old files fall out of use.
  */
 static struct error *find_pairs(struct catalog *catalog, const piece_list *kept,
                                 struct pairing *pairing)

@@ -4,8 +4,9 @@
 #include "pack/write/catalog.h"
 
 /*
- * Appends a stretch of a frame whose pieces were listed; or nothing, if the history or the work to
- * decode it would be too large, or the chain of bases too long.
+ * Appends `size` bytes of a frame to the history. catalog_pieces must have been called for that
+ * frame. The bytes are cut short when the history is full. Nothing is appended if the bases would
+ * be too many, too costly to decode, or too deeply chained.
  */
 struct error *history_add(struct history *history, const struct catalog *catalog,
                           struct frame_position from, uint32_t size);
@@ -14,5 +15,8 @@ struct error *history_add(struct history *history, const struct catalog *catalog
 struct error *history_add_siblings(struct history *history, struct catalog *catalog,
                                    const struct code_piece *code);
 
-/* Gives each page of the job's frame the one that an earlier dump had at its offset, or zeros. */
+/*
+ * Builds the history for a job of pages. Each page is paired with the page that an earlier dump had
+ * at the same offset, or with zeros if there is none.
+ */
 struct error *history_pair_pages(struct catalog *catalog, struct job *job);

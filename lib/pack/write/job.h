@@ -4,7 +4,7 @@
 #include "pack/codec/cubin_runs.h"
 #include "pack/format/bases.h"
 
-/* A job of pages needs a history of its own size. */
+/* A job of pages needs a history as large as itself, so the limit on histories bounds it. */
 #define JOB_SIZE HISTORY_LARGEST
 
 /* Code compresses much better in one piece, and a reader needs a whole module anyway. */
@@ -18,7 +18,10 @@ enum task {
     TASK_NAMES,
 };
 
-/* What can be shared: a page; or a cubin or a slice of a large one, its code, or the rest of it. */
+/*
+ * The unit of sharing between dumps. It is a page, or a cubin or a slice of a large cubin. When a
+ * cubin is split, its code and its other bytes are separate pieces.
+ */
 struct piece {
     struct hash128 key;
     uint32_t offset, size; /* in the job's bytes */
@@ -51,7 +54,7 @@ struct code_piece {
         BASE_TWIN,     /* like the piece at `base_offset`, which this one stores for both */
         BASE_ARCHIVED, /* like the piece at `archived` */
     } base;
-    bool first; /* with its key, and so the base of later ones */
+    bool first; /* the first piece with its key, and so the base of later ones */
     uint64_t base_offset;
     struct module_position archived;
     size_t edits_end; /* among the job's */
@@ -111,10 +114,10 @@ struct job {
 void job_reset(struct job *job);
 void job_release(void *job);
 
-/* How many numbers its frames take. One of a split job's two may be empty. */
+/* How many frame numbers the job uses. A split job uses two, even if one frame is empty. */
 size_t job_frame_count(const struct job *job);
 
-/* The offset of a literal is in the job's bytes. */
+/* Appends an operation. For a literal, `op.offset` is an offset into the job's bytes. */
 struct error *job_add_op(struct job *job, struct op op);
 
 struct error *job_copy(struct job *job, struct frame_position from, uint64_t size);
@@ -123,7 +126,7 @@ struct error *job_copy(struct job *job, struct frame_position from, uint64_t siz
 struct error *job_frame_keep(struct job_frame *frame, struct piece piece,
                              struct frame_position *position);
 
-/* Puts a piece into the job's main frame, and copies it from there. */
+/* Puts a piece into the job's main frame, and appends an operation that copies it from there. */
 struct error *job_store_piece(struct job *job, struct piece piece, struct frame_position *position);
 
 void history_clear(struct history *history);

@@ -19,7 +19,10 @@ struct modules {
 
 void modules_release(struct modules *modules);
 
-/* Chooses a base for each piece of the job, or else siblings. Jobs must come in order. */
+/*
+ * Chooses a base for each piece of the job. For a piece without one, adds similar archived code to
+ * the job's history. Jobs must come in order.
+ */
 struct error *modules_recognise(struct modules *modules, struct source *dump, struct job *job);
 
 /* The key under which a frame lists the code of a piece that is split, or the rest of it. */

@@ -6,7 +6,10 @@
 /* Which store files a new dump looks in for its data. Any of these may be NULL. */
 struct sharing {
     const struct store_list *first, *avoided;
-    /* When a rewritten dump was added. Or the next night would be paired with the oldest. */
+    /*
+     * When a dump that is being rewritten was first added. Its new store files get this time.
+     * Otherwise an old dump would look new, and the next dump would be paired with its pages.
+     */
     const struct timespec *time;
 };
 

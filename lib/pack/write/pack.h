@@ -24,7 +24,10 @@ void pack_warnings_release(struct pack_warnings *warnings);
 struct error *pack_source(struct source *source, const struct pack_output *output,
                           const struct pack_options *options, struct pack_warnings *warnings);
 
-/* Packs from `start` to the source's end: by its sections, unless `warnings` has `unplanned`. */
+/*
+ * Packs from `start` to the source's end. The section table guides the choice of codecs, unless
+ * `layout` is NULL or `warnings->unplanned` is set.
+ */
 struct error *pack_range(struct packer *packer, struct source *source, uint64_t start,
                          const struct layout *layout, struct pack_warnings *warnings);
 

@@ -1,6 +1,7 @@
 /*
  * Takes jobs through the pipeline: read and hash them in parallel, decide in order what is new,
- * encode that in parallel, and write in order. So the output depends on no number of threads.
+ * encode the new data in parallel, and write it in order. So the output is the same for any number
+ * of threads.
  */
 #pragma once
 
@@ -41,7 +42,7 @@ struct error *packer_run(struct packer *packer, const struct feed *feed);
 struct error *packer_finish(struct packer *packer);
 
 /*
- * After any failure, gives back bytes that came with the jobs of a feed, whether they were written
- * or still in flight. `*size` shrinks to as many as lie together.
+ * After a failure, reads back bytes that a feed without a source has handed over, whether they were
+ * written or still in flight. Reduces `*size` to the number of bytes that it gave.
  */
 struct error *packer_read_back(struct packer *packer, uint64_t offset, uint8_t *data, size_t *size);

@@ -6,7 +6,9 @@
 #define LEAST_BUCKETS (1U << 9)
 #define MOST_BUCKETS (1U << 17)
 
-/* Whoever reads a job back decodes each frame that it refers to. These bound that work. */
+/*
+ * A reader of a job must decode every frame that the job refers to. These limits bound that work.
+ */
 #define MOST_DECODED (8 * JOB_SIZE)
 #define MOST_DECODED_BASES (16 * JOB_SIZE)
 #define LEAST_SHARE 64

@@ -24,6 +24,9 @@ void page_table_release(struct page_table *table);
 /* Hashes the job's pages. */
 struct error *pages_scan(struct job *job);
 
-/* Turns them into operations, and completes archived frames' costs. Jobs must come in order. */
+/*
+ * Turns the job's pages into operations. Also fills in `costs` for the bases of the archived frames
+ * that it finds. Jobs must come in order.
+ */
 struct error *pages_place(struct page_table *table, struct catalog *catalog, frame_costs *costs,
                           struct job *job);

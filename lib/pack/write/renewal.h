@@ -6,11 +6,14 @@
 
 #include "pack/format/store.h"
 
-/* Whether a new dump may rest on this file: it is in use, and we may touch it or it is new. */
+/*
+ * Whether a new dump may share this file's data. The file must be in use, and must either be less
+ * than an hour old or allow us to update its time.
+ */
 bool renewal_is_possible(const struct store *store, struct store_name name);
 
 /* Gives a file and its parity the present time, as far as we are allowed to. */
 void renewal_touch(const struct store *store, struct store_name name);
 
-/* The same for each of these, and for the store's id and lock. */
+/* Calls renewal_touch for each of `files`, and also touches store/id and store/lock. */
 void renewal_touch_all(const struct store *store, const struct store_list *files);

@@ -1,6 +1,7 @@
 /*
- * A stream that can be read again from its start, because each reader that fails leaves a source
- * with the bytes that it had taken.
+ * Lets a pipe be read again from its start after an attempt to pack it has failed. Each failed
+ * attempt supplies a source with the bytes that it had consumed. These are replayed, and then
+ * reading continues from the pipe.
  */
 #pragma once
 
@@ -23,7 +24,7 @@ struct error *rewindable_read(struct rewindable *input, uint8_t *data, size_t si
 bool rewindable_is_behind(const struct rewindable *input);
 
 /*
- * Goes back to the start. `taken` has the bytes that were read since the last rewind. Returns
- * whether it is borrowed from here on, which it is if no earlier source has all of those bytes.
+ * Goes back to the start. `taken` has the bytes that were read since the last rewind. Returns true
+ * if `taken` is longer than all earlier sources. It is then borrowed, and must outlive `input`.
  */
 bool rewindable_rewind(struct rewindable *input, struct source *taken);

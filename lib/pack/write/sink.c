@@ -7,7 +7,7 @@
 #define STORE_FILE_FULL MIB(256)
 #define CATALOG_FULL KIB(256)
 
-/* Up to this much, what no other dump can use stays in the .cudref, and saves a file. */
+/* Data that no other dump can share stays in the .cudref up to this size, to save a store file. */
 #define REFERENCE_FULL KIB(32)
 
 /* Segments and indexes are small, so it costs little to try harder. */
@@ -160,7 +160,7 @@ static const struct frame *frame_numbered(const struct sink *sink, uint32_t numb
                         : &sink->frames.items[number - old];
 }
 
-/* The directory lists every file that a reader comes to, since --gc keeps no others. */
+/* The directory must list every store file that a reader needs, since --gc frees all others. */
 static struct error *list_files_of_bases(struct sink *sink, uint32_t frame)
 {
     if (frame < sink->catalog->entries.count)
@@ -225,7 +225,10 @@ struct error *sink_put(struct sink *sink, const struct job *job)
     return NULL;
 }
 
-/* Earlier releases wrote no parity. A failure to add it must not cost the new dump. */
+/*
+ * Adds parity to each needed store file that has none, and returns whether all now have it. A
+ * failure here must not lose the new dump.
+ */
 static bool protect_old_files(const struct sink *sink)
 {
     const struct store *store = sink->catalog->store;

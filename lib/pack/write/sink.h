@@ -22,5 +22,5 @@ struct error *sink_finish(struct sink *sink);
 /* How many bytes of the dump the sink has taken. */
 uint64_t sink_size(const struct sink *sink);
 
-/* Reads them back from the unfinished files, once sink_put or sink_finish has failed. */
+/* Reads the dump's bytes back from the unfinished files, after sink_put or sink_finish failed. */
 struct error *sink_read_back(struct sink *sink, uint64_t offset, uint8_t *data, size_t size);

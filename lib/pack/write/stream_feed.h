@@ -1,6 +1,7 @@
 /*
- * Cuts a stream into jobs. Memory is packed as it arrives. What follows it, the tail, makes sense
- * only with the section table, which comes last, and so waits in a scratch file.
+ * Cuts a stream into jobs. GPU memory comes first in a dump, and is packed as it arrives. The rest,
+ * called the tail, can be understood only with the section table, which comes last. So the tail is
+ * spooled to a scratch file.
  */
 #pragma once
 
@@ -25,9 +26,9 @@ void stream_feed_release(struct stream_feed *feed);
 struct error *stream_feed_next(void *feed, struct job *job);
 
 /*
- * Moves the rest of the stream to scratch space. `tail` has those bytes at their true offsets, and
- * the ELF header, with zeros between. If scratch space fails, it is shorter, and the feed goes on
- * from there.
+ * Moves the rest of the stream to a scratch file. `feed->tail` then reads like the dump with zeros
+ * in place of its memory: it has the ELF header, and the spooled bytes at their true offsets. If
+ * the scratch file fails, the tail ends early and the feed continues from its end.
  */
 struct error *stream_feed_spool(struct stream_feed *feed);
 

@@ -17,5 +17,5 @@ void stream_packer_release(struct stream_packer *packer);
 struct error *stream_packer_run(struct stream_packer *packer, const struct pack_output *output,
                                 const struct pack_options *options, struct pack_warnings *warnings);
 
-/* The bytes that a failed run had read. They last while the packer and its output do. */
+/* The bytes that a failed run had read. The source is valid while the packer and its output are. */
 struct source *stream_packer_taken(struct stream_packer *packer);
