@@ -41,7 +41,7 @@ static struct error *check_table_arrived(struct dump *dump)
     const uint64_t size = dump->source->size, end = elf_table_end(&dump->table);
     if (end <= size)
         return dump->table.count ? NULL : error_new(ERROR_CORRUPT, "the section table is empty");
-    /* A count that is too large for the ELF header is at least the first that is. */
+    /* A count that is too large for the ELF header must be at least SHN_LORESERVE. */
     const uint64_t least =
         dump->table.count ? end : end + (SHN_LORESERVE - 1) * ELF_SECTION_HEADER_SIZE;
     const char *vague = dump->table.count ? "" : "at least ";

@@ -20,7 +20,7 @@
         }                                                                                       \
     }
 
-/* Oldest first. Rows only grow, so of two passes that do equally well the older claims less. */
+/* Oldest first. Rows only grow, so if two passes score equally, the older driver's assumes less. */
 static const struct row_sizes driver_row_sizes[] = {
     ROW_SIZES(72, 104, 8, 24, 32, 48),  /* r346 */
     ROW_SIZES(80, 104, 8, 24, 32, 48),  /* r400 */
@@ -35,7 +35,7 @@ static const struct row_sizes driver_row_sizes[] = {
     ROW_SIZES(88, 136, 48, 56, 80, 64), /* r615 */
 };
 
-/* After those come the layout file's sizes, and then those with ever longer device rows. */
+/* After the drivers' row sizes, the scan tries the layout file's, and then longer device rows. */
 #define LAYOUT_CANDIDATE COUNT_OF(driver_row_sizes)
 #define CANDIDATE_COUNT (LAYOUT_CANDIDATE + 6)
 

@@ -4,7 +4,9 @@
 
 #define WORD ((uint64_t)4)
 
-/* So many lanes with the right ids are no accident, even in code that the dump lacks. */
+/*
+ * This many lanes with the right ids are convincing, even if the dump lacks the code at their PCs.
+ */
 #define CONVINCING_LANES 3
 
 /* The driver leaves out the last two of the registers that a lane is allotted. */

@@ -292,10 +292,7 @@ static struct error *run_round(struct compaction *compaction)
     const bool installs = !unwritten && saves_room(&round);
     if (installs)
         TRY(install_replacements(&round));
-    /*
-     * Store files of a round that was not installed are deleted at once: they may have filled the
-     * disk.
-     */
+    /* If the round was not installed, its store files may have filled the disk: delete them now. */
     OWNED(error_free)
     struct error *uncollected = collect(compaction, installs ? NULL : &round.findings.created);
     return TAKE(unwritten) ?: TAKE(uncollected);

@@ -20,10 +20,10 @@
 #define LITERAL_CONTEXTS 4
 #define GUESS_COUNT 3
 
-/* Modifiers tell what operands to expect, and sources what destination. */
+/* The order in which bytes are coded: modifiers predict operands, and sources the destination. */
 static const uint8_t places_after_opcode[] = {9, 11, 10, 7, 6, 5, 4, 3, 8, 2, 12, 15, 14, 13};
 
-/* Keeps the contexts of one decision from those of another. */
+/* Each kind of decision has its own tags, which keep its contexts apart in the counter table. */
 enum first_tag {
     TAGS_HIT = 0,
     TAGS_BYTE = 8,
@@ -53,7 +53,7 @@ struct miss {
     struct instruction previous;
     struct instruction source, other, last; /* to predict from; and two more opinions */
     enum likeness likeness;
-    uint8_t operands; /* those to rename */
+    uint8_t operands; /* the operands to rename */
     uint64_t opcode;  /* as far as it is known */
     uint64_t mask;    /* the places so far that were not as predicted */
     uint64_t prefix;  /* a hash of the bytes so far */
@@ -83,7 +83,7 @@ __attribute__((always_inline)) static inline void find_counters(const struct mod
     }
 }
 
-/* 0 if the bits so far rule `guess` out, else 1 more than its next bit. */
+/* Returns 0 if `guess` does not start with the bits coded so far, else 1 plus its next bit. */
 static inline unsigned next_of_guess(uint8_t guess, unsigned partial, unsigned known)
 {
     const unsigned start = (guess + 256U) >> (7 - known);

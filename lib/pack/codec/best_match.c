@@ -6,7 +6,7 @@
 /* By how much another distance must be better than the present one. */
 #define SWITCH_MARGIN 8
 
-/* Within this, a source is taken for the same stretch of code, with the same registers. */
+/* A source this near to the prediction is taken for the same code, with the same renaming. */
 #define NEARBY 8
 
 /* After a longer move, the renaming is learned anew from this many instructions. */
@@ -30,7 +30,10 @@ void matcher_add(struct matcher *matcher, uint32_t index)
     matcher->last_with[instruction_opcode(added)] = index;
 }
 
-/* In how many bytes the instructions before the two differ. The nearest count for more. */
+/*
+ * Counts the differing bytes in the instructions before `index` and before `source`. The nearest
+ * instructions weigh most.
+ */
 static uint32_t mismatch(const uint8_t *code, uint32_t index, uint32_t source)
 {
     static const uint8_t weights[COMPARED] = {8, 3, 3, 3, 1, 1, 1, 1};

@@ -58,7 +58,7 @@ static void take_sample(struct bytes block, uint8_t sample[SAMPLE_SIZE])
         memcpy(sample + run * SAMPLE_RUN, block.data + run * step, SAMPLE_RUN);
 }
 
-/* Code, records and padding repeat whole words. Planes would split those matches. */
+/* Code, records and padding repeat whole words. Byte planes would break up zstd's matches there. */
 static bool repeats_words(const uint8_t sample[SAMPLE_SIZE])
 {
     uint64_t seen[256] = {0};

@@ -22,7 +22,10 @@ static inline uint8_t take(struct decoder *decoder, size_t stream)
     return *from->data++;
 }
 
-/* Gives `distance` if it leads to an earlier instruction, else fails with one that does. */
+/*
+ * Returns `distance` if it leads to an earlier instruction. Otherwise marks the decoder as failed,
+ * and returns a distance that is safe to use.
+ */
 static inline uint32_t checked(struct decoder *decoder, uint32_t index, uint32_t distance)
 {
     const bool valid = distance - 1 < index;

@@ -8,7 +8,7 @@
 #define SLOT_COUNT 32
 #define LONGEST_RECORD 128
 
-/* Those that are mispredicted most often come first, so that the mask is mostly one byte. */
+/* The fields that are mispredicted most often come first, so that the mask is usually one byte. */
 enum field {
     NAME,
     LINK,

@@ -3,7 +3,7 @@
 
 #include "pack/format/store.h"
 
-/* Writes a finished store file's parity, then commits the file, so a kill cannot leave it bare. */
+/* Commits a finished store file after its parity, so that a kill cannot leave it unprotected. */
 struct error *protection_commit(const struct store *store, struct store_name name,
                                 struct outfile *file);
 
