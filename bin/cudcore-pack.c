@@ -248,9 +248,9 @@ static void print_waiting(const char *folder, const struct gc_totals *totals)
     if (totals->postponed)
         tool_warn(folder, "warning: deleted nothing, because files in the archive kept moving");
     if (totals->expired && !tool.quiet)
-        tool_warn(folder, "deleted %s that had been waiting", label_size(totals->expired).text);
+        tool_warn(folder, "deleted %s that had been waiting", format_size(totals->expired).text);
     if (totals->waiting && !tool.quiet)
-        tool_warn(folder, "%s " WAITING_MESSAGE, label_size(totals->waiting).text);
+        tool_warn(folder, "%s " WAITING_MESSAGE, format_size(totals->waiting).text);
 }
 
 static struct error *collect_garbage(const char *folder)
@@ -258,7 +258,7 @@ static struct error *collect_garbage(const char *folder)
     struct gc_totals totals = {0};
     struct error *error = gc_archive(folder, &request, &totals);
     if (!tool.quiet && (!error || totals.files))
-        tool_warn(folder, "freed %s in %" PRIu64 " file%s", label_size(totals.bytes).text,
+        tool_warn(folder, "freed %s in %" PRIu64 " file%s", format_size(totals.bytes).text,
                   totals.files, plural(totals.files));
     print_waiting(folder, &totals);
     return error;
@@ -271,7 +271,7 @@ static struct error *compact_store(const char *folder)
     const uint64_t freed = totals.collected.bytes + totals.replaced;
     if (!tool.quiet && (!error || totals.dumps))
         tool_warn(folder, "freed %s, and rewrote %" PRIu64 " dump%s",
-                  label_size(freed - min_u64(totals.written, freed)).text, totals.dumps,
+                  format_size(freed - min_u64(totals.written, freed)).text, totals.dumps,
                   plural(totals.dumps));
     print_waiting(folder, &totals.collected);
     return error;

@@ -42,18 +42,18 @@ static void print_lines(const char *first, const char *later, const char *text)
 
 static void print_option(const struct option_spec *spec)
 {
-    const struct label letter =
-        spec->letter ? label_printf("-%c,", spec->letter) : (struct label){""};
-    const struct label form = label_printf("  %3s --%s%s%s", letter.text, spec->name,
-                                           spec->argument ? "=" : "", spec->argument ?: "");
-    print_lines(label_printf("%-*s  ", HELP_COLUMN - 2, form.text).text,
-                label_printf("%*s", HELP_COLUMN, "").text, spec->help);
+    const struct short_text letter =
+        spec->letter ? short_printf("-%c,", spec->letter) : (struct short_text){""};
+    const struct short_text form = short_printf("  %3s --%s%s%s", letter.text, spec->name,
+                                                spec->argument ? "=" : "", spec->argument ?: "");
+    print_lines(short_printf("%-*s  ", HELP_COLUMN - 2, form.text).text,
+                short_printf("%*s", HELP_COLUMN, "").text, spec->help);
 }
 
 static void print_help(const struct command *command, const struct parser *parser)
 {
-    print_lines(label_printf("Usage: %s ", command->name).text,
-                label_printf("  or:  %s ", command->name).text, command->usage);
+    print_lines(short_printf("Usage: %s ", command->name).text,
+                short_printf("  or:  %s ", command->name).text, command->usage);
     print_lines("", "", command->about);
     puts("\nOptions:");
     for (size_t i = 0; i < parser->count; i++)
@@ -96,7 +96,7 @@ static void apply_level(const struct command *command, const struct parser *pars
 static void complain(int code, char **argv)
 {
     const bool is_letter = optopt && optopt < FIRST_LONG_CODE && code == '?';
-    const struct label letter = label_printf("-%c", optopt);
+    const struct short_text letter = short_printf("-%c", optopt);
     tool_usage_error(code == ':' ? "%s needs an argument" : "unknown or misused option %s",
                      is_letter ? letter.text : argv[optind - 1]);
 }

@@ -41,8 +41,8 @@ static void show_progress(uint64_t done, uint64_t total)
         return;
     next_progress = milliseconds_now() + PROGRESS_EVERY_MILLISECONDS;
     progress_shown = true;
-    fprintf(stderr, ERASE_LINE "%s: %s%s%s", tool_name, label_size(done).text, total ? " of " : "",
-            total ? label_size(total).text : "");
+    fprintf(stderr, ERASE_LINE "%s: %s%s%s", tool_name, format_size(done).text, total ? " of " : "",
+            total ? format_size(total).text : "");
 }
 
 static void erase_progress(void)

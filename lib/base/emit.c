@@ -86,7 +86,7 @@ void emit_int(struct buffer *out, const char *key, int64_t value)
 
 void emit_real(struct buffer *out, const char *key, double value, bool single)
 {
-    (isfinite(value) ? emit_raw : emit_string)(out, key, label_real(value, single).text);
+    (isfinite(value) ? emit_raw : emit_string)(out, key, format_real(value, single).text);
 }
 
 static void append_hex(struct buffer *out, const uint8_t *data, size_t size)
@@ -155,4 +155,9 @@ void emit_string(struct buffer *out, const char *key, const char *text)
         text += plain ?: append_special(out, text);
     }
     buffer_u8(out, '"');
+}
+
+void emit_nonempty(struct buffer *out, const char *key, const char *text)
+{
+    emit_string(out, key, text && *text ? text : NULL);
 }

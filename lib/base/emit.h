@@ -32,6 +32,9 @@ void emit_triple(struct buffer *out, const char *key, const uint32_t value[3]);
 /* NULL gives null, and each byte of invalid UTF-8 gives U+FFFD. */
 void emit_string(struct buffer *out, const char *key, const char *text);
 
+/* The same, but an empty string gives null too. */
+void emit_nonempty(struct buffer *out, const char *key, const char *text);
+
 void emit_hex(struct buffer *out, const char *key, struct bytes bytes);
 
 /* A value that is JSON already. */

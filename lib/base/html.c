@@ -135,7 +135,7 @@ static const struct view_node *find(const struct page *page, size_t index, const
 }
 
 /* Prints the markup up to the next tag, without its indentation, and reads that tag. */
-static bool next_tag(struct buffer *out, struct template_text *text, struct label *tag)
+static bool next_tag(struct buffer *out, struct template_text *text, struct short_text *tag)
 {
     const char *open = memmem(text->at, (size_t)(text->end - text->at), "{{", 2);
     const char *close = open ? memmem(open, (size_t)(text->end - open), "}}", 2) : NULL;
@@ -144,7 +144,7 @@ static bool next_tag(struct buffer *out, struct template_text *text, struct labe
             buffer_u8(out, (uint8_t)*at);
     text->at = close ? close + 2 : text->end;
     if (close)
-        *tag = label_printf("%.*s", (int)(close - open - 2), open + 2);
+        *tag = short_printf("%.*s", (int)(close - open - 2), open + 2);
     return close;
 }
 
@@ -167,7 +167,8 @@ static void print_each(struct page *page, struct template_text text, const struc
 static struct template_text print_part(struct page *page, struct template_text text,
                                        const struct view_node *node)
 {
-    for (struct label tag; next_tag(node ? page->out : NULL, &text, &tag) && tag.text[0] != '/';) {
+    for (struct short_text tag;
+         next_tag(node ? page->out : NULL, &text, &tag) && tag.text[0] != '/';) {
         const char sign = tag.text[0], *key = tag.text + (strchr("#?^>", sign) != NULL);
         const struct view_node *child = node ? find(page, node->first_child, key) : NULL;
         const bool present = child || (page->cut && strcmp(key, "cut") == 0);

@@ -42,11 +42,11 @@ struct error *permissions_create_folder(struct permissions permissions, const ch
                                                       prepare_folder, &permissions});
 }
 
-struct error *temporary_name(struct label *name)
+struct error *temporary_name(struct short_text *name)
 {
     uint8_t noise[8];
     TRY(random_fill(noise, sizeof noise));
-    *name = label_printf(TEMPORARY_PREFIX "%016" PRIx64, load_u64(noise));
+    *name = short_printf(TEMPORARY_PREFIX "%016" PRIx64, load_u64(noise));
     return NULL;
 }
 
@@ -192,7 +192,7 @@ struct error *outfile_write_sparse(struct outfile *file, const uint8_t *data, si
 static int link_as(const struct outfile *file, const char *name)
 {
     if (!file->temporary.text[0])
-        return linkat(AT_FDCWD, label_printf("/proc/self/fd/%d", file->fd).text, file->folder, name,
+        return linkat(AT_FDCWD, short_printf("/proc/self/fd/%d", file->fd).text, file->folder, name,
                       AT_SYMLINK_FOLLOW);
     /* Some file systems have no hard links, and others no RENAME_NOREPLACE. */
     if (linkat(file->folder, file->temporary.text, file->folder, name, 0) == 0)
@@ -205,7 +205,7 @@ static int link_as(const struct outfile *file, const char *name)
 static struct error *replace(struct outfile *file)
 {
     if (!file->temporary.text[0]) {
-        struct label name;
+        struct short_text name;
         TRY(temporary_name(&name));
         if (link_as(file, name.text) < 0)
             return error_system("cannot create %s", file->name);

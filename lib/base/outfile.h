@@ -43,7 +43,7 @@ struct outfile {
     int folder;
     char *name;              /* within `folder`; after a commit, the name that it got */
     const char *kept_suffix; /* stays last when renumbering, so that globs still match */
-    struct label temporary;
+    struct short_text temporary;
 };
 
 /* The descriptor that `path` names, such as 1 for "-" or 3 for "/dev/fd/3"; else -1. */
@@ -81,7 +81,7 @@ struct error *outfile_commit(struct outfile *file);
 /* The name prefix of unfinished output, on file systems that have no nameless files. */
 #define TEMPORARY_PREFIX ".cudcore-unfinished-"
 
-struct error *temporary_name(struct label *name);
+struct error *temporary_name(struct short_text *name);
 
 /* Makes the error that says that `name` already exists. */
 struct error *error_name_taken(const char *name);

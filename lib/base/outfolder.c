@@ -42,7 +42,7 @@ static struct error *check_free(struct outfolder *folder, char *path)
 
 static struct error *make_unfinished(struct outfolder *folder)
 {
-    struct label name;
+    struct short_text name;
     TRY(temporary_name(&name));
     if (mkdirat(folder->parent, name.text, permissions_folder_mode(folder->permissions)) < 0)
         return error_system("cannot create %s", folder->name);
@@ -101,7 +101,7 @@ static struct error *swap_in(struct outfolder *folder)
     if (renameat2(at, folder->temporary.text, at, folder->name, RENAME_EXCHANGE) == 0)
         return NULL;
     /* Not every file system has RENAME_EXCHANGE. Two renames lose no data either. */
-    struct label aside;
+    struct short_text aside;
     TRY(temporary_name(&aside));
     if (renameat(at, folder->name, at, aside.text) < 0)
         return error_system("cannot replace %s", folder->name);
@@ -117,7 +117,7 @@ static struct error *swap_in(struct outfolder *folder)
 struct error *outfolder_commit(struct outfolder *folder)
 {
     if (renameat(folder->parent, folder->temporary.text, folder->parent, folder->name) == 0) {
-        folder->temporary = (struct label){""};
+        folder->temporary = (struct short_text){""};
         return NULL;
     }
     if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR)

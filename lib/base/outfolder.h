@@ -7,7 +7,7 @@ struct outfolder {
     int fd; /* of the unfinished folder */
     int parent;
     char *name;
-    struct label temporary;
+    struct short_text temporary;
     struct permissions permissions;
     bool replace;
 };

@@ -63,41 +63,41 @@ void text_markdown_plain(struct buffer *out, const char *text)
     out->failed |= escaped.failed;
 }
 
-struct label label_printf(const char *format, ...)
+struct short_text short_printf(const char *format, ...)
 {
-    struct label label;
+    struct short_text result;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(label.text, sizeof label.text, format, arguments);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
     va_end(arguments);
-    return label;
+    return result;
 }
 
-struct label label_size(uint64_t bytes)
+struct short_text format_size(uint64_t bytes)
 {
     if (bytes < 1000)
-        return label_printf("%" PRIu64 " B", bytes);
+        return short_printf("%" PRIu64 " B", bytes);
     const char *prefix = "kMGTPE";
     double size = (double)bytes / 1000;
     for (; size >= 999.95; prefix++)
         size /= 1000;
-    return label_printf("%.1f %cB", size, *prefix);
+    return short_printf("%.1f %cB", size, *prefix);
 }
 
-struct label label_triple(const uint32_t triple[3])
+struct short_text format_triple(const uint32_t triple[3])
 {
-    return label_printf("(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")", triple[0], triple[1], triple[2]);
+    return short_printf("(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")", triple[0], triple[1], triple[2]);
 }
 
-struct label label_real(double value, bool single)
+struct short_text format_real(double value, bool single)
 {
     if (isnan(value))
-        return label_printf("nan");
+        return short_printf("nan");
     for (int digits = single ? 6 : 15;; digits++) {
-        const struct label label = label_printf("%.*g", digits, value);
-        if (digits == 17 ||
-            (single ? strtof(label.text, NULL) == (float)value : strtod(label.text, NULL) == value))
-            return label;
+        const struct short_text result = short_printf("%.*g", digits, value);
+        if (digits == 17 || (single ? strtof(result.text, NULL) == (float)value
+                                    : strtod(result.text, NULL) == value))
+            return result;
     }
 }
 

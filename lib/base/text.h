@@ -19,20 +19,20 @@ void text_markdown_code(struct buffer *out, const char *text);
 void text_markdown_plain(struct buffer *out, const char *text);
 
 /* A short string, returned by value so that it can stand in an argument list. */
-struct label {
+struct short_text {
     char text[64];
 };
 
-struct label label_printf(const char *format, ...) PRINTF(1, 2);
+struct short_text short_printf(const char *format, ...) PRINTF(1, 2);
 
 /* Formats a size, such as "512 B" or "11.3 MB". */
-struct label label_size(uint64_t bytes);
+struct short_text format_size(uint64_t bytes);
 
 /* Formats an index, such as "(1,0,0)". */
-struct label label_triple(const uint32_t triple[3]);
+struct short_text format_triple(const uint32_t triple[3]);
 
 /* The fewest digits that read back as `value`, in single or in double precision. */
-struct label label_real(double value, bool single);
+struct short_text format_real(double value, bool single);
 
 /* Reads all of `text` as a decimal number, or a hexadecimal one after "0x". "_" groups digits. */
 bool text_to_number(const char *text, uint64_t *number);

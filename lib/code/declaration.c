@@ -43,17 +43,17 @@ static struct error *read_symbol(const char *symbol, string_list *types)
 }
 
 /* A compiler that does not mark pointers declares them as 64-bit integers. */
-static struct label type_of_ptx_param(const char *line, bool marks_pointers)
+static struct short_text type_of_ptx_param(const char *line, bool marks_pointers)
 {
     const char *type = text_after(line, ".param .");
     if (strstr(line, " .ptr "))
-        return label_printf(PTX_POINTER);
+        return short_printf(PTX_POINTER);
     if (text_after(type, "f32 ") || text_after(type, "f64 "))
-        return label_printf("%s", type[1] == '3' ? "float" : "double");
+        return short_printf("%s", type[1] == '3' ? "float" : "double");
     const unsigned long bits = *type == 'u' || *type == 's' ? strtoul(type + 1, NULL, 10) : 0;
     return bits && (bits < 64 || marks_pointers) && !strchr(line, '[')
-               ? label_printf("%lu" PTX_INTEGER, bits)
-               : (struct label){0};
+               ? short_printf("%lu" PTX_INTEGER, bits)
+               : (struct short_text){0};
 }
 
 /* The next line that is not empty, or NULL. */

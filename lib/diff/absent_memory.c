@@ -13,7 +13,7 @@
 
 struct absent_pointers {
     size_t count;
-    struct label first;
+    struct short_text first;
 };
 
 /* In a struct, two 32-bit numbers side by side often make a word in the range of the pools. */
@@ -52,8 +52,8 @@ static struct error *find_in_params(const struct side *side, struct absent_point
                 TRY(param_reads_find(side->program, &side->place, &uses));
             if (leads && uses.data[param->offset + at + sizeof word - 1] == BYTE_READ &&
                 !found->count++)
-                found->first = in_struct ? label_printf("param:%" PRIu32 "@%zu", param->ordinal, at)
-                                         : label_printf("param:%" PRIu32, param->ordinal);
+                found->first = in_struct ? short_printf("param:%" PRIu32 "@%zu", param->ordinal, at)
+                                         : short_printf("param:%" PRIu32, param->ordinal);
         }
     }
     return NULL;
@@ -86,7 +86,7 @@ struct error *report_absent_memory(struct comparison *comparison)
     TRY(string_format(
         &reason, "what %s%s point%s to is not in %s, as pools and expandable segments never are",
         found.first.text,
-        found.count > 1 ? label_printf(" and %zu more", found.count - 1).text : "",
+        found.count > 1 ? short_printf(" and %zu more", found.count - 1).text : "",
         found.count > 1 ? "" : "s", side->name));
     return comparison_skip(comparison, ASPECT_MEMORY, reason);
 }

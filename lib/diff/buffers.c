@@ -9,7 +9,7 @@
 #define POINTER_SIZE 8
 
 /* Consecutive elements of a pair. */
-struct piece {
+struct tensor_chunk {
     struct buffer_pair pair;
     struct tensor tensors[SIDES];
     uint64_t first, count;
@@ -27,12 +27,12 @@ struct buffer_walk {
     struct diff_run run;       /* open, if it has a count */
 };
 
-static const struct element_type *type_of(const struct piece *piece)
+static const struct element_type *type_of(const struct tensor_chunk *piece)
 {
     return piece->tensors[A].type;
 }
 
-static uint64_t element_at(const struct piece *piece, size_t side, uint64_t index)
+static uint64_t element_at(const struct tensor_chunk *piece, size_t side, uint64_t index)
 {
     const size_t size = type_of(piece)->size;
     return load_uint(piece->data[side].data + index * size, size);
@@ -42,7 +42,7 @@ static struct error *next_piece(void *context, void *job, bool *ended)
 {
     struct buffer_walk *walk = context;
     const struct comparison *comparison = walk->comparison;
-    struct piece *piece = job;
+    struct tensor_chunk *piece = job;
     *ended = walk->next_pair == comparison->buffer_pairs.list.count;
     if (*ended)
         return NULL;
@@ -65,7 +65,7 @@ static bool type_may_point(const struct element_type *type)
     return type->class != ELEMENT_REAL && (type->size == POINTER_SIZE || type->size == 1);
 }
 
-static void compare_piece(const struct comparison *comparison, struct piece *piece)
+static void compare_piece(const struct comparison *comparison, struct tensor_chunk *piece)
 {
     const struct element_type *type = type_of(piece);
     piece->changes = (struct changes){0};
@@ -77,7 +77,7 @@ static void compare_piece(const struct comparison *comparison, struct piece *pie
 static struct error *read_piece(void *context, void *job, unsigned worker)
 {
     const struct comparison *comparison = ((const struct buffer_walk *)context)->comparison;
-    struct piece *piece = job;
+    struct tensor_chunk *piece = job;
     for (size_t side = A; side < SIDES; side++) {
         TRY(buffer_resize(&piece->data[side], piece->count * type_of(piece)->size));
         TRY(tensor_read(comparison->sides[side].dump, &piece->tensors[side], piece->first,
@@ -91,7 +91,7 @@ static struct error *read_piece(void *context, void *job, unsigned worker)
 }
 
 /* Gives each pointer that only moved its value in A, and compares again. */
-static struct error *undo_relocation(struct comparison *comparison, struct piece *piece)
+static struct error *undo_relocation(struct comparison *comparison, struct tensor_chunk *piece)
 {
     for (size_t at = 0; at + POINTER_SIZE <= piece->data[A].size; at += POINTER_SIZE) {
         const uint64_t a = load_u64(piece->data[A].data + at),
@@ -116,7 +116,8 @@ static struct error *close_run(struct buffer_walk *walk)
 }
 
 /* As in a region, the elements of a run lie side by side in both dumps. */
-static struct error *add_to_run(struct buffer_walk *walk, const struct piece *piece, uint64_t index)
+static struct error *add_to_run(struct buffer_walk *walk, const struct tensor_chunk *piece,
+                                uint64_t index)
 {
     struct diff_run *run = &walk->run;
     const uint64_t a = tensor_address_of(&piece->tensors[A], piece->first + index);
@@ -138,7 +139,7 @@ static struct error *add_to_run(struct buffer_walk *walk, const struct piece *pi
     return NULL;
 }
 
-static struct error *list_runs(struct buffer_walk *walk, const struct piece *piece)
+static struct error *list_runs(struct buffer_walk *walk, const struct tensor_chunk *piece)
 {
     for (uint64_t i = piece->changes.first; i < piece->count; i++)
         if (element_changed(type_of(piece), walk->comparison->request->tolerance,
@@ -148,7 +149,7 @@ static struct error *list_runs(struct buffer_walk *walk, const struct piece *pie
 }
 
 /* `class` is FP_NAN or FP_INFINITE, and the piece has a new value of it. */
-static uint64_t first_new(const struct piece *piece, int class)
+static uint64_t first_new(const struct tensor_chunk *piece, int class)
 {
     uint64_t i = 0;
     while (fpclassify(element_value(type_of(piece), element_at(piece, B, i))) != class ||
@@ -158,7 +159,7 @@ static uint64_t first_new(const struct piece *piece, int class)
 }
 
 /* The piece has changes, which `walk->result` does not count yet. */
-static struct error *record_changes(struct buffer_walk *walk, const struct piece *piece)
+static struct error *record_changes(struct buffer_walk *walk, const struct tensor_chunk *piece)
 {
     const struct diff_request *request = walk->comparison->request;
     struct diff_buffer *result = &walk->result;
@@ -183,7 +184,7 @@ static struct error *report_piece(void *context, void *job, unsigned worker)
 {
     struct buffer_walk *walk = context;
     struct comparison *comparison = walk->comparison;
-    struct piece *piece = job;
+    struct tensor_chunk *piece = job;
     struct diff_buffer *result = &walk->result;
     if (!piece->first)
         *result =
@@ -204,7 +205,7 @@ static struct error *report_piece(void *context, void *job, unsigned worker)
 
 static void release_piece(void *job)
 {
-    struct piece *piece = job;
+    struct tensor_chunk *piece = job;
     buffer_release(&piece->data[A]);
     buffer_release(&piece->data[B]);
 }
@@ -215,7 +216,7 @@ static struct error *report_uncompared(struct comparison *comparison)
     if (comparison->memory_skip_reason)
         return comparison_skip(comparison, ASPECT_BUFFERS, comparison->memory_skip_reason);
     return uncaptured ? comparison_skip(comparison, ASPECT_BUFFERS,
-                                        label_printf("%" PRIu64 " buffer%s that A or B lacks",
+                                        short_printf("%" PRIu64 " buffer%s that A or B lacks",
                                                      uncaptured, plural(uncaptured))
                                             .text)
                       : NULL;
@@ -229,7 +230,7 @@ struct error *compare_buffers(struct comparison *comparison)
     TRY(pipeline_run(&(struct pipeline){
         .context = &(struct buffer_walk){comparison},
         .threads = comparison->request->work->threads,
-        .job_size = sizeof(struct piece),
+        .job_size = sizeof(struct tensor_chunk),
         .job_memory = SIDES * READER_MEMORY,
         .next = next_piece,
         .stages = {{false, read_piece}, {true, report_piece}},
@@ -241,5 +242,5 @@ struct error *compare_buffers(struct comparison *comparison)
         !comparison->totals->differences[ASPECT_BUFFERS])
         return NULL;
     return comparison_finish(comparison, ASPECT_BUFFERS,
-                             label_printf("%zu buffer%s", count, plural(count)).text);
+                             short_printf("%zu buffer%s", count, plural(count)).text);
 }

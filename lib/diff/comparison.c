@@ -43,7 +43,7 @@ static struct error *field_to_text(struct buffer *out, const struct row *row,
                                    const struct field *field)
 {
     const uint64_t value = field_value(row, field);
-    struct label spare;
+    struct short_text spare;
     uint32_t triple[3];
     if (field->type == TYPE_STRING) {
         SCOPED(buffer_release) struct buffer storage = {0};
@@ -51,7 +51,7 @@ static struct error *field_to_text(struct buffer *out, const struct row *row,
         TRY(field_string(row, field, &storage, &text));
         buffer_text(out, text ?: "");
     } else if (field->type == TYPE_TRIPLE && field_triple(row, field, triple)) {
-        buffer_text(out, label_triple(triple).text);
+        buffer_text(out, format_triple(triple).text);
     } else if (field->names) {
         buffer_text(out, field_name_of(field, value, &spare) ?: "none");
     } else if (field->type == TYPE_SIGNED) {

@@ -174,13 +174,13 @@ static bool mentions(const struct sass_instruction *in, const struct sass_operan
     return found;
 }
 
-struct error *load_narrow_to_mask(struct code *code, const struct sass_instruction *load,
+struct error *load_narrow_to_mask(struct disassembly *code, const struct sass_instruction *load,
                                   unsigned *size)
 {
     const struct sass_operand *target = &load->outputs[0];
     for (size_t i = 1; load->operation == OP_LDC && *size == WORD && i <= FURTHEST_MASK; i++) {
         const struct sass_instruction *in;
-        TRY(code_instruction(code, load->address + i * SASS_SIZE, &in));
+        TRY(disassembly_instruction(code, load->address + i * SASS_SIZE, &in));
         if (!in || in->known != SASS_FULL || in->flow != SASS_NEXT ||
             (in->access.kind && in->operation != OP_LDC))
             return NULL;

@@ -34,5 +34,5 @@ void copied_bytes_judge(const struct copied_bytes *copies, uint8_t *uses, size_t
  * The compiler also loads a short member with the padding after it, and then clears that. For a
  * load of a constant into one register, this gives how many bytes survive; else `*size` stays.
  */
-struct error *load_narrow_to_mask(struct code *code, const struct sass_instruction *load,
+struct error *load_narrow_to_mask(struct disassembly *code, const struct sass_instruction *load,
                                   unsigned *size);

@@ -51,8 +51,8 @@ static void describe_thread(struct buffer *out, const struct side *side)
     if (side->fault.basis && !side->fault.diagnosis.thread_exited &&
         row_triple(&place->block, BLOCK_INDEX, block) &&
         row_triple(&place->lane, LANE_THREAD, thread))
-        buffer_printf(out, "block %s thread %s", label_triple(block).text,
-                      label_triple(thread).text);
+        buffer_printf(out, "block %s thread %s", format_triple(block).text,
+                      format_triple(thread).text);
 }
 
 static void describe_address(struct buffer *out, const struct side *side)
@@ -147,7 +147,7 @@ struct error *compare_crashes(struct comparison *comparison)
         if (side->fault.kind == CRASH_UNKNOWN)
             return comparison_skip(
                 comparison, ASPECT_CRASH,
-                label_printf("what is left of %s does not show one", side->name).text);
+                short_printf("what is left of %s does not show one", side->name).text);
     TRY(compare_by(comparison, "kind", describe_kind, NOISE_NONE));
     TRY(compare_by(comparison, "exception", describe_exception, NOISE_NONE));
     TRY(compare_by(comparison, "kernel", describe_kernel, NOISE_NONE));

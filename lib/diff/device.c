@@ -11,7 +11,7 @@ struct error *compare_devices(struct comparison *comparison)
         if (!row_exists(&sides[i].place.device) && sides[i].dump->status != DUMP_OK)
             return comparison_skip(
                 comparison, ASPECT_DEVICE,
-                label_printf("%s has lost its table of devices", sides[i].name).text);
+                short_printf("%s has lost its table of devices", sides[i].name).text);
     for (size_t i = A; i < SIDES; i++) {
         struct table devices;
         TRY(table_open(sides[i].dump, NULL, KIND_DEVICES, &devices));

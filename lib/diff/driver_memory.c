@@ -69,11 +69,11 @@ bool driver_memory_in_bank(const struct driver_memory *driver_memory, uint64_t a
     return rank && address < driver_memory->banks.items[rank - 1].end;
 }
 
-struct label driver_evidence_label(const struct region_use *use)
+struct short_text driver_evidence_text(const struct region_use *use)
 {
     if (use->evidence == EVIDENCE_BANK)
-        return label_printf("holds constant bank %d", use->bank);
-    return label_printf("holds %s", use->evidence == EVIDENCE_BANK0_COPY
+        return short_printf("holds constant bank %d", use->bank);
+    return short_printf("holds %s", use->evidence == EVIDENCE_BANK0_COPY
                                         ? "a copy of a launch's bank 0"
                                         : "the records of printf and assert");
 }

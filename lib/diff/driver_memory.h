@@ -37,4 +37,4 @@ void driver_memory_exclude(struct driver_memory *driver_memory, uint64_t address
 bool driver_memory_in_bank(const struct driver_memory *driver_memory, uint64_t address);
 
 /* Why a region was taken to be the driver's. */
-struct label driver_evidence_label(const struct region_use *use);
+struct short_text driver_evidence_text(const struct region_use *use);

@@ -19,7 +19,7 @@
 /* What each piece of a record in the buffer of printf and assert starts with. */
 #define PRINT_RECORD_MAGIC UINT32_C(0xefcaf420)
 
-struct piece {
+struct scanned_chunk {
     size_t region;
     uint64_t chunk, size;
     struct hash128 exact_hash, hash;
@@ -54,7 +54,7 @@ static struct error *note_context(void *context, struct place *place)
     return NULL;
 }
 
-static bool holds_bank0_copy(const struct scan *scan, const struct piece *piece)
+static bool holds_bank0_copy(const struct scan *scan, const struct scanned_chunk *piece)
 {
     for (size_t i = 0; i < scan->context_count; i++) {
         const struct bank0_word word = scan->bank0_words[i];
@@ -67,7 +67,8 @@ static bool holds_bank0_copy(const struct scan *scan, const struct piece *piece)
     return false;
 }
 
-static struct error *replace_pointer(const struct scan *scan, struct piece *piece, size_t at)
+static struct error *replace_pointer(const struct scan *scan, struct scanned_chunk *piece,
+                                     size_t at)
 {
     const uint64_t address = load_u64(piece->data + at);
     const struct region *target =
@@ -82,7 +83,7 @@ static struct error *replace_pointer(const struct scan *scan, struct piece *piec
 }
 
 /* Lists the piece's pointers into regions, and replaces each by its offset in its target. */
-static struct error *replace_pointers(const struct scan *scan, struct piece *piece)
+static struct error *replace_pointers(const struct scan *scan, struct scanned_chunk *piece)
 {
     const struct upper_halves range = upper_halves_of_regions(scan->fingerprints->dump);
     for (size_t start = 0; start < piece->size; start += POINTER_TEST_SIZE) {
@@ -100,7 +101,7 @@ static struct error *next_piece(void *context, void *job, bool *ended)
 {
     struct scan *scan = context;
     const struct dump *dump = scan->fingerprints->dump;
-    struct piece *piece = job;
+    struct scanned_chunk *piece = job;
     *ended = scan->region == dump->regions.count;
     if (*ended)
         return NULL;
@@ -117,7 +118,7 @@ static struct error *read_piece(void *context, void *job, unsigned worker)
 {
     const struct scan *scan = context;
     const struct dump *dump = scan->fingerprints->dump;
-    struct piece *piece = job;
+    struct scanned_chunk *piece = job;
     const struct extent bytes = region_chunk(&dump->regions.items[piece->region], piece->chunk);
     const uint64_t start =
         dump->regions.items[piece->region].address + piece->chunk * REGION_CHUNK_SIZE;
@@ -138,11 +139,11 @@ static struct error *read_piece(void *context, void *job, unsigned worker)
 
 static void release_piece(void *job)
 {
-    free(((struct piece *)job)->pointers.items);
+    free(((struct scanned_chunk *)job)->pointers.items);
 }
 
 /* The first of the piece's words from `word` on that is not zero, or `end`. */
-static uint64_t skip_zeros(const struct piece *piece, uint64_t word, uint64_t end)
+static uint64_t skip_zeros(const struct scanned_chunk *piece, uint64_t word, uint64_t end)
 {
     while (word < end && !load_u64(piece->data + 8 * word))
         word++;
@@ -153,7 +154,7 @@ static uint64_t skip_zeros(const struct piece *piece, uint64_t word, uint64_t en
  * A region is cut into stripes, and the first word of each that is not zero is a sample. Many a
  * region has just a few small buffers at its start, so its first words are samples too.
  */
-static void take_samples(struct fingerprints *fingerprints, const struct piece *piece)
+static void take_samples(struct fingerprints *fingerprints, const struct scanned_chunk *piece)
 {
     uint64_t *samples = fingerprints->samples + piece->region * fingerprints->sample_count;
     const size_t heads = fingerprints->sample_count / 4,
@@ -174,7 +175,7 @@ static void take_samples(struct fingerprints *fingerprints, const struct piece *
         samples[stripes + i] = load_u64(piece->data + 8 * (start + i));
 }
 
-static struct error *keep_pointers(const struct scan *scan, const struct piece *piece)
+static struct error *keep_pointers(const struct scan *scan, const struct scanned_chunk *piece)
 {
     struct fingerprints *fingerprints = scan->fingerprints;
     struct region_fingerprint *region = &fingerprints->regions[piece->region];
@@ -192,7 +193,7 @@ static struct error *record_piece(void *context, void *job, unsigned worker)
 {
     const struct scan *scan = context;
     struct fingerprints *fingerprints = scan->fingerprints;
-    const struct piece *piece = job;
+    const struct scanned_chunk *piece = job;
     struct region_fingerprint *region = &fingerprints->regions[piece->region];
     if (piece->nonzero)
         take_samples(fingerprints, piece);
@@ -233,7 +234,7 @@ struct error *fingerprints_take(const struct dump *dump, size_t most_regions,
     return pipeline_run(&(struct pipeline){
         .context = &scan,
         .threads = progress->work->threads,
-        .job_size = sizeof(struct piece),
+        .job_size = sizeof(struct scanned_chunk),
         .job_memory = READER_MEMORY,
         .next = next_piece,
         .stages = {{false, read_piece}, {true, record_piece}},

@@ -88,7 +88,7 @@ static struct error *add_driver_region(void *context, const struct region *a,
         return NULL;
     view_open(view, "driver_region");
     view_printf(view, "address", "0x%016" PRIx64, (a ?: b)->address);
-    view_text(view, "size", label_size(size).text);
+    view_text(view, "size", format_size(size).text);
     view_flag(view, "only_b", !a);
     view_text(view, "reason", reason);
     view_close(view);

@@ -265,8 +265,8 @@ static void add_tensor_card(struct view *view, const struct shown_changes *shown
         add_landmark(view, changed, changed->first_infinity, "first new infinity");
     view_open(view, "example");
     add_element(view, "place", changed, changed->changes.first);
-    view_text(view, "a", element_short_label(changed->type, changed->first_a).text);
-    view_text(view, "b", element_short_label(changed->type, changed->first_b).text);
+    view_text(view, "a", format_element_briefly(changed->type, changed->first_a).text);
+    view_text(view, "b", format_element_briefly(changed->type, changed->first_b).text);
     view_text(view, "remark", "first change");
     view_close(view);
 }
@@ -341,7 +341,7 @@ static void add_region_card(struct view *view, const struct shown_changes *shown
 
 static void add_region_form(struct buffer *out, const struct diff_region *region, bool guessed)
 {
-    buffer_text(out, label_size(region->a->bytes.size).text);
+    buffer_text(out, format_size(region->a->bytes.size).text);
     for (size_t i = 0; i < region->tally.type_count; i++)
         buffer_printf(out, ", %s%s", region->tally.types[i].type->name, guessed ? "?" : "");
 }

@@ -107,7 +107,7 @@ static struct error *has_indexed_constant(struct follower *follower, uint64_t fr
     *has = false;
     for (uint64_t pc = from; pc < to && !*has && !follower->lost; pc += SASS_SIZE) {
         const struct sass_instruction *in;
-        TRY(code_instruction(&follower->request->replay->code, pc, &in));
+        TRY(disassembly_instruction(&follower->request->replay->code, pc, &in));
         charge(follower, 1);
         *has = in && in->inputs[0].kind == SASS_CONSTANT &&
                (in->inputs[0].number != SASS_ZERO || in->inputs[0].uniform != SASS_ZERO);
@@ -142,7 +142,7 @@ static struct error *call(struct follower *follower, struct value_pair target)
     struct listing *callee = NULL;
     const uint64_t next = follower->running.pc + SASS_SIZE;
     if (pair_is_known(target))
-        TRY(code_listing(&follower->request->replay->code, pair_bits(target), &callee));
+        TRY(disassembly_listing(&follower->request->replay->code, pair_bits(target), &callee));
     struct path path = branch_off(follower, callee ? pair_bits(target) : next);
     if (!callee) {
         for (size_t slot = 0; slot < REGISTER_SLOTS; slot++)
@@ -255,7 +255,7 @@ static struct error *run_path(struct follower *follower)
     for (;; running->pc += SASS_SIZE) {
         const struct sass_instruction *in;
         bool goes_on = false;
-        TRY(code_instruction(&follower->request->replay->code, running->pc, &in));
+        TRY(disassembly_instruction(&follower->request->replay->code, running->pc, &in));
         charge(follower, 1);
         follower->lost |= !in;
         if (!follower->lost)

@@ -130,8 +130,8 @@ struct error *compare_memory(struct comparison *comparison)
             {{false, read_pair}, {true, find_noise}, {false, tally_pair}, {true, report_pair}},
     }));
     TRY(close_region(&walk) ?: report_absent_memory(comparison));
-    const struct label about =
-        label_printf("%s%s", label_size(paired_size(comparison)).text,
+    const struct short_text about =
+        short_printf("%s%s", format_size(paired_size(comparison)).text,
                      comparison->buffer_pairs.list.count ? ", apart from the buffers" : "");
     return comparison_finish(comparison, ASPECT_MEMORY, about.text);
 }

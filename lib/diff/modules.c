@@ -68,7 +68,7 @@ static struct error *module_to_text(struct buffer *out, const struct side *side,
     if (copy.symbols.functions.count)
         TRY(demangle(copy.symbols.functions.items->name, &name));
     buffer_printf(out, "%08" PRIx32 ", %s%s%s", (uint32_t)hashed->hash.low,
-                  label_size(module_any_image(hashed->module).size).text, name ? ", with " : "",
+                  format_size(module_any_image(hashed->module).size).text, name ? ", with " : "",
                   name ?: "");
     return NULL;
 }
@@ -120,11 +120,11 @@ static struct error *report_gaps(struct comparison *comparison)
         if (side->omitted & REWRITING_OMISSIONS)
             return comparison_skip(
                 comparison, ASPECT_MODULES,
-                label_printf("all but the code of the functions that %s has kept", side->name)
+                short_printf("all but the code of the functions that %s has kept", side->name)
                     .text);
         if (reason_for_missing_modules(side))
             return comparison_skip(comparison, ASPECT_MODULES,
-                                   label_printf("%s is %s, and may lack some", side->name,
+                                   short_printf("%s is %s, and may lack some", side->name,
                                                 reason_for_missing_modules(side))
                                        .text);
     }
@@ -158,10 +158,10 @@ struct error *compare_modules(struct comparison *comparison)
     if (!modules && !functions && !totals->differences[ASPECT_MODULES] &&
         totals->skipped[ASPECT_MODULES])
         return NULL;
-    const struct label about =
+    const struct short_text about =
         modules || !functions
-            ? label_printf("%zu module%s", modules, plural(modules))
-            : label_printf("the code of %zu function%s", functions, plural(functions));
+            ? short_printf("%zu module%s", modules, plural(modules))
+            : short_printf("the code of %zu function%s", functions, plural(functions));
     return comparison_finish(comparison, ASPECT_MODULES, about.text);
 }
 

@@ -181,7 +181,7 @@ static struct error *note_all_instructions(struct read_finder *finder)
 {
     struct replay *replay = finder->replay;
     struct listing *listing;
-    TRY(code_listing(&replay->code, replay->kernel->address, &listing));
+    TRY(disassembly_listing(&replay->code, replay->kernel->address, &listing));
     if (!listing)
         flag_everything(finder);
     warp_reset(&replay->warp, lane_bit(0));

@@ -50,8 +50,8 @@ void diff_buffer_to_text(struct buffer *out, const struct diff_buffer *changed)
     }
     buffer_text(out, "; first ");
     add_index(out, changed, changes->first);
-    buffer_printf(out, ": %s -> %s", element_short_label(changed->type, changed->first_a).text,
-                  element_short_label(changed->type, changed->first_b).text);
+    buffer_printf(out, ": %s -> %s", format_element_briefly(changed->type, changed->first_a).text,
+                  format_element_briefly(changed->type, changed->first_b).text);
     if (diff_buffer_pairing_guessed(changed))
         buffer_text(out, "; paired by order");
 }

@@ -110,7 +110,8 @@ static struct error *write_fact(void *context, const struct diff_fact *fact)
 void diff_run_values(struct buffer *out, const struct diff_run *run, const uint64_t *values)
 {
     for (size_t i = 0; i < run->count && i < VALUES_SHOWN; i++)
-        buffer_printf(out, "%s%s", i ? ", " : "", element_short_label(run->type, values[i]).text);
+        buffer_printf(out, "%s%s", i ? ", " : "",
+                      format_element_briefly(run->type, values[i]).text);
     buffer_text(out, run->count > VALUES_SHOWN ? ", ..." : "");
 }
 
@@ -184,7 +185,7 @@ static struct error *write_region(void *context, const struct diff_region *regio
         return NULL;
     struct buffer *out = start_line(printer, aspect_name(ASPECT_MEMORY));
     buffer_printf(out, "0x%016" PRIx64 " (%s): ", region->a->address,
-                  label_size(region->a->bytes.size).text);
+                  format_size(region->a->bytes.size).text);
     add_counts(printer, &region->tally);
     if (printer->summary)
         buffer_printf(out, ", first at +0x%" PRIx64, region->tally.first_offset);
@@ -208,7 +209,7 @@ static struct error *hold_driver_region(void *context, const struct region *a,
 {
     struct diff_printer *printer = context;
     buffer_printf(&printer->held_driver_regions, "driver   0x%016" PRIx64 "%s (%s) %s\n",
-                  (a ?: b)->address, a ? "" : " in B", label_size(size).text, reason);
+                  (a ?: b)->address, a ? "" : " in B", format_size(size).text, reason);
     return buffer_check(&printer->held_driver_regions);
 }
 

@@ -30,11 +30,11 @@ static struct error *report_region(struct comparison *comparison, size_t side, s
         regions[!side] = &comparison->sides[!side].dump->regions.items[partner];
     if (driver_use)
         TRY(COMPARISON_NOTIFY(comparison, driver_region, regions[A], regions[B],
-                              regions[side]->bytes.size, driver_evidence_label(driver_use).text));
+                              regions[side]->bytes.size, driver_evidence_text(driver_use).text));
     for (size_t i = A; i < SIDES; i++)
         if (regions[i])
             buffer_printf(&comparison->texts[i], "0x%016" PRIx64 ", %s%s", regions[i]->address,
-                          label_size(regions[i]->bytes.size).text,
+                          format_size(regions[i]->bytes.size).text,
                           partner == UNPAIRED &&
                                   !comparison->sides[i].fingerprints.regions[index].nonzero
                               ? " of zeros"
@@ -56,5 +56,5 @@ struct error *compare_regions(struct comparison *comparison)
         if (partner_of(comparison, B, i) == UNPAIRED)
             TRY(report_region(comparison, B, i));
     return comparison_finish(comparison, ASPECT_REGIONS,
-                             label_printf("%zu region%s", count, plural(count)).text);
+                             short_printf("%zu region%s", count, plural(count)).text);
 }

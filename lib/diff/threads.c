@@ -84,9 +84,9 @@ static const char *name_place(struct buffer *name, const struct place *place)
     uint32_t index[3] = {0};
     row_triple(&place->block, BLOCK_INDEX, index);
     name->size = 0;
-    buffer_printf(name, "block %s", label_triple(index).text);
+    buffer_printf(name, "block %s", format_triple(index).text);
     if (row_triple(&place->lane, LANE_THREAD, index))
-        buffer_printf(name, " thread %s", label_triple(index).text);
+        buffer_printf(name, " thread %s", format_triple(index).text);
     return buffer_string(name);
 }
 

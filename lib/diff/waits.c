@@ -69,6 +69,6 @@ struct error *compare_waits(struct comparison *comparison)
     VECTOR_EACH (group, &b->groups)
         if (!hang_group(a, group->key))
             TRY(compare_place(comparison, NULL, group));
-    const struct label about = label_printf("%zu place%s", places, plural(places));
+    const struct short_text about = short_printf("%zu place%s", places, plural(places));
     return comparison_finish(comparison, ASPECT_WAITS, about.text);
 }

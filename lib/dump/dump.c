@@ -92,7 +92,7 @@ static struct error *list_holes(struct dump *dump, bool thorough, const char *re
     TRY(dump->source->class->find_holes(dump->source, thorough, &dump->holes));
     const uint64_t lost = extents_size(&dump->holes);
     if (lost > before)
-        dump_report(dump, DUMP_DAMAGED, "%s %s lost: %s", label_size(lost - before).text,
+        dump_report(dump, DUMP_DAMAGED, "%s %s lost: %s", format_size(lost - before).text,
                     before ? "more are" : "of it are", text_after(reason, "damaged: ") ?: reason);
     dump->status = status;
     return buffer_check(&dump->problem);

@@ -55,7 +55,7 @@ static bool is_built_in_key(enum kind kind, const char *name)
                                 "predicates backtrace frames ",
         [KIND_BACKTRACE] = FLAT_ROW "device sm grid block warp lane thread ",
     };
-    return strstr(keys[kind], label_printf(" %s ", name).text);
+    return strstr(keys[kind], short_printf(" %s ", name).text);
 }
 
 static struct error *check_name(const struct table_layout *table, enum kind kind, const char *name)

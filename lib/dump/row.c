@@ -85,15 +85,15 @@ struct error *field_string(const struct row *row, const struct field *field, str
                   : NULL;
 }
 
-const char *field_name_of(const struct field *field, uint64_t value, struct label *spare)
+const char *field_name_of(const struct field *field, uint64_t value, struct short_text *spare)
 {
     /* Most values are one digit, and there is one in every lane. */
     const char digit[] = {(char)('0' + value % 10), '\0'};
     const json_t *name =
-        json_object_get(field->names, value < 10 ? digit : label_printf("%" PRIu64, value).text);
+        json_object_get(field->names, value < 10 ? digit : short_printf("%" PRIu64, value).text);
     if (name)
         return json_string_value(name);
-    *spare = label_printf("unknown_%" PRIu64, value);
+    *spare = short_printf("unknown_%" PRIu64, value);
     return spare->text;
 }
 

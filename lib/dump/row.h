@@ -59,7 +59,7 @@ struct error *field_string(const struct row *row, const struct field *field, str
                            const char **text);
 
 /* An enumeration's name for `value`: NULL for "none", and "unknown_N" in `spare` for a new one. */
-const char *field_name_of(const struct field *field, uint64_t value, struct label *spare);
+const char *field_name_of(const struct field *field, uint64_t value, struct short_text *spare);
 
 /* Like the field_ functions above, for a field that is given by its id. */
 bool row_has(const struct row *row, enum field_id id);

@@ -144,9 +144,9 @@ void listing_print(struct buffer *out, const struct listed_section *listed)
 {
     const struct section *section = &listed->section;
     buffer_printf(
-        out, COLUMNS, section->index ? label_printf("%" PRIu32, section->index).text : "-",
-        kinds[section->kind].name, label_printf("%" PRIu64, section->header.sh_size).text,
-        has_address(section) ? label_printf("0x%016" PRIx64, section->header.sh_addr).text : "-",
+        out, COLUMNS, section->index ? short_printf("%" PRIu32, section->index).text : "-",
+        kinds[section->kind].name, short_printf("%" PRIu64, section->header.sh_size).text,
+        has_address(section) ? short_printf("0x%016" PRIx64, section->header.sh_addr).text : "-",
         listed->path ?: "-");
     text_escape(out, listed->name ?: "-");
     buffer_u8(out, '\n');

@@ -59,11 +59,11 @@ static struct error *add_param_word(struct needed_words *needed, struct extent w
     const bool read = memchr(uses, BYTE_READ, word.size);
     const bool maybe_read = memchr(uses, BYTE_MAYBE_READ, word.size);
     if (needed->only_params ? maybe_read : !read || maybe_read || doubtful)
-        return VECTOR_PUSH(pieces, (struct piece){word, true, .fixed = read && !doubtful});
+        return VECTOR_PUSH(pieces, (struct removable_part){word, true, .fixed = read && !doubtful});
     for (size_t i = 0; i < word.size; i++)
         if (uses[i] == BYTE_READ || !needed->only_params)
-            TRY(VECTOR_PUSH(pieces,
-                            (struct piece){{word.offset + i, 1}, true, uses[i] == BYTE_READ}));
+            TRY(VECTOR_PUSH(
+                pieces, (struct removable_part){{word.offset + i, 1}, true, uses[i] == BYTE_READ}));
     return NULL;
 }
 

@@ -36,7 +36,7 @@ struct error *record_field(struct recorder *recorder, const struct row *row,
     struct buffer *out = recorder->out;
     const char *key = field->name;
     uint32_t triple[3];
-    struct label spare;
+    struct short_text spare;
     if (!field_present(row, field))
         emit_null(out, key);
     else if (field_triple(row, field, triple))

@@ -139,7 +139,7 @@ static int append_text(const char *text, size_t size, void *out)
 
 struct error *schema_print(const char *name, const struct layout *layout, struct buffer *out)
 {
-    const struct bytes text = embedded_file(label_printf("%s" SUFFIX, name).text);
+    const struct bytes text = embedded_file(short_printf("%s" SUFFIX, name).text);
     if (!text.size)
         return no_such_schema(name);
     OWNED(json_decref) json_t *schema = NULL;

@@ -130,10 +130,10 @@ static struct error *write_manifest(struct split *split)
     emit_string(&out, "error", dump_problem(split->dump));
     emit_uint(&out, "size", split->dump->source->size);
     EMIT_IF(split->digest, emit_string, &out, "xxh128",
-            label_printf("%016" PRIx64 "%016" PRIx64, digest.high, digest.low).text);
+            short_printf("%016" PRIx64 "%016" PRIx64, digest.high, digest.low).text);
     EMIT_IF(split->options->swap, emit_uint, &out, "swap", split->options->swap);
     emit_only(&out, split->options->only);
-    labels_emit(&out, &split->dump->source->labels);
+    labels_emit(&out, "labels", &split->dump->source->labels);
     emit_line_end(&out);
     SCOPED(fd_close) int fd = -1;
     TRY(buffer_check(&out) ?: outfolder_add(split->folder, SPLIT_MANIFEST, &fd));

@@ -8,7 +8,7 @@ static size_t register_set_of(struct extent bytes)
     return (size_t)__builtin_popcount(REGISTER_KINDS & (KIND_BIT(kind) - 1));
 }
 
-bool *word_filter_registers(struct word_filter *filter, const struct piece *piece)
+bool *word_filter_registers(struct word_filter *filter, const struct removable_part *piece)
 {
     return filter->registers[register_set_of(piece->bytes)];
 }
@@ -64,7 +64,7 @@ static struct error *note_read(struct excerpt_filter *base, struct extent bytes)
     /* A loop may read the same few words a million times. */
     if (filter->pieces.count > 2 * filter->tidy_count + 4096)
         word_filter_tidy(filter);
-    return VECTOR_PUSH(&filter->pieces, (struct piece){bytes, .kept = true});
+    return VECTOR_PUSH(&filter->pieces, (struct removable_part){bytes, .kept = true});
 }
 
 void word_filter_start(struct word_filter *filter, kind_set filtered)
@@ -80,8 +80,8 @@ void word_filter_release(struct word_filter *filter)
 
 static int compare_pieces(const void *a, const void *b)
 {
-    return compare_u64(((const struct piece *)a)->bytes.offset,
-                       ((const struct piece *)b)->bytes.offset);
+    return compare_u64(((const struct removable_part *)a)->bytes.offset,
+                       ((const struct removable_part *)b)->bytes.offset);
 }
 
 void word_filter_tidy(struct word_filter *filter)
@@ -115,7 +115,8 @@ struct error *word_filter_apply(struct word_filter *filter)
     return NULL;
 }
 
-static bool word_is_chosen(const struct word_filter *filter, const struct piece *piece, uint64_t at)
+static bool word_is_chosen(const struct word_filter *filter, const struct removable_part *piece,
+                           uint64_t at)
 {
     return !goes_by_register(filter, piece->bytes) ||
            (at / WORD < LIMIT_REGISTERS &&
@@ -132,13 +133,13 @@ struct error *word_filter_cut(struct word_filter *filter, size_t most)
     if (words > most)
         return NULL;
     for (size_t i = 0; i < count; i++) {
-        const struct piece whole = filter->pieces.items[i];
+        const struct removable_part whole = filter->pieces.items[i];
         filter->pieces.items[i].kept = whole.fixed;
         for (uint64_t at = 0; !whole.fixed && at < whole.bytes.size; at += WORD) {
             const struct extent word = {whole.bytes.offset + at,
                                         min_u64(WORD, whole.bytes.size - at)};
             if (word_is_chosen(filter, &whole, at))
-                TRY(VECTOR_PUSH(&filter->pieces, (struct piece){word, .kept = true}));
+                TRY(VECTOR_PUSH(&filter->pieces, (struct removable_part){word, .kept = true}));
         }
     }
     filter->by_register = false;

@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "dump/excerpt.h"
 
-struct piece {
+struct removable_part {
     struct extent bytes;
     bool kept;
     bool fixed; /* it stays whether or not the report needs it */
@@ -15,7 +15,7 @@ struct piece {
 struct word_filter {
     struct excerpt_filter base;
     bool recording; /* everything is readable, and what is read becomes a piece */
-    VECTOR(struct piece) pieces;
+    VECTOR(struct removable_part) pieces;
     size_t tidy_count; /* how many pieces there were after the last word_filter_tidy */
 
     /* While this is set, a piece is a whole set of registers, and these choose among them. */
@@ -38,10 +38,10 @@ struct error *word_filter_apply(struct word_filter *filter);
 /* Cuts the pieces that are not fixed into words, unless that would make more than `most`. */
 struct error *word_filter_cut(struct word_filter *filter, size_t most);
 
-static inline bool piece_is_of_registers(const struct piece *piece)
+static inline bool piece_is_of_registers(const struct removable_part *piece)
 {
     return REGISTER_KINDS & KIND_BIT(excerpt_kind_of(piece->bytes));
 }
 
 /* The flags in `registers` for a piece of registers, from the piece's first register on. */
-bool *word_filter_registers(struct word_filter *filter, const struct piece *piece);
+bool *word_filter_registers(struct word_filter *filter, const struct removable_part *piece);

@@ -9,22 +9,22 @@ static int64_t as_signed(const struct element_type *type, uint64_t bits)
     return sign_extend(bits, (size_t)8 * type->size);
 }
 
-struct label element_label(const struct element_type *type, uint64_t bits)
+struct short_text format_element(const struct element_type *type, uint64_t bits)
 {
     if (type->class == ELEMENT_REAL)
-        return label_real(element_value(type, bits), type->size < sizeof(double));
+        return format_real(element_value(type, bits), type->size < sizeof(double));
     if (type->class == ELEMENT_HEX)
-        return label_printf("0x%0*" PRIx64, 2 * type->size, bits);
-    return type->class == ELEMENT_SIGNED ? label_printf("%" PRId64, as_signed(type, bits))
-                                         : label_printf("%" PRIu64, bits);
+        return short_printf("0x%0*" PRIx64, 2 * type->size, bits);
+    return type->class == ELEMENT_SIGNED ? short_printf("%" PRId64, as_signed(type, bits))
+                                         : short_printf("%" PRIu64, bits);
 }
 
-struct label element_short_label(const struct element_type *type, uint64_t bits)
+struct short_text format_element_briefly(const struct element_type *type, uint64_t bits)
 {
     const double value = element_value(type, bits);
     return type->class == ELEMENT_REAL && type->size < sizeof(float) && isfinite(value)
-               ? label_printf("%.5g", value)
-               : element_label(type, bits);
+               ? short_printf("%.5g", value)
+               : format_element(type, bits);
 }
 
 int element_width(const struct element_type *type)
@@ -41,7 +41,7 @@ void emit_element(struct buffer *out, const char *key, const struct element_type
     if (type->class == ELEMENT_REAL)
         emit_real(out, key, element_value(type, bits), type->size == sizeof(float));
     else if (type->class == ELEMENT_HEX)
-        emit_string(out, key, element_label(type, bits).text);
+        emit_string(out, key, format_element(type, bits).text);
     else if (type->class == ELEMENT_SIGNED)
         emit_int(out, key, as_signed(type, bits));
     else

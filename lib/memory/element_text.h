@@ -4,15 +4,15 @@
 #include "base/text.h"
 #include "buffers/element.h"
 
-struct label element_label(const struct element_type *type, uint64_t bits);
+struct short_text format_element(const struct element_type *type, uint64_t bits);
 
 /*
  * Prints floating-point types narrower than f32 with five digits, which is enough to tell any two
  * of their values apart.
  */
-struct label element_short_label(const struct element_type *type, uint64_t bits);
+struct short_text format_element_briefly(const struct element_type *type, uint64_t bits);
 
-/* The width of a column that holds most labels of this type. */
+/* The width of a column that holds most values of this type. */
 int element_width(const struct element_type *type);
 
 /* Emits a JSON number, or a string for NaN, the infinities and hexadecimal types such as x32. */

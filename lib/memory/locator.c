@@ -9,7 +9,7 @@
 static bool take_number(const char **text, const char *separator, uint64_t *number)
 {
     const size_t length = strcspn(*text, separator);
-    const struct label digits = label_printf("%.*s", (int)length, *text);
+    const struct short_text digits = short_printf("%.*s", (int)length, *text);
     *text += length;
     return length < sizeof digits.text && text_to_number(digits.text, number);
 }

@@ -6,7 +6,7 @@
 /* A region, symbol, function, bank or parameter's buffer that contains an address. */
 struct holder {
     const char *key;
-    struct label label; /* its name, if the dump gives none */
+    struct short_text label; /* its name, if the dump gives none */
     const char *name;
     uint64_t offset, size; /* a size of 0 is unknown */
 };
@@ -34,7 +34,7 @@ static void list_holders(const struct address_facts *where, struct holder holder
     for (size_t i = 0; i < HOLDER_COUNT; i++)
         holders[i] = (struct holder){.key = keys[i]};
     if (where->region) {
-        holders[HOLDER_REGION].label = label_printf("0x%016" PRIx64, where->region->address);
+        holders[HOLDER_REGION].label = short_printf("0x%016" PRIx64, where->region->address);
         fill(&holders[HOLDER_REGION], NULL, address - where->region->address,
              where->region->bytes.size);
     }
@@ -46,12 +46,12 @@ static void list_holders(const struct address_facts *where, struct holder holder
              address - where->code->function->address, where->code->function->size);
     if (row_exists(&where->bank)) {
         holders[HOLDER_BANK].label =
-            label_printf("const:%" PRIu64 ":0", row_get(&where->bank, BANK_ID));
+            short_printf("const:%" PRIu64 ":0", row_get(&where->bank, BANK_ID));
         fill(&holders[HOLDER_BANK], NULL, address - row_get(&where->bank, BANK_ADDRESS),
              row_get(&where->bank, BANK_SIZE));
     }
     if (where->param) {
-        holders[HOLDER_PARAM].label = label_printf("param:%" PRIu32, where->param->ordinal);
+        holders[HOLDER_PARAM].label = short_printf("param:%" PRIu32, where->param->ordinal);
         fill(&holders[HOLDER_PARAM], NULL, where->param_offset, 0);
     }
 }
@@ -114,7 +114,7 @@ void address_facts_to_text(struct buffer *out, const struct address_facts *where
  */
 static void emit_holder(struct buffer *out, const struct holder *holder)
 {
-    const struct label key = label_printf("in_%s", holder->key);
+    const struct short_text key = short_printf("in_%s", holder->key);
     if (!holder->name) {
         emit_null(out, key.text);
         return;

@@ -28,16 +28,16 @@ static void add_place_line(struct buffer *out, const char *heading, bool known,
 
 void stats_to_text(struct buffer *out, const struct stats *stats, const struct tensor *shape)
 {
-    const struct label none = {"none"};
+    const struct short_text none = {"none"};
     const bool any = stats->finite;
     buffer_printf(out, "type            %s\n", stats->type->name);
     buffer_printf(out, "count           %" PRIu64 "\n", stats->count);
     buffer_printf(out, "min             %s\n",
-                  (any ? element_label(stats->type, stats->min) : none).text);
+                  (any ? format_element(stats->type, stats->min) : none).text);
     buffer_printf(out, "max             %s\n",
-                  (any ? element_label(stats->type, stats->max) : none).text);
+                  (any ? format_element(stats->type, stats->max) : none).text);
     buffer_printf(out, "mean            %s\n",
-                  (any ? label_real(stats_mean(stats), false) : none).text);
+                  (any ? format_real(stats_mean(stats), false) : none).text);
     buffer_printf(out, "zeros           %" PRIu64 "\n", stats->zeros);
     buffer_printf(out, "nans            %" PRIu64 "\n", stats->nans);
     buffer_printf(out, "infinities      %" PRIu64 "\n", stats->infinities);
@@ -121,21 +121,21 @@ static void add_column(struct buffer *out, gpu_buffer_describer *describe,
     buffer_printf(out, "%*s", 2 + width - (int)min_u64(out->size - start, (uint64_t)width), "");
 }
 
-static struct label short_label(const struct stats *stats, uint64_t bits)
+static struct short_text format_extreme(const struct stats *stats, uint64_t bits)
 {
     if (!stats->finite)
-        return (struct label){"none"};
+        return (struct short_text){"none"};
     return stats->type->class == ELEMENT_REAL
-               ? label_printf("%.5g", element_value(stats->type, bits))
-               : element_label(stats->type, bits);
+               ? short_printf("%.5g", element_value(stats->type, bits))
+               : format_element(stats->type, bits);
 }
 
 static void add_figures(struct buffer *out, const struct stats *stats, const struct tensor *shape)
 {
-    buffer_printf(out, FIGURE_COLUMNS, short_label(stats, stats->min).text,
-                  short_label(stats, stats->max).text,
-                  stats->finite ? label_printf("%.5g", stats_mean(stats)).text : "none",
-                  label_printf("%" PRIu64, stats->zeros).text);
+    buffer_printf(out, FIGURE_COLUMNS, format_extreme(stats, stats->min).text,
+                  format_extreme(stats, stats->max).text,
+                  stats->finite ? short_printf("%.5g", stats_mean(stats)).text : "none",
+                  short_printf("%" PRIu64, stats->zeros).text);
     if (stats->nans) {
         buffer_printf(out, "  %" PRIu64 " NaN%s, first at ", stats->nans, plural(stats->nans));
         add_index(out, shape, stats->first_nan);

@@ -17,7 +17,7 @@ static void explain_global(const struct dump *dump, uint64_t address, struct buf
     const bool before = address < near->address;
     const uint64_t distance = before ? near->address - address : address - region_end(near);
     buffer_printf(reason, "it is outside every region, %s %s the nearest, 0x%" PRIx64 "-0x%" PRIx64,
-                  label_size(distance).text, before ? "before" : "past", near->address,
+                  format_size(distance).text, before ? "before" : "past", near->address,
                   region_end(near));
 }
 

@@ -11,7 +11,7 @@ struct subject {
     bool captured;
 };
 
-struct piece {
+struct scan_chunk {
     struct subject subject;
     uint64_t start, size;
     struct buffer data;
@@ -41,7 +41,7 @@ static struct subject subject_of(const struct scan *scan, const struct gpu_buffe
 static struct error *next_piece(void *context, void *job, bool *ended)
 {
     struct scan *scan = context;
-    struct piece *piece = job;
+    struct scan_chunk *piece = job;
     if (!scan->subject.type && scan->next_buffer < scan->list->buffers.count)
         scan->subject = subject_of(scan, &scan->list->buffers.items[scan->next_buffer++]);
     *ended = !scan->subject.type;
@@ -61,7 +61,7 @@ static struct error *next_piece(void *context, void *job, bool *ended)
 
 static struct error *measure_piece(void *context, void *job, unsigned worker)
 {
-    struct piece *piece = job;
+    struct scan_chunk *piece = job;
     TRY(buffer_resize(&piece->data, piece->size));
     if (piece->size)
         TRY(range_read(&piece->subject.range, piece->start, piece->size, piece->data.data));
@@ -72,7 +72,7 @@ static struct error *measure_piece(void *context, void *job, unsigned worker)
 static struct error *merge_piece(void *context, void *job, unsigned worker)
 {
     struct scan *scan = context;
-    const struct piece *piece = job;
+    const struct scan_chunk *piece = job;
     const struct subject *subject = &piece->subject;
     if (!piece->start)
         scan->stats = (struct stats){subject->type};
@@ -88,7 +88,7 @@ static struct error *merge_piece(void *context, void *job, unsigned worker)
 
 static void release_piece(void *job)
 {
-    buffer_release(&((struct piece *)job)->data);
+    buffer_release(&((struct scan_chunk *)job)->data);
 }
 
 static struct error *scan_run(struct scan *scan)
@@ -96,7 +96,7 @@ static struct error *scan_run(struct scan *scan)
     return pipeline_run(&(struct pipeline){
         .context = scan,
         .threads = scan->progress.work->threads,
-        .job_size = sizeof(struct piece),
+        .job_size = sizeof(struct scan_chunk),
         .job_memory = READER_MEMORY,
         .next = next_piece,
         .stages = {{false, measure_piece}, {true, merge_piece}},

@@ -26,7 +26,7 @@ static struct error *flush(struct writer *writer)
 
 static void add_column(struct buffer *out, const struct element_type *type, uint64_t bits)
 {
-    buffer_printf(out, " %*s", element_width(type), element_label(type, bits).text);
+    buffer_printf(out, " %*s", element_width(type), format_element(type, bits).text);
 }
 
 static uint64_t next_address(const struct writer *writer)

@@ -76,10 +76,10 @@ static struct error *put_cubin(const struct constants *constants, unsigned numbe
                                struct value *bank)
 {
     struct cubin *cubin = &constants->module->cubin;
-    const struct label name = label_printf(".nv.constant%u", number);
+    const struct short_text name = short_printf(".nv.constant%u", number);
     struct cubin_section *own =
         constants->kernel
-            ? cubin_find(cubin, label_printf("%s.", name.text).text, constants->kernel->name)
+            ? cubin_find(cubin, short_printf("%s.", name.text).text, constants->kernel->name)
             : NULL;
     struct bytes bytes = {0};
     TRY(error_ignore_malformed(cubin_load(cubin, own ?: cubin_find(cubin, name.text, ""), &bytes)));

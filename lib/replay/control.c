@@ -46,7 +46,7 @@ static struct error *call(struct replay *replay, struct value_pair target, unsig
     struct lane_flow *flow = &replay->flows[lane];
     struct listing *callee = NULL;
     if (pair_is_known(target))
-        TRY(code_listing(&replay->code, pair_bits(target), &callee));
+        TRY(disassembly_listing(&replay->code, pair_bits(target), &callee));
     if (callee) {
         flow->pc = pair_bits(target);
         flow->depth++;

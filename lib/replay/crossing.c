@@ -29,7 +29,7 @@ static struct error *find_crossing(struct replay *replay, uint64_t branch, uint6
     if (!map_get(&replay->crossing_index, map_key(branch, stop), &index)) {
         struct crossing crossing = {branch, stop};
         struct listing *listing;
-        TRY(code_listing(&replay->code, branch, &listing));
+        TRY(disassembly_listing(&replay->code, branch, &listing));
         if (index == LIMIT_REPLAY_BRANCHES || !listing)
             return NULL;
         run_charge(replay, listing->count);

@@ -1,7 +1,7 @@
 /* What the instructions of a listing imply, whichever way its branches go. */
 #pragma once
 
-#include "replay/code.h"
+#include "replay/disassembly.h"
 #include "replay/effects.h"
 
 /* All the ways from just after one instruction to just before another. */

@@ -34,7 +34,7 @@ void replay_close(struct replay *replay)
     if (!replay)
         return;
     warp_release(&replay->warp);
-    code_release(&replay->code);
+    disassembly_release(&replay->code);
     thread_view_release(&replay->view);
     map_release(&replay->crossing_index);
     free(replay->crossings.items);
@@ -212,7 +212,7 @@ struct error *replay_run_approach(struct replay *replay)
 {
     struct listing *listing;
     uint64_t pc = replay->target;
-    TRY(code_listing(&replay->code, replay->target, &listing));
+    TRY(disassembly_listing(&replay->code, replay->target, &listing));
     warp_reset(&replay->warp, lane_bit(0));
     if (listing)
         TRY(flow_straight_run(listing, replay->target, &pc));

@@ -57,7 +57,7 @@ struct lane_flow {
 
 struct replay {
     struct thread_view view;
-    struct code code;
+    struct disassembly code;
     struct warp warp;
     struct check check;
     const struct symbol *kernel;

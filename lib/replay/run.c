@@ -218,7 +218,7 @@ struct error *run_lanes(struct replay *replay, lane_set lanes, uint64_t pc)
             break;
         run_charge(replay, STEP_WORK + (uint64_t)__builtin_popcount(lanes));
         if (!listing || !listing_holds(listing, pc))
-            TRY(code_listing(&replay->code, pc, &listing));
+            TRY(disassembly_listing(&replay->code, pc, &listing));
         if (listing)
             TRY(take_step(replay, listing, lanes));
         else

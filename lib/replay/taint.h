@@ -1,7 +1,7 @@
 /* Which addresses a value may have a part in, whichever way the branches of a listing go. */
 #pragma once
 
-#include "replay/code.h"
+#include "replay/disassembly.h"
 
 /*
  * Whether some store or atomic may have an address that was computed from the pointer at `offset`

@@ -1,7 +1,7 @@
 /* A listing as a graph of its branches, and searches of that graph. */
 #pragma once
 
-#include "replay/code.h"
+#include "replay/disassembly.h"
 
 #define NOWHERE UINT32_MAX
 

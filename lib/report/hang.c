@@ -47,7 +47,7 @@ static uint32_t print_threads(struct buffer *out, const struct thread_set *set)
 
 static void print_block(struct buffer *out, const struct hang *hang, const struct block_name *block)
 {
-    buffer_text(out, label_triple(block->index).text);
+    buffer_text(out, format_triple(block->index).text);
     if (hang->several_devices)
         buffer_printf(out, " of GPU %" PRIu32, block->device);
 }
@@ -272,7 +272,7 @@ static void print_heading(const struct fact_list *list, const struct report *rep
     const bool partial = report->launch.has_grid && !hang->several_grids && hang->blocks < launched;
     fact_print(list, "waits", "%" PRIu64 " thread%s in %" PRIu64 "%s block%s%s; inferred%s",
                hang->threads, plural(hang->threads), hang->blocks,
-               partial ? label_printf(" of %" PRIu64, launched).text : "",
+               partial ? short_printf(" of %" PRIu64, launched).text : "",
                plural(partial ? launched : hang->blocks),
                partial && !report->problem ? " (the rest have exited or not started)" : "",
                hang->groups.count > 1 ? ", the likeliest cause first" : "");

@@ -15,11 +15,6 @@ static void emit_warps(struct buffer *out, const char *key, const struct thread_
     emit_array_end(out);
 }
 
-static void emit_label(struct buffer *out, const char *key, const struct label *label)
-{
-    emit_string(out, key, label->text[0] ? label->text : NULL);
-}
-
 static void emit_barrier(struct buffer *out, const struct wait_cause *cause)
 {
     const struct barrier_state *barrier = &cause->barrier;
@@ -39,23 +34,23 @@ static void emit_words(struct buffer *out, const char *key, const struct flag_st
 {
     emit_array(out, key);
     for (size_t i = 0; i < flag->word_count; i++)
-        emit_string(out, NULL, label_printf("0x%08" PRIx32, flag->words[i]).text);
+        emit_string(out, NULL, short_printf("0x%08" PRIx32, flag->words[i]).text);
     emit_array_end(out);
 }
 
 static void emit_flag(struct buffer *out, const struct wait_cause *cause,
-                      const struct label *location)
+                      const struct short_text *location)
 {
     const struct flag_state flag = cause->kind == WAIT_SPIN ? cause->flag : (struct flag_state){0};
     const bool any_other = flag.until && strcmp(flag.until, "!=") == 0;
     EMIT_IF(cause->space, emit_address, out, "address", cause->address);
     emit_string(out, "address_space", address_space_name(cause->space));
-    emit_label(out, "location", location);
-    emit_label(out, "value", &flag.value);
+    emit_nonempty(out, "location", location->text);
+    emit_nonempty(out, "value", flag.value.text);
     EMIT_IF(flag.word_count, emit_words, out, "values", &flag);
-    EMIT_IF(!any_other, emit_label, out, "awaited", &flag.awaited);
+    EMIT_IF(!any_other, emit_nonempty, out, "awaited", flag.awaited.text);
     EMIT_IF(flag.until, emit_string, out, "until",
-            label_printf("%s %s", flag.until, flag.awaited.text).text);
+            short_printf("%s %s", flag.until, flag.awaited.text).text);
 }
 
 struct error *wait_emit_members(struct buffer *out, const struct block_waits *block,
@@ -69,7 +64,7 @@ struct error *wait_emit_members(struct buffer *out, const struct block_waits *bl
     emit_warps(out, "warps", &wait->threads);
     stack_emit(out, &wait->frames);
     emit_string(out, "wait", wait_kind_name(wait->cause.kind));
-    emit_string(out, "place", label_printf("%016" PRIx64, wait->key).text);
+    emit_string(out, "place", short_printf("%016" PRIx64, wait->key).text);
     emit_barrier(out, &wait->cause);
     emit_warps(out, "missing_warps", &wait->missing);
     EMIT_IF(block->size && dump_has_all_threads(block->place->block.dump), emit_uint, out, "exited",

@@ -78,9 +78,9 @@ static void add_tile(struct view *view, const struct report *report, struct mapp
     const uint32_t *size = report->launch.block;
     const bool sized = report->launch.has_block && !hang->several_grids;
     view_open(view, "tile");
-    view_text(view, "first", label_triple(first.first->block.index).text);
+    view_text(view, "first", format_triple(first.first->block.index).text);
     if (count > 1) {
-        view_text(view, "last", label_triple(last.first->block.index).text);
+        view_text(view, "last", format_triple(last.first->block.index).text);
         view_amount(view, "blocks", count, "block");
     }
     if (hang->several_devices)

@@ -16,7 +16,7 @@ static int common_digits(const struct warp_accesses *warp)
 
 static void add_address(struct view *view, const struct lane_access *lane, int common)
 {
-    struct label digits = label_printf("%0*" PRIx64, ADDRESS_DIGITS, lane->address);
+    struct short_text digits = short_printf("%0*" PRIx64, ADDRESS_DIGITS, lane->address);
     if (lane->knowledge == KNOW_NOTHING || lane->knowledge == KNOW_LOW_WORD)
         memset(digits.text, '?', ADDRESS_DIGITS / 2);
     if (lane->knowledge == KNOW_NOTHING || lane->knowledge == KNOW_HIGH_WORD)

@@ -22,7 +22,7 @@ void view_title(struct view *view, const struct report *report)
     const char *unnamed = report->kind == CRASH_IDLE ? "no kernel" : "unknown kernel";
     view_printf(view, "kernel", "%s%s", report_title_kernel(report) ?: unnamed,
                 report->running.count > 1
-                    ? label_printf(" and %zu more", report->running.count - 1).text
+                    ? short_printf(" and %zu more", report->running.count - 1).text
                     : "");
     view_text(view, "library", report->library);
     report_print_kind(view_add(view, "what"), report);

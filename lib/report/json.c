@@ -35,11 +35,6 @@ void param_emit_members(struct buffer *out, const struct param *param)
     emit_string(out, "value", param->value);
 }
 
-static void emit_label(struct buffer *out, const char *key, const struct label *label)
-{
-    emit_string(out, key, label->text[0] ? label->text : NULL);
-}
-
 #define EMIT_OPTIONAL(emit, out, key, optional) \
     EMIT_IF((optional).known, emit, out, key, (optional).value)
 
@@ -48,14 +43,14 @@ static void emit_what(struct buffer *out, const struct report *report)
     const struct launch_size *launch = &report->launch;
     emit_string(out, "kind", crash_kind_name(report->kind));
     emit_string(out, "exception", report->exception);
-    emit_label(out, "signature", &report->signature);
-    emit_label(out, "site", &report->site);
-    emit_label(out, "family", &report->family);
+    emit_nonempty(out, "signature", report->signature.text);
+    emit_nonempty(out, "site", report->site.text);
+    emit_nonempty(out, "family", report->family.text);
     emit_string(out, "kernel", report->kernel);
     emit_string(out, "kernel_symbol", report->kernel_symbol);
     emit_string(out, "kernel_short", report->kernel_short);
     emit_string(out, "library", report->library);
-    emit_label(out, "collective", &report->collective.name);
+    emit_nonempty(out, "collective", report->collective.name.text);
     EMIT_OPTIONAL(emit_address, out, "module", report->module);
     EMIT_IF(launch->has_grid, emit_triple, out, "grid_dim", launch->grid);
     EMIT_IF(launch->has_block, emit_triple, out, "block_dim", launch->block);
@@ -132,14 +127,14 @@ static void emit_origin(struct buffer *out, const struct origin *origin)
 {
     emit_string(out, "gpu", origin->gpu);
     emit_string(out, "arch", origin->arch);
-    emit_label(out, "driver", &origin->driver);
-    emit_label(out, "time", &origin->date);
+    emit_nonempty(out, "driver", origin->driver.text);
+    emit_nonempty(out, "time", origin->date.text);
     emit_array(out, "omitted");
     for (size_t i = 0; i < COUNT_OF(omission_names); i++)
         if (origin->omitted & omission_names[i].bit)
             emit_string(out, NULL, omission_names[i].name);
     emit_array_end(out);
-    labels_emit(out, &origin->labels);
+    labels_emit(out, "labels", &origin->labels);
 }
 
 void summary_emit_members(struct buffer *out, const char *operand, const struct report *report)

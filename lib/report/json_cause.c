@@ -7,20 +7,15 @@
 /* A string, because many readers of JSON round numbers past 2^53. */
 static void emit_decimal(struct buffer *out, const char *key, int64_t value)
 {
-    emit_string(out, key, label_printf("%" PRId64, value).text);
-}
-
-static void emit_text(struct buffer *out, const char *key, const char *text)
-{
-    emit_string(out, key, text[0] ? text : NULL);
+    emit_string(out, key, short_printf("%" PRId64, value).text);
 }
 
 static void emit_base(struct buffer *out, const char *key, const struct cause_base *base)
 {
     emit_object(out, key);
-    emit_text(out, "location", base->location.text);
+    emit_nonempty(out, "location", base->location.text);
     emit_address(out, "value", base->value);
-    emit_text(out, "role", base->role.text);
+    emit_nonempty(out, "role", base->role.text);
     EMIT_IF(base->capture, emit_bool, out, "captured", base->capture == CAPTURE_PRESENT);
     buffer_mention_emit(out, "buffer", &base->buffer);
     emit_object_end(out);
@@ -30,7 +25,7 @@ static void emit_input(struct buffer *out, const struct cause_input *input)
 {
     emit_object(out, NULL);
     emit_string(out, "location", input->location.text);
-    emit_text(out, "element", input->element.text);
+    emit_nonempty(out, "element", input->element.text);
     emit_address(out, "address", input->address);
     emit_uint(out, "size", input->size);
     emit_decimal(out, "value", input->value);
@@ -113,7 +108,7 @@ static void emit_range(struct buffer *out, const char *key, const struct diagnos
 void cause_emit_members(struct buffer *out, const struct diagnosis *diagnosis,
                         const struct steps *steps)
 {
-    emit_text(out, "instruction", diagnosis->instruction);
+    emit_nonempty(out, "instruction", diagnosis->instruction);
     EMIT_IF(diagnosis->action, emit_access, out, "access", diagnosis);
     emit_string(out, "address_basis", address_basis_name(diagnosis->basis));
     EMIT_IF(diagnosis->has_range, emit_range, out, "address_range", diagnosis);

@@ -8,7 +8,7 @@ void steps_emit(struct buffer *out, const struct steps *steps)
     VECTOR_EACH (step, &steps->list) {
         emit_object(out, NULL);
         emit_string(out, "text", step->text);
-        emit_string(out, "value", step->value.text[0] ? step->value.text : NULL);
+        emit_nonempty(out, "value", step->value.text);
         emit_string(out, "file", step->file);
         EMIT_IF(step->line, emit_uint, out, "line", step->line);
         emit_uint(out, "pc_offset", step->pc_offset);

@@ -86,9 +86,9 @@ static void print_who(const struct fact_list *list, const struct report *report)
     };
     SCOPED(buffer_release) struct buffer text = {0};
     const struct report_thread *thread = &report->thread;
-    const struct label block = label_triple(thread->block.value);
+    const struct short_text block = format_triple(thread->block.value);
     if (thread->basis)
-        buffer_printf(&text, "%s of block %s, %s", label_triple(thread->thread.value).text,
+        buffer_printf(&text, "%s of block %s, %s", format_triple(thread->thread.value).text,
                       block.text, bases[thread->basis]);
     else if (thread->block.known)
         buffer_printf(&text, "unknown, in block %s", block.text);

@@ -88,7 +88,7 @@ static void flush_row(const struct fact_list *list, const char *label, enum tone
 static int digits_of_last_line(const struct source_file *file)
 {
     const uint32_t last = file->lines.count ? file->lines.items[file->lines.count - 1].number : 0;
-    return (int)strlen(label_printf("%" PRIu32, last).text);
+    return (int)strlen(short_printf("%" PRIu32, last).text);
 }
 
 static void print_file(const struct fact_list *list, const struct selection *selection,

@@ -98,8 +98,8 @@ void report_print_launch(const struct fact_list *list, const struct report *repo
     if (launch->has_block)
         fact_print(list, "launch", "%s<<<%s, %s>>>",
                    report->running.count > 1 ? report->kernel_short ?: "" : "",
-                   launch->has_grid ? label_triple(launch->grid).text : "?",
-                   label_triple(launch->block).text);
+                   launch->has_grid ? format_triple(launch->grid).text : "?",
+                   format_triple(launch->block).text);
     if (report->launched_at)
         fact_print(list, launch->has_block ? "" : "launch",
                    "probably from %s, which allocated the kernel's output", report->launched_at);

@@ -165,10 +165,10 @@ void fold_print(struct buffer *out, const stack *frames, const struct fold *fold
         buffer_printf(out, "... %zu %s", fold->count, what[fold->kind]);
 }
 
-struct label launch_words(const struct launch_size *launch)
+struct short_text launch_words(const struct launch_size *launch)
 {
     if (!launch->has_grid || !launch->has_block)
-        return (struct label){0};
-    return label_printf("<<<%s, %s>>>", label_triple(launch->grid).text,
-                        label_triple(launch->block).text);
+        return (struct short_text){0};
+    return short_printf("<<<%s, %s>>>", format_triple(launch->grid).text,
+                        format_triple(launch->block).text);
 }

@@ -29,4 +29,4 @@ void fold_print(struct buffer *out, const stack *frames, const struct fold *fold
 const char *report_title_kernel(const struct report *report);
 
 /* The sizes of a launch as CUDA writes them, "<<<(2,1,1), (64,1,1)>>>". Empty if one is unknown. */
-struct label launch_words(const struct launch_size *launch);
+struct short_text launch_words(const struct launch_size *launch);

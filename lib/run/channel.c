@@ -13,11 +13,11 @@ static socklen_t make_address(const char *name, struct sockaddr_un *address)
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
 }
 
-struct error *channel_listen(struct label *name, int *listener)
+struct error *channel_listen(struct short_text *name, int *listener)
 {
     uint64_t random;
     TRY(random_fill((uint8_t *)&random, sizeof random));
-    *name = label_printf("cudcore-run.%016" PRIx64, random);
+    *name = short_printf("cudcore-run.%016" PRIx64, random);
     struct sockaddr_un address;
     const socklen_t size = make_address(name->text, &address);
     SCOPED(fd_close) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

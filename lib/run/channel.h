@@ -22,7 +22,7 @@ enum channel_tag {
 };
 
 /* Listens under a new random name. The socket does not block. */
-struct error *channel_listen(struct label *name, int *listener);
+struct error *channel_listen(struct short_text *name, int *listener);
 
 /* Returns a connected socket, or -1 if nobody listens under that name. */
 int channel_connect(const char *name);

@@ -34,8 +34,8 @@ static int connect_to_torch(pid_t crashed)
     struct stat space;
     if (!crashed || stat("/proc/self/ns/pid", &space) < 0)
         return -1;
-    const struct label name =
-        label_printf("cudcore-torch.%" PRIu64 ".%ld", (uint64_t)space.st_ino, (long)crashed);
+    const struct short_text name =
+        short_printf("cudcore-torch.%" PRIu64 ".%ld", (uint64_t)space.st_ino, (long)crashed);
     SCOPED(fd_close) int channel = channel_connect(name.text);
     return channel >= 0 && channel_peer(channel).pid == crashed ? fd_take(&channel) : -1;
 }
@@ -87,7 +87,7 @@ void packer_announce(pid_t crashed)
         dup2(run_channel, STDERR_FILENO);
         leave_the_job();
     }
-    send_to_run(CHANNEL_BEGUN, label_printf("%ld %ld", (long)crashed, (long)getpid()).text);
+    send_to_run(CHANNEL_BEGUN, short_printf("%ld %ld", (long)crashed, (long)getpid()).text);
 }
 
 void packer_report_saved(const char *path)
@@ -135,7 +135,7 @@ void packer_collect_buffers(buffers_keeper *keep, const void *context)
         fd_close(&holds_driver);
         receive_files(LATE_MILLISECONDS, &file);
     }
-    if (file >= 0 && keep(context, label_printf("/proc/self/fd/%d", file).text))
+    if (file >= 0 && keep(context, short_printf("/proc/self/fd/%d", file).text))
         send(torch_channel, "1", 1, MSG_NOSIGNAL);
     if (child == 0)
         _exit(0);

@@ -13,7 +13,7 @@ struct piped_dump {
 };
 
 struct piped_dumps {
-    struct label name; /* of the socket */
+    struct short_text name; /* of the socket */
     int listener;
     int events; /* becomes readable when piped_dumps_update has something to do */
     VECTOR(struct piped_dump) list;

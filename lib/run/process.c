@@ -15,7 +15,7 @@
 
 void process_read(pid_t process, const char *name, struct buffer *contents)
 {
-    const struct label path = label_printf("/proc/%ld/%s", (long)process, name);
+    const struct short_text path = short_printf("/proc/%ld/%s", (long)process, name);
     SCOPED(fd_close) int fd = open(path.text, O_RDONLY | O_CLOEXEC);
     OWNED(error_free)
     struct error *error = fd < 0 ? NULL : file_read_all(fd, contents, LARGEST_PROC_FILE);
@@ -79,7 +79,7 @@ struct error *process_list_descendants(process_list *list)
 bool process_writes_to(pid_t process, const struct stat *file)
 {
     SCOPED(globfree) glob_t links = {0};
-    glob(label_printf("/proc/%ld/fd/*", (long)process).text, GLOB_NOSORT, NULL, &links);
+    glob(short_printf("/proc/%ld/fd/*", (long)process).text, GLOB_NOSORT, NULL, &links);
     for (size_t i = 0; i < links.gl_pathc; i++) {
         struct stat link, target;
         if (lstat(links.gl_pathv[i], &link) == 0 && link.st_mode & S_IWUSR &&

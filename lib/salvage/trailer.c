@@ -17,8 +17,8 @@ static uint64_t find_strings(struct scanner *scanner, uint64_t from)
     const struct bytes row = {first->row, first->row_size};
     const uint64_t arch = peeked(scanner, row, DEVICE_ARCH),
                    name = peeked(scanner, row, DEVICE_NAME);
-    struct label text =
-        label_printf("?sm_%" PRIu64 "%" PRIu64, peeked(scanner, row, DEVICE_SM_MAJOR),
+    struct short_text text =
+        short_printf("?sm_%" PRIu64 "%" PRIu64, peeked(scanner, row, DEVICE_SM_MAJOR),
                      peeked(scanner, row, DEVICE_SM_MINOR));
     const struct bytes needle = {(const uint8_t *)text.text, strlen(text.text)};
     text.text[0] = '\0'; /* the end of the string before */

@@ -97,9 +97,9 @@ bool labels_include(const label_list *list, const label_list *wanted)
     return true;
 }
 
-void labels_emit(struct buffer *out, const label_list *list)
+void labels_emit(struct buffer *out, const char *key, const label_list *list)
 {
-    emit_object(out, "labels");
+    emit_object(out, key);
     VECTOR_EACH (entry, list)
         emit_string(out, entry->key, entry->value);
     emit_object_end(out);

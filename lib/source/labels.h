@@ -29,5 +29,5 @@ struct error *labels_merge(label_list *list, const label_list *from);
 /* Whether `list` has each label of `wanted`, with the same value. */
 bool labels_include(const label_list *list, const label_list *wanted);
 
-/* Emits the member "labels", an object of strings. */
-void labels_emit(struct buffer *out, const label_list *list);
+/* Emits the labels as an object of strings. */
+void labels_emit(struct buffer *out, const char *key, const label_list *list);

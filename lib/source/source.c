@@ -60,8 +60,7 @@ void source_close(struct source *source)
     free(source->home);
     struct scratch_tree *companions = source->companions;
     source->class->destroy(source);
-    if (companions)
-        scratch_tree_remove(companions);
+    scratch_tree_remove(companions);
 }
 
 struct error *error_digest_mismatch(void)

@@ -20,7 +20,7 @@ struct mark {
 };
 
 /* A stretch of the dump that one file holds. */
-struct piece {
+struct stored_stretch {
     uint64_t offset, size;
     char *path; /* NULL for SPLIT_REST */
     uint64_t rest_offset;
@@ -38,7 +38,7 @@ struct split_source {
     char *line;
     VECTOR(struct mark) groups;
     pthread_mutex_t lock;
-    VECTOR(struct piece) pieces; /* of one group */
+    VECTOR(struct stored_stretch) pieces; /* of one group */
 };
 
 static void forget_pieces(struct split_source *split)
@@ -53,7 +53,7 @@ static struct error *add_rest(struct split_source *split, struct mark *mark, uin
     const uint64_t size = end - mark->covered;
     if (size)
         TRY(VECTOR_PUSH(&split->pieces,
-                        (struct piece){mark->covered, size, .rest_offset = mark->rest}));
+                        (struct stored_stretch){mark->covered, size, .rest_offset = mark->rest}));
     mark->covered = end;
     mark->rest += size;
     return NULL;
@@ -75,7 +75,7 @@ static struct error *add_section(struct split_source *split, struct mark *mark, 
     if (offset < mark->covered || !size)
         return NULL;
     TRY(add_rest(split, mark, offset));
-    TRY(VECTOR_PUSH(&split->pieces, (struct piece){offset, size, .swap = swap}));
+    TRY(VECTOR_PUSH(&split->pieces, (struct stored_stretch){offset, size, .swap = swap}));
     mark->covered = offset + size;
     return string_copy(&split->pieces.items[split->pieces.count - 1].path, path);
 }
@@ -112,16 +112,16 @@ static struct error *load_group(struct split_source *split, struct mark *mark)
     return NULL;
 }
 
-static const struct piece *loaded_piece(const struct split_source *split, uint64_t offset)
+static const struct stored_stretch *loaded_piece(const struct split_source *split, uint64_t offset)
 {
     const size_t rank = VECTOR_RANK(&split->pieces, offset, offset);
-    const struct piece *piece = rank ? &split->pieces.items[rank - 1] : NULL;
+    const struct stored_stretch *piece = rank ? &split->pieces.items[rank - 1] : NULL;
     return piece && offset - piece->offset < piece->size ? piece : NULL;
 }
 
 /* Reads a byte-swapped word of which the range, or the file, covers only a part. */
-static struct error *read_edge(int fd, const struct piece *piece, uint64_t at, uint8_t *data,
-                               size_t *size)
+static struct error *read_edge(int fd, const struct stored_stretch *piece, uint64_t at,
+                               uint8_t *data, size_t *size)
 {
     uint8_t word[8];
     const size_t skipped = at % piece->swap;
@@ -134,8 +134,9 @@ static struct error *read_edge(int fd, const struct piece *piece, uint64_t at, u
 }
 
 /* Reads at most `*size` bytes, and says how many. */
-static struct error *read_piece(const struct split_source *split, const struct piece *piece,
-                                uint64_t at, uint8_t *data, size_t *size)
+static struct error *read_piece(const struct split_source *split,
+                                const struct stored_stretch *piece, uint64_t at, uint8_t *data,
+                                size_t *size)
 {
     *size = min_u64(*size, piece->size - at);
     if (!piece->path)
@@ -164,7 +165,7 @@ static struct error *read_locked(struct split_source *split, uint64_t offset, ui
             struct mark mark = split->groups.items[VECTOR_RANK(&split->groups, covered, at) - 1];
             TRY(load_group(split, &mark));
         }
-        const struct piece *piece = loaded_piece(split, at);
+        const struct stored_stretch *piece = loaded_piece(split, at);
         if (!piece)
             return error_new(ERROR_STORAGE, SPLIT_SECTIONS " changed while it was being read");
         step = size - done;

@@ -48,19 +48,19 @@ static bool stands_for_whole(const struct param *param, uint64_t offset, unsigne
 }
 
 static struct error *name_within(const struct thread_view *view, const struct param *param,
-                                 uint64_t offset, unsigned size, struct label *name)
+                                 uint64_t offset, unsigned size, struct short_text *name)
 {
     const struct debug_info *info = NULL;
     const struct debug_entry *type;
     const bool is_whole = stands_for_whole(param, offset, size);
-    *name = is_whole ? label_printf("param:%" PRIu32, param->ordinal)
-                     : label_printf("param:%" PRIu32 "@%" PRIu64, param->ordinal, offset);
+    *name = is_whole ? short_printf("param:%" PRIu32, param->ordinal)
+                     : short_printf("param:%" PRIu32 "@%" PRIu64, param->ordinal, offset);
     TRY(find_type(view, param, &info, &type));
     if (!type || !has_own_name(&view->params, param))
         return NULL;
     SCOPED(buffer_release) struct buffer path = {0};
     const struct type_place place = type_path_at(info, type, offset, &path);
-    const struct label named = label_printf("param:%s%s", param->name, buffer_string(&path));
+    const struct short_text named = short_printf("param:%s%s", param->name, buffer_string(&path));
     struct type_place again;
     if ((type_size(info, place.type) == size || is_whole) &&
         strlen(named.text) <= LONGEST_NAMED_LOCATION &&
@@ -70,9 +70,9 @@ static struct error *name_within(const struct thread_view *view, const struct pa
 }
 
 struct error *param_name_at(const struct thread_view *view, uint64_t offset, unsigned size,
-                            struct label *name)
+                            struct short_text *name)
 {
-    *name = (struct label){0};
+    *name = (struct short_text){0};
     VECTOR_EACH (param, &view->params.list)
         if (offset >= param->offset && range_fits(offset - param->offset, size, param->size))
             return name_within(view, param, offset - param->offset, size, name);
@@ -235,7 +235,7 @@ static struct error *follow_location(const struct thread_view *view, const char 
 {
     const char *start = text_after(location, "param:") ?: "";
     const size_t length = strcspn(start, ".[-");
-    const struct label name = label_printf("%.*s", (int)length, start);
+    const struct short_text name = short_printf("%.*s", (int)length, start);
     uint64_t ordinal = 0;
     const bool is_number = text_to_number(name.text, &ordinal);
     *walk =
@@ -246,11 +246,11 @@ static struct error *follow_location(const struct thread_view *view, const char 
 }
 
 struct error *param_element_at(const struct thread_view *view, const char *pointer,
-                               uint64_t address, unsigned size, struct label *element)
+                               uint64_t address, unsigned size, struct short_text *element)
 {
     struct path_walk walk;
     SCOPED(buffer_release) struct buffer members = {0};
-    *element = (struct label){0};
+    *element = (struct short_text){0};
     struct error *error = follow_location(view, pointer, &walk);
     if (error)
         return error_ignore(error_ignore(error, ERROR_USAGE), ERROR_ABSENT);
@@ -265,10 +265,10 @@ struct error *param_element_at(const struct thread_view *view, const char *point
         TRY(find_scalar(place));
     }
     const char *path = buffer_string(&members);
-    const struct label name =
+    const struct short_text name =
         distance < stride && *path == '.'
-            ? label_printf("%s->%s", pointer, path + 1)
-            : label_printf("%s[%" PRIu64 "]%s", pointer, distance / stride, path);
+            ? short_printf("%s->%s", pointer, path + 1)
+            : short_printf("%s[%" PRIu64 "]%s", pointer, distance / stride, path);
     if (place->scalar.size == size && inner.offset == distance % stride &&
         strlen(name.text) + 1 < sizeof name.text)
         *element = name;

@@ -12,11 +12,11 @@
  * in a -G build, "param:field.cells". The name is empty if no parameter holds those bytes.
  */
 struct error *param_name_at(const struct thread_view *view, uint64_t offset, unsigned size,
-                            struct label *name);
+                            struct short_text *name);
 
 /* Like param_name_at, for a value of the size of a pointer. */
 static inline struct error *param_path_of(const struct thread_view *view, uint64_t offset,
-                                          struct label *location)
+                                          struct short_text *location)
 {
     return param_name_at(view, offset, sizeof(uint64_t), location);
 }
@@ -44,4 +44,4 @@ struct error *param_path_follow(const struct thread_view *view, const struct par
  * name is empty unless `pointer` has a known type, and the bytes are exactly one number or pointer.
  */
 struct error *param_element_at(const struct thread_view *view, const char *pointer,
-                               uint64_t address, unsigned size, struct label *element);
+                               uint64_t address, unsigned size, struct short_text *element);

@@ -117,7 +117,7 @@ static void spell_remains(const struct param *param, struct buffer *out)
         buffer_text(out, at ? ", 0x" : "0x");
         for (size_t i = at + width; i-- > at;)
             buffer_text(out,
-                        param->removed[i] ? "??" : label_printf("%02x", param->bytes.data[i]).text);
+                        param->removed[i] ? "??" : short_printf("%02x", param->bytes.data[i]).text);
     }
     buffer_text(out, param->size > width ? "}" : "");
 }

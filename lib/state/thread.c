@@ -47,7 +47,7 @@ static struct error *choose_block(const struct dump *dump, const struct thread_c
         return error_new(
             ERROR_ABSENT,
             "block %s was not captured: a dump holds only the blocks that were running",
-            label_triple(choice->block).text);
+            format_triple(choice->block).text);
     *place = search.found;
     struct table grids;
     TRY(table_open(dump, &place->device, KIND_GRIDS, &grids));
@@ -64,7 +64,7 @@ static struct error *choose_lane(const struct dump *dump, const struct thread_ch
     if (choice->has_thread && !row_exists(&search.found.lane))
         return error_new(ERROR_ABSENT,
                          "thread %s was not captured: it has exited, or the block has none such",
-                         label_triple(choice->thread).text);
+                         format_triple(choice->thread).text);
     place->warp = search.found.warp;
     place->lane = search.found.lane;
     return NULL;

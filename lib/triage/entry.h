@@ -35,7 +35,7 @@ struct triage_variant {
 };
 
 struct triage_entry {
-    struct label signature;
+    struct short_text signature;
     VECTOR(struct triage_variant) variants; /* by falling count, the undecided last */
     struct triage_dump earliest;
     struct report *report; /* of the earliest dump */

@@ -51,7 +51,7 @@ struct error *history_find(const struct bug_history *history, const char *id,
 }
 
 /* The same crash gets the same id in two branches of the file, so that they can be merged. */
-static struct label choose_id(const struct bug_history *history, const struct traits *traits)
+static struct short_text choose_id(const struct bug_history *history, const struct traits *traits)
 {
     struct hash128 hash = map_key(traits->is_unidentified, 0);
     hash = hash128_chain_text(hash, traits->signatures.count ? traits->signatures.items[0] : NULL);
@@ -59,7 +59,7 @@ static struct label choose_id(const struct bug_history *history, const struct tr
         if (traits->of[trait])
             hash = hash128_chain_text(hash128_chain_number(hash, trait), traits->of[trait]);
     for (;; hash = hash128_chain_number(hash, 0)) {
-        const struct label id = label_printf("%08" PRIx32, (uint32_t)hash.low);
+        const struct short_text id = short_printf("%08" PRIx32, (uint32_t)hash.low);
         if (!history_get(history, id.text))
             return id;
     }
@@ -98,7 +98,7 @@ struct error *history_learn(struct bug_history *history, struct record *record,
 struct error *history_add_record(struct bug_history *history, const char *id,
                                  const struct traits *traits, struct record **record)
 {
-    const struct label spare = choose_id(history, traits);
+    const struct short_text spare = choose_id(history, traits);
     id = id && !history_get(history, id) ? id : spare.text;
     TRY(string_pool_adopt(&history->strings, &id));
     TRY(VECTOR_RESERVE(&history->records, history->records.count + 1));

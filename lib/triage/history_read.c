@@ -76,7 +76,7 @@ struct error *history_read_traits(struct bug_history *history, const json_t *lin
     const json_t *object = json_object_get(line, "traits");
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
         TRY(read_text(history, object, trait_names[trait], &traits->of[trait]));
-    traits->launch = label_printf("%s", json_member_string(object, "launch") ?: "");
+    traits->launch = short_printf("%s", json_member_string(object, "launch") ?: "");
     traits->is_unidentified = json_is_false(json_object_get(object, "identified"));
     TRY(read_names(history, object, "if_inlined", SIZE_MAX, &traits->if_inlined));
     TRY(read_names(history, object, "signatures", SIZE_MAX, &traits->signatures));
@@ -94,7 +94,8 @@ static struct error *read_date(struct loader *loader, const char *text, size_t l
         *number = (uint32_t)known;
         return NULL;
     }
-    const struct label date = label_printf("%.*s", (int)min_u64(length, sizeof date.text), text);
+    const struct short_text date =
+        short_printf("%.*s", (int)min_u64(length, sizeof date.text), text);
     if (!night_parse(date.text, number))
         return error_new(ERROR_CORRUPT, "'%s' is no date such as 2026-12-25", date.text);
     return map_put(&loader->nights_by_date, key, *number);

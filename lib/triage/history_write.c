@@ -46,7 +46,7 @@ void history_lock_release(struct history_lock *lock)
 struct writer {
     struct buffer text;
     uint32_t first_remembered; /* the earliest night whose dumps keep their ids */
-    VECTOR(struct label) dates;
+    VECTOR(struct short_text) dates;
     struct map dates_by_night; /* each date stands in most lines, and is spelled once */
 };
 
@@ -82,7 +82,7 @@ static struct error *emit_date(struct writer *writer, uint32_t night)
 {
     size_t index = writer->dates.count;
     if (!map_get(&writer->dates_by_night, map_key(night, 0), &index)) {
-        TRY(VECTOR_PUSH(&writer->dates, label_night(night)));
+        TRY(VECTOR_PUSH(&writer->dates, format_night(night)));
         TRY(map_put(&writer->dates_by_night, map_key(night, 0), index));
     }
     emit_string(&writer->text, NULL,
@@ -94,7 +94,7 @@ static struct error *emit_dump_ids(struct buffer *out, const struct night *night
 {
     SCOPED(buffer_release) struct buffer text = {0};
     buffer_text(&text,
-                night->number == NIGHT_UNKNOWN ? "undated" : label_night(night->number).text);
+                night->number == NIGHT_UNKNOWN ? "undated" : format_night(night->number).text);
     VECTOR_EACH (id, &night->dump_ids)
         buffer_printf(&text, " %0*" PRIx64, DUMP_ID_DIGITS, *id);
     emit_string(out, NULL, buffer_string(&text));
@@ -120,22 +120,14 @@ static struct error *emit_nights(struct writer *writer, const night_list *nights
     return NULL;
 }
 
-static void emit_labels(struct buffer *out, const char *key, const label_list *labels)
-{
-    emit_object(out, key);
-    VECTOR_EACH (label, labels)
-        emit_string(out, label->key, label->value);
-    emit_object_end(out);
-}
-
 void record_emit_sightings(struct buffer *out, const struct record *record)
 {
     time_emit(out, "fixed", record->fixed);
     emit_uint(out, "count", nights_dump_count(&record->nights));
     time_emit(out, "first_seen", record->first.time);
     time_emit(out, "last_seen", record->last.time);
-    emit_labels(out, "first_labels", &record->first.labels);
-    emit_labels(out, "last_labels", &record->last.labels);
+    labels_emit(out, "first_labels", &record->first.labels);
+    labels_emit(out, "last_labels", &record->last.labels);
     names_emit(out, "hosts", &record->hosts);
     names_emit(out, "tests", &record->tests);
 }

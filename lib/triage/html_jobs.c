@@ -61,7 +61,7 @@ static void add_group(struct view *view, const struct job_group *group)
         report_print_cause(view_add(view, "cause"), report);
     view_stack(view, group->wait ? &group->wait->frames : &report->frames);
     view_text(view, "path", group->dumps.items[0].path);
-    view_text(view, "time", label_minute(group->dumps.items[0].time).text);
+    view_text(view, "time", format_minute(group->dumps.items[0].time).text);
     view_close(view);
 }
 

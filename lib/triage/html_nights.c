@@ -55,13 +55,13 @@ void view_chart(struct view *view, const struct chart *chart)
         most = max_u64(most, night->dumps);
     VECTOR_EACH (night, &chart->nights) {
         const bool is_first = night == chart->nights.items;
-        const struct label date = label_night(night->number);
+        const struct short_text date = format_night(night->number);
         const size_t year = strcspn(date.text, "-");
         view_open(view, "night");
         view_text(view, "date", date.text);
         view_text(view, "day", date.text + year + strlen("-"));
         if (is_first || night == chart->nights.items + chart->nights.count - 1 ||
-            strncmp(date.text, label_night(night[-1].number).text, year) != 0)
+            strncmp(date.text, format_night(night[-1].number).text, year) != 0)
             view_printf(view, "year", "%.*s", (int)year, date.text);
         view_flag(view, "after_gap", !is_first && night->number > night[-1].number + 1);
         view_count(view, "count", night->dumps);
@@ -105,7 +105,7 @@ void view_nights_seen(struct view *view, const struct chart *chart, const night_
         const uint32_t number = chart->nights.items[i].number;
         const uint64_t dumps = dumps_in_night(nights, number, &next);
         view_open(view, "night");
-        view_text(view, "date", label_night(number).text);
+        view_text(view, "date", format_night(number).text);
         if (dumps)
             view_amount(view, "dumps", dumps, "dump");
         view_close(view);

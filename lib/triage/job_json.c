@@ -54,7 +54,7 @@ static void emit_group(struct buffer *out, const struct job_view *job,
     else
         emit_null(out, "where");
     emit_string(out, "signature", report->signature.text);
-    emit_string(out, "site", report->site.text[0] ? report->site.text : NULL);
+    emit_nonempty(out, "site", report->site.text);
     emit_bool(out, "new", group->is_new);
     emit_string(out, "job", job->has_other_names ? NULL : job->name);
     emit_uint(out, "attempt", job->attempt);

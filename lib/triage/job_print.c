@@ -79,16 +79,16 @@ void job_group_print_members(struct buffer *out, const struct job_group *group)
     }
 }
 
-struct label job_attempt_words(const struct job_view *job)
+struct short_text job_attempt_words(const struct job_view *job)
 {
     static const char *const names[] = {"requeue", "step", "restart"};
     const uint32_t numbers[] = {job->labels.requeue, job->labels.step, job->labels.restart};
     if (job->attempt_count < 2)
-        return (struct label){0};
-    struct label words = label_printf("attempt %zu of %zu", job->attempt, job->attempt_count);
+        return (struct short_text){0};
+    struct short_text words = short_printf("attempt %zu of %zu", job->attempt, job->attempt_count);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (numbers[i] != NO_RANK)
-            words = label_printf("%s, %s %" PRIu32, words.text, names[i], numbers[i]);
+            words = short_printf("%s, %s %" PRIu32, words.text, names[i], numbers[i]);
     return words;
 }
 

@@ -13,7 +13,7 @@ struct error *triage_print_jobs(const struct fact_list *list, const struct triag
                                 struct printer *printer);
 
 /* "attempt 2 of 3, step 0, restart 1"; empty for a job that has only one. */
-struct label job_attempt_words(const struct job_view *job);
+struct short_text job_attempt_words(const struct job_view *job);
 
 /* The ranks of a group or, without ranks, "pid 4711", "7 processes" or "7 dumps". */
 void job_group_print_members(struct buffer *out, const struct job_group *group);

@@ -3,9 +3,9 @@
 #include "triage/job_failures.h"
 #include "triage/job_standing.h"
 
-static struct label count_of_ranks(uint64_t count)
+static struct short_text count_of_ranks(uint64_t count)
 {
-    return label_printf("%" PRIu64 " rank%s", count, plural(count));
+    return short_printf("%" PRIu64 " rank%s", count, plural(count));
 }
 
 static const char *activity_words(const struct report *report)
@@ -55,7 +55,7 @@ static struct error *explain_waiting(const struct job_view *job, const struct ce
 struct error *job_group_explain(const struct job_view *job, const struct census *census,
                                 struct job_group *group)
 {
-    const struct label usual = count_of_ranks(census->usual_size);
+    const struct short_text usual = count_of_ranks(census->usual_size);
     char **reason = &group->reason;
     switch ((enum standing)group->standing) {
     case STANDING_FIRST:

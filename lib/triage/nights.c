@@ -13,28 +13,28 @@ uint32_t night_of(uint64_t time)
     return (uint32_t)min_u64(time / DAY + (time % DAY >= DAY / 2), NIGHT_UNKNOWN);
 }
 
-struct label label_minute(uint64_t time)
+struct short_text format_minute(uint64_t time)
 {
-    struct label label = {0};
+    struct short_text result = {0};
     struct tm parts;
     if (time != TIME_UNKNOWN && gmtime_r(&(time_t){(time_t)time}, &parts))
-        strftime(label.text, sizeof label.text, "%Y-%m-%d %H:%M UTC", &parts);
-    return label;
+        strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M UTC", &parts);
+    return result;
 }
 
-struct label label_night(uint32_t night)
+struct short_text format_night(uint32_t night)
 {
-    struct label label = {0};
+    struct short_text result = {0};
     struct tm parts;
     if (night != NIGHT_UNKNOWN && gmtime_r(&(time_t){((time_t)night - 1) * DAY}, &parts))
-        strftime(label.text, sizeof label.text, "%Y-%m-%d", &parts);
-    return label;
+        strftime(result.text, sizeof result.text, "%Y-%m-%d", &parts);
+    return result;
 }
 
 void time_emit(struct buffer *out, const char *key, uint64_t time)
 {
-    const struct label date = origin_date(time == TIME_UNKNOWN ? 0 : time);
-    emit_string(out, key, date.text[0] ? date.text : NULL);
+    const struct short_text date = origin_date(time == TIME_UNKNOWN ? 0 : time);
+    emit_nonempty(out, key, date.text);
 }
 
 /* timegm would take the 31st of April for the 1st of May, so the day is checked afterwards. */

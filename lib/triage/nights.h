@@ -18,10 +18,10 @@
 uint32_t night_of(uint64_t time);
 
 /* "2026-12-25"; empty for NIGHT_UNKNOWN. */
-struct label label_night(uint32_t night);
+struct short_text format_night(uint32_t night);
 
 /* "2026-12-25 15:14 UTC"; empty for TIME_UNKNOWN. */
-struct label label_minute(uint64_t time);
+struct short_text format_minute(uint64_t time);
 
 /* Emits "2026-12-25T15:14:30Z", or null. */
 void time_emit(struct buffer *out, const char *key, uint64_t time);
@@ -29,7 +29,7 @@ void time_emit(struct buffer *out, const char *key, uint64_t time);
 /* Reads a time with its zone, or a date alone, which stands for its first second in UTC. */
 bool time_parse(const char *text, uint64_t *time);
 
-/* Reads what label_night gives. */
+/* Reads what format_night gives. */
 bool night_parse(const char *text, uint32_t *night);
 
 /* The dumps of one bug in one night. */

@@ -42,8 +42,8 @@ static void add_standing(struct page *page, const struct bug *bug)
 static void add_sighting(struct view *view, const char *key, const struct sighting *sighting)
 {
     view_open(view, key);
-    view_text(view, "time", label_minute(sighting->time).text);
-    view_text(view, "date", label_night(night_of(sighting->time)).text);
+    view_text(view, "time", format_minute(sighting->time).text);
+    view_text(view, "date", format_night(night_of(sighting->time)).text);
     view_text(view, "commit", sighting_commit(sighting).text);
     view_close(view);
 }

@@ -138,7 +138,7 @@ static void emit_recorded(struct buffer *out, const struct triage *triage, const
                                      .traits = record->traits,
                                      .record = triage->history.records.items[record->index],
                                      .bug = bug};
-    const struct triage_entry entry = {label_printf("%s", record->traits.signatures.items[0]),
+    const struct triage_entry entry = {short_printf("%s", record->traits.signatures.items[0]),
                                        {&variant, 1},
                                        .occurrences = bug->occurrences};
     emit_entry(out, triage, &entry);

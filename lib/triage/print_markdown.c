@@ -48,7 +48,7 @@ static void print_crash_cell(struct buffer *out, const struct triage *triage, co
 {
     const char *const *phrases = bug->headline.of;
     const char *emphasis = bug_is_alarming(triage, bug) ? "**" : "";
-    const struct label standing = bug_standing(triage, bug);
+    const struct short_text standing = bug_standing(triage, bug);
     buffer_text(out, " | ");
     if (standing.text[0])
         buffer_printf(out, "%s%s%s: ", emphasis, standing.text, emphasis);
@@ -101,8 +101,8 @@ static struct columns choose_columns(const struct triage *triage)
 
 static void print_sighting(struct buffer *out, const char *before, const struct sighting *sighting)
 {
-    const struct label commit = sighting_commit(sighting);
-    buffer_printf(out, "%s%s", before, label_night(night_of(sighting->time)).text);
+    const struct short_text commit = sighting_commit(sighting);
+    buffer_printf(out, "%s%s", before, format_night(night_of(sighting->time)).text);
     if (commit.text[0])
         print_code(out, " ", commit.text);
 }

@@ -30,7 +30,7 @@ static struct error *print_overview(const struct fact_list *list, const struct t
     uint64_t most = 0;
     VECTOR_EACH (bug, &triage->listed)
         most = max_u64(most, bug_dump_count(bug));
-    const int digits = (int)strlen(label_printf("%" PRIu64, most).text);
+    const int digits = (int)strlen(short_printf("%" PRIu64, most).text);
     VECTOR_EACH (bug, &triage->listed) {
         text.size = 0;
         buffer_printf(&text, "%-8s %*" PRIu64 "x ", bug_id(bug) ?: "", digits, bug_dump_count(bug));

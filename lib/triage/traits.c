@@ -87,6 +87,6 @@ void traits_emit(struct buffer *out, const struct traits *traits)
     emit_bool(out, "identified", !traits->is_unidentified);
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
         emit_string(out, trait_names[trait], traits->of[trait]);
-    emit_string(out, "launch", traits->launch.text[0] ? traits->launch.text : NULL);
+    emit_nonempty(out, "launch", traits->launch.text);
     emit_object_end(out);
 }

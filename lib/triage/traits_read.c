@@ -59,7 +59,7 @@ static struct error *add_if_inlined(struct reader reader, const struct report *r
     name_list *signatures = &reader.traits->if_inlined;
     const size_t count = report->frames.count;
     for (size_t i = count - min_u64(count, MOST_CALLERS); i < count; i++) {
-        struct label signature;
+        struct short_text signature;
         TRY(signature_in_function(report, report->frames.items[i].source.function, &signature));
         if (strcmp(signature.text, report->signature.text) != 0)
             TRY(names_add(signatures, signature.text, SIZE_MAX, reader.pool));
@@ -67,7 +67,7 @@ static struct error *add_if_inlined(struct reader reader, const struct report *r
     return NULL;
 }
 
-static struct label pointer_of(const struct report *report)
+static struct short_text pointer_of(const struct report *report)
 {
     VECTOR_EACH (argument, &report->arguments.list) {
         VECTOR_EACH (param, &report->params.list) {
@@ -75,11 +75,11 @@ static struct label pointer_of(const struct report *report)
             if (!argument->is_base || within >= param->size)
                 continue;
             return param->size == sizeof(uint64_t)
-                       ? label_printf("param:%" PRIu32, param->ordinal)
-                       : label_printf("param:%" PRIu32 "@%" PRIu32, param->ordinal, within);
+                       ? short_printf("param:%" PRIu32, param->ordinal)
+                       : short_printf("param:%" PRIu32 "@%" PRIu32, param->ordinal, within);
         }
     }
-    return (struct label){0};
+    return (struct short_text){0};
 }
 
 static struct error *add_stop(struct reader reader, const struct report *report)
@@ -248,11 +248,11 @@ static struct error *skeleton_read_lists(const json_t *summary, const json_t *li
 }
 
 /* Cuts "param:2@16+8" to "param:2@16". A -G build's "param:field.cells" has no number to give. */
-static struct label pointer_in_location(const char *location)
+static struct short_text pointer_in_location(const char *location)
 {
     const char *rest = text_after(location ?: "", "param:") ?: "";
     const int length = (int)strspn(rest, "0123456789@");
-    return length ? label_printf("param:%.*s", length, rest) : (struct label){0};
+    return length ? short_printf("param:%.*s", length, rest) : (struct short_text){0};
 }
 
 static struct error *add_summary_cause(struct reader reader, const json_t *summary)
@@ -278,11 +278,11 @@ struct error *traits_of_summary(const json_t *summary, const json_t *library_rul
         .problem = json_member_string(summary, "error"),
         .kind = kind_named(json_member_string(summary, "kind") ?: "fault"),
         .exception = json_member_string(summary, "exception"),
-        .signature = label_printf("%s", json_member_string(summary, "signature") ?: ""),
-        .site = label_printf("%s", json_member_string(summary, "site") ?: ""),
+        .signature = short_printf("%s", json_member_string(summary, "signature") ?: ""),
+        .site = short_printf("%s", json_member_string(summary, "site") ?: ""),
         .kernel = json_member_string(summary, "kernel"),
         .library = json_member_string(summary, "library"),
-        .collective.name = label_printf("%s", json_member_string(summary, "collective") ?: ""),
+        .collective.name = short_printf("%s", json_member_string(summary, "collective") ?: ""),
         .pc_exact = json_is_true(json_object_get(summary, "pc_exact")),
     };
     report.launch.has_grid = read_triple(summary, "grid_dim", report.launch.grid);

@@ -18,14 +18,14 @@ struct run {
 };
 
 /* One file of the search. */
-struct job {
+struct file_task {
     struct run *run;
     struct search_file *file;
     struct search_order order;
     struct turn turn;
 };
 
-static struct error *entry_for(struct triage *triage, const struct label *signature,
+static struct error *entry_for(struct triage *triage, const struct short_text *signature,
                                struct triage_entry **entry)
 {
     const struct hash128 key = hash128(signature->text, strlen(signature->text));
@@ -61,7 +61,7 @@ static struct error *add_unreadable(unreadable_list *list, const char *path,
 
 static struct error *visit_no_dump(void *context, const char *path, struct error *reason)
 {
-    struct job *job = context;
+    struct file_task *job = context;
     struct triage *triage = job->run->triage;
     if (reason->kind == ERROR_MEMORY || reason->kind == ERROR_INTERRUPTED)
         return reason;
@@ -104,7 +104,7 @@ static enum report_parts parts_for(const struct triage *triage)
 }
 
 /* A bad buffers file is listed in `unused_buffers`, and the dump still gets its report. */
-static struct error *name_buffers(struct job *job, const char *path, const struct dump *dump,
+static struct error *name_buffers(struct file_task *job, const char *path, const struct dump *dump,
                                   struct report *report)
 {
     struct triage *triage = job->run->triage;
@@ -119,7 +119,7 @@ static struct error *name_buffers(struct job *job, const char *path, const struc
     return error;
 }
 
-static struct error *read_report(struct job *job, const char *path, struct source *source,
+static struct error *read_report(struct file_task *job, const char *path, struct source *source,
                                  struct report **report)
 {
     const struct triage *triage = job->run->triage;
@@ -143,7 +143,7 @@ static struct error *read_report(struct job *job, const char *path, struct sourc
 
 static struct error *visit_dump(void *context, const char *path, struct source **source)
 {
-    struct job *job = context;
+    struct file_task *job = context;
     struct run *run = job->run;
     OWNED(report_free) struct report *report = NULL;
     struct error *error = read_report(job, path, *source, &report);
@@ -169,7 +169,7 @@ static struct error *next_job(void *context, void *job, bool *ended)
     *ended = run->next == run->triage->files.count;
     if (*ended)
         return NULL;
-    *(struct job *)job = (struct job){
+    *(struct file_task *)job = (struct file_task){
         .run = run,
         .file = &run->triage->files.items[run->next],
         .order.file = run->next,
@@ -181,7 +181,7 @@ static struct error *next_job(void *context, void *job, bool *ended)
 
 static struct error *read_file(void *context, void *slot, unsigned worker)
 {
-    struct job *job = slot;
+    struct file_task *job = slot;
     struct error *error =
         search_read(job->file, &job->turn, &(struct dump_visitor){visit_dump, visit_no_dump, job});
     turn_release(&job->turn);
@@ -199,7 +199,7 @@ struct error *triage_read(struct triage *triage, const struct work_options *work
     TRY(pipeline_run(&(struct pipeline){
         .context = &(struct run){triage, work, .lock = PTHREAD_MUTEX_INITIALIZER},
         .threads = thread_count(work),
-        .job_size = sizeof(struct job),
+        .job_size = sizeof(struct file_task),
         .job_memory = DUMP_MEMORY,
         .next = next_job,
         .stages = {{false, read_file}},

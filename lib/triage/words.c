@@ -16,7 +16,7 @@ void bug_print_title(struct buffer *out, const struct triage *triage, const stru
 {
     const struct report *report = bug->shown ? bug->shown->report : NULL;
     const bool is_near = report && report->kind == CRASH_FAULT && !report->pc_exact;
-    const struct label standing = bug_standing(triage, bug);
+    const struct short_text standing = bug_standing(triage, bug);
     if (standing.text[0])
         buffer_printf(out, "%s: ", standing.text);
     buffer_text(out, bug->headline.of[PHRASE_TITLE] ?: "crash");
@@ -90,7 +90,7 @@ static void print_tests(const struct fact_list *list, struct label_values tests)
         const struct label_count *test = &tests.items[i];
         const char *label = tests.count == 1 ? "test" : "tests";
         fact_print(list, i ? "" : label, "%s%s", test->value,
-                   test->dumps > 1 ? label_printf(" (%zu dumps)", test->dumps).text : "");
+                   test->dumps > 1 ? short_printf(" (%zu dumps)", test->dumps).text : "");
     }
     if (shown < tests.count)
         fact_print(list, "", "and %zu more", tests.count - shown);
@@ -146,7 +146,7 @@ static void print_dump(const struct fact_list *list, const char *label,
                        const struct triage_dump *dump)
 {
     fact_print(list, label, "%s%s", dump->path,
-               dump->status ? label_printf(" (%s, salvaged)", dump->status).text : "");
+               dump->status ? short_printf(" (%s, salvaged)", dump->status).text : "");
 }
 
 void bug_print_dumps(const struct fact_list *list, const struct bug *bug)

@@ -30,12 +30,12 @@ void triage_print_totals(struct buffer *out, const struct triage *triage);
 bool triage_print_suspect(struct buffer *out, const struct triage *triage);
 
 /* "NEW", "known, back after 45 days" and so on; empty without a history. */
-struct label bug_standing(const struct triage *triage, const struct bug *bug);
+struct short_text bug_standing(const struct triage *triage, const struct bug *bug);
 bool bug_is_alarming(const struct triage *triage, const struct bug *bug);
 bool bug_is_back(const struct triage *triage, const struct bug *bug);
 
 /* The label `commit`, cut short if it is a hash; empty if there is none. */
-struct label sighting_commit(const struct sighting *sighting);
+struct short_text sighting_commit(const struct sighting *sighting);
 
 /* When the bug was seen and at which commits, its fix, its note, and its suspect GPU. */
 void bug_print_history(const struct fact_list *list, const struct bug *bug);

@@ -61,7 +61,7 @@ void triage_print_totals(struct buffer *out, const struct triage *triage)
         buffer_printf(out, ", %" PRIu64 " new", totals.new);
     else if (totals.new)
         buffer_printf(out, ", %" PRIu64 " new on %s", totals.new,
-                      label_night(triage->latest_night).text);
+                      format_night(triage->latest_night).text);
     print_total(out, ",", totals.regressed, "regressed");
     print_total(out, ",", totals.back, "back");
     print_total(out, ",", totals.fixed, "fixed");
@@ -94,17 +94,17 @@ bool triage_print_suspect(struct buffer *out, const struct triage *triage)
     return true;
 }
 
-struct label bug_standing(const struct triage *triage, const struct bug *bug)
+struct short_text bug_standing(const struct triage *triage, const struct bug *bug)
 {
     if (!triage->known || bug->record->is_idle)
-        return (struct label){0};
+        return (struct short_text){0};
     if (bug->state == BUG_NEW || bug->state == BUG_REGRESSED)
-        return label_printf(bug->state == BUG_NEW ? "NEW" : "REGRESSED");
+        return short_printf(bug->state == BUG_NEW ? "NEW" : "REGRESSED");
     if (is_new(triage, bug))
-        return label_printf("NEW on %s", label_night(triage->latest_night).text);
+        return short_printf("NEW on %s", format_night(triage->latest_night).text);
     if (bug_is_back(triage, bug))
-        return label_printf("known, back after %" PRIu32 " days", bug->absent_days);
-    return label_printf("%s", bug_state_name(bug->state));
+        return short_printf("known, back after %" PRIu32 " days", bug->absent_days);
+    return short_printf("%s", bug_state_name(bug->state));
 }
 
 bool bug_is_alarming(const struct triage *triage, const struct bug *bug)
@@ -112,17 +112,17 @@ bool bug_is_alarming(const struct triage *triage, const struct bug *bug)
     return triage->known && (bug->state == BUG_REGRESSED || is_new(triage, bug));
 }
 
-struct label sighting_commit(const struct sighting *sighting)
+struct short_text sighting_commit(const struct sighting *sighting)
 {
     const char *commit = labels_get(&sighting->labels, "commit") ?: "";
     const bool is_hash = !commit[strspn(commit, "0123456789abcdef")];
-    return label_printf("%.*s", is_hash ? SHORT_COMMIT : (int)strlen(commit), commit);
+    return short_printf("%.*s", is_hash ? SHORT_COMMIT : (int)strlen(commit), commit);
 }
 
 static void print_sighting(struct buffer *out, const struct sighting *sighting)
 {
-    const struct label commit = sighting_commit(sighting);
-    buffer_text(out, label_minute(sighting->time).text);
+    const struct short_text commit = sighting_commit(sighting);
+    buffer_text(out, format_minute(sighting->time).text);
     if (commit.text[0])
         buffer_printf(out, "%sat commit %s", sighting->time == TIME_UNKNOWN ? "" : " ",
                       commit.text);
@@ -162,7 +162,7 @@ void bug_print_history(const struct fact_list *list, const struct bug *bug)
     if (nights_dump_count(&record->nights) > bug->dumps.count)
         print_all_time(list, record);
     if (record->fixed != TIME_UNKNOWN)
-        fact_print(list, "fixed", "marked so on %s%s", label_minute(record->fixed).text,
+        fact_print(list, "fixed", "marked so on %s%s", format_minute(record->fixed).text,
                    bug->state != BUG_REGRESSED    ? ""
                    : record_has_regressed(record) ? ", but seen since"
                                                   : ", but a dump without a time may be later");

@@ -34,9 +34,9 @@ static struct error *examine_function(struct module *module, struct source *sour
                                       const struct symbol *function)
 {
     OWNED(free) char *name = NULL;
-    SCOPED(code_release) struct code code = {module, 90};
+    SCOPED(disassembly_release) struct disassembly code = {module, 90};
     struct listing *listing;
-    TRY(demangle(function->name, &name) ?: code_listing(&code, function->address, &listing));
+    TRY(demangle(function->name, &name) ?: disassembly_listing(&code, function->address, &listing));
     const uint64_t step = (function->size / SASS_SIZE / INSTRUCTIONS_TRIED + 1) * SASS_SIZE;
     for (uint64_t i = 0; i < INSTRUCTIONS_TRIED; i++)
         TRY(examine_address(module, listing, function, function->address + i * step));

@@ -71,7 +71,7 @@ static void write_store_file(struct bytes file)
     struct store_name name = {.category = first % CATEGORY_COUNT};
     cursor_copy(&in, name.id, sizeof name.id);
     if (!in.failed && name.category)
-        fuzz_write_file(label_printf("a/%s", store_path_in(place, name).text).text,
+        fuzz_write_file(short_printf("a/%s", store_path_in(place, name).text).text,
                         cursor_bytes(&in, in.left));
 }
 

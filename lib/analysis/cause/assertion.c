@@ -233,7 +233,7 @@ static struct error *read_from_code(struct program *program, const struct fault 
     const struct sass_instruction *call;
     TRY(replay_open(program, &fault->place, fault->position.location->module,
                     fault->position.pc - SASS_SIZE, TARGET_ASSERT, &replay));
-    TRY(code_instruction(&replay->code, replay->target, &call));
+    TRY(disassembly_instruction(&replay->code, replay->target, &call));
     if (!call || call->flow != SASS_CALL)
         return NULL;
     TRY(replay_run_approach(replay));

@@ -52,11 +52,11 @@ enum capture {
 struct cause_base {
     bool known;
     uint64_t value;
-    struct label location; /* for cudcore-mem; empty if unknown */
-    bool loaded;           /* `location` is where the pointer lies, and not where it points */
+    struct short_text location; /* for cudcore-mem; empty if unknown */
+    bool loaded;                /* `location` is where the pointer lies, and not where it points */
     enum capture capture;
-    struct label element; /* where a loaded pointer lies, by element; may be empty */
-    struct label role;    /* what a library calls the argument, such as "output"; may be empty */
+    struct short_text element; /* where a loaded pointer lies, by element; may be empty */
+    struct short_text role; /* what a library calls the argument, such as "output"; may be empty */
     struct buffer_mention buffer;
     struct buffer_mention loaded_from;
 };
@@ -84,8 +84,8 @@ enum input_history {
 
 /* A value that was loaded from memory. */
 struct cause_input {
-    struct label location;
-    struct label element; /* "param:2[69]"; empty unless the pointer's type is known */
+    struct short_text location;
+    struct short_text element; /* "param:2[69]"; empty unless the pointer's type is known */
     enum address_space space;
     uint64_t address;
     unsigned size;
@@ -115,7 +115,7 @@ struct cause_index {
     int64_t scale;     /* the value counts this many times; 0 if it is not a plain factor */
     uint64_t distance; /* 0 if unknown */
     int64_t rest;
-    struct label table; /* the pointer that it was read through, if no input may say so */
+    struct short_text table; /* the pointer that it was read through, if no input may say so */
 };
 
 /* The step of an offset that ran out of 32 bits: `left` × `factor` + `added` = `exact`. */
@@ -135,7 +135,7 @@ struct spread {
 
 struct tensor_map {
     unsigned rank; /* 0 if there is no map */
-    struct label location;
+    struct short_text location;
     uint64_t base;
     unsigned element_bits;
     /* The innermost dimension comes first. Strides are in whole bytes, so the first may be 0. */

@@ -26,7 +26,7 @@ static struct error *kernel_may_write(struct replay *replay, struct read_value r
     struct listing *listing;
     size_t followed = 0;
     *may = memory_was_overwritten(&replay->warp.memory, &replay->warp.graph, read.low, SIZE_MAX);
-    TRY(code_listing(&replay->code, replay->kernel->address, &listing));
+    TRY(disassembly_listing(&replay->code, replay->kernel->address, &listing));
     for (size_t at = 0; listing && input->pointer && at + 8 <= params.size && !*may; at += 8) {
         const uint64_t word = load_u64(params.data + at);
         const bool leads_there =

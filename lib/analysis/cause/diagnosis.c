@@ -122,7 +122,7 @@ static struct error *diagnose_fault(struct fault *fault, struct trail *trail)
     struct replay *replay = trail->replay;
     struct diagnosis *diagnosis = &fault->diagnosis;
     struct access_search search = {fault, replay, trail};
-    TRY(code_instruction(&replay->code, replay->target, &search.instruction));
+    TRY(disassembly_instruction(&replay->code, replay->target, &search.instruction));
     if (search.instruction)
         TRY(describe_instruction(search.instruction, diagnosis));
     diagnosis->declined = reason_not_to_search(fault, replay, search.instruction);

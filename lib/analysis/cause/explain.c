@@ -20,7 +20,7 @@ static struct error *find_base(struct replay *replay, size_t pass, unsigned lane
 {
     const struct pass_lane *given = &replay->passes.items[pass].of[lane];
     const struct sass_instruction *in;
-    TRY(code_instruction(&replay->code, replay->target, &in));
+    TRY(disassembly_instruction(&replay->code, replay->target, &in));
     if (in->operation == OP_TENSOR_COPY)
         return tensor_map_read(replay, pass, &cause->tensor_map, &cause->base);
     TRY(slice_of(&replay->warp.graph, given->operand, slice));

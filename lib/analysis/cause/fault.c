@@ -273,7 +273,7 @@ const char *thread_basis_name(enum thread_basis basis)
     return names[basis];
 }
 
-const char *fault_exception_name(const struct fault *fault, struct label *spare)
+const char *fault_exception_name(const struct fault *fault, struct short_text *spare)
 {
     return fault->exception ? field_name_of(fault->place.device.dump->layout->known[LANE_EXCEPTION],
                                             fault->exception, spare)

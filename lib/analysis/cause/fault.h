@@ -58,4 +58,4 @@ static inline bool crash_kind_is_a_stop(enum crash_kind kind)
 /* The names that JSON uses; NULL for BASIS_NONE and no exception. */
 const char *crash_kind_name(enum crash_kind kind);
 const char *thread_basis_name(enum thread_basis basis);
-const char *fault_exception_name(const struct fault *fault, struct label *spare);
+const char *fault_exception_name(const struct fault *fault, struct short_text *spare);

@@ -85,23 +85,23 @@ const char *likeness_name(enum likeness likeness)
     return names[likeness];
 }
 
-struct label likeness_describe(int64_t value, unsigned size)
+struct short_text likeness_describe(int64_t value, unsigned size)
 {
     const uint64_t bits = size == 4 ? (uint32_t)value : (uint64_t)value;
     switch (likeness_of(value, size)) {
     case LIKE_PADDING:
-        return label_printf("padding");
+        return short_printf("padding");
     case LIKE_LIMIT:
-        return label_printf("%s", limit_name(value, size));
+        return short_printf("%s", limit_name(value, size));
     case LIKE_FILL:
-        return label_printf("0x%" PRIx64 ", a fill pattern", bits);
+        return short_printf("0x%" PRIx64 ", a fill pattern", bits);
     case LIKE_FLOAT:
         if (size == 4)
-            return label_printf("the bits of the float %g", float_of(bits));
-        return is_two_floats(bits) ? label_printf("the bits of the floats %g and %g",
+            return short_printf("the bits of the float %g", float_of(bits));
+        return is_two_floats(bits) ? short_printf("the bits of the floats %g and %g",
                                                   float_of(bits), float_of(bits >> 32))
-                                   : label_printf("the bits of the double %g", double_of(bits));
+                                   : short_printf("the bits of the double %g", double_of(bits));
     default:
-        return (struct label){0};
+        return (struct short_text){0};
     }
 }

@@ -18,4 +18,4 @@ enum likeness likeness_of(int64_t value, unsigned size);
 const char *likeness_name(enum likeness likeness);
 
 /* For people: "INT_MAX", or "the bits of the float 0.25". Empty for LIKE_NOTHING. */
-struct label likeness_describe(int64_t value, unsigned size);
+struct short_text likeness_describe(int64_t value, unsigned size);

@@ -47,7 +47,7 @@ static struct error *recognise_shared_overrun(struct fault *fault, struct replay
     if (fault->exception != EXCEPTION_OUT_OF_RANGE || fault->address >= LARGEST_SHARED ||
         !replay->kernel)
         return NULL;
-    TRY(code_listing(&replay->code, replay->target, &listing));
+    TRY(disassembly_listing(&replay->code, replay->target, &listing));
     if (listing_holds(listing, replay->kernel->address))
         TRY(taint_loads_reach(listing, replay->target, &loaded));
     if (!loaded)

@@ -140,7 +140,7 @@ struct error *recorded_accesses_read(struct replay *replay, struct candidates *c
     struct access_reader reader = {replay, .candidates = candidates, .warp = warp};
     struct place place = replay->view.place;
     *warp = (struct warp_accesses){0};
-    TRY(code_listing(&replay->code, replay->target, &reader.listing));
+    TRY(disassembly_listing(&replay->code, replay->target, &reader.listing));
     TRY(listing_instruction(reader.listing, replay->target, &reader.instruction));
     if (reader.instruction->uniform || !reader.instruction->access.size)
         return NULL;

@@ -66,7 +66,7 @@ struct error *replayed_accesses_read(struct replay *replay, const struct address
                                      size_t pass, struct warp_accesses *warp)
 {
     const struct sass_instruction *in;
-    TRY(code_instruction(&replay->code, replay->target, &in));
+    TRY(disassembly_instruction(&replay->code, replay->target, &in));
     warp->count = 0;
     if (in->operation == OP_TENSOR_COPY || in->operation == OP_BULK_COPY)
         return read_copy(replay, rules, pass, in, warp);

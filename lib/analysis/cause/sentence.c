@@ -22,12 +22,12 @@ static bool is_element(const struct cause_input *input)
 /*
  * What a value looks like; empty if nothing. An index that the code takes as unsigned is given so.
  */
-static struct label look_of(int64_t value, unsigned size, enum likeness likeness)
+static struct short_text look_of(int64_t value, unsigned size, enum likeness likeness)
 {
     if (likeness == LIKE_PADDING && value > 0)
-        return label_printf("-1 as unsigned");
+        return short_printf("-1 as unsigned");
     return likeness ? likeness_describe(size == 4 ? sign_extend((uint64_t)value, 32) : value, size)
-                    : (struct label){0};
+                    : (struct short_text){0};
 }
 
 static void describe_number(struct buffer *out, int64_t value, unsigned size,

@@ -27,7 +27,7 @@ static struct error *load_map(struct replay *replay, uint64_t address, uint8_t *
                 return NULL;
             store_u32(bytes + 4 * i, word.bits);
         }
-        map->location = label_printf("const:0:0x%" PRIx64, offset);
+        map->location = short_printf("const:0:0x%" PRIx64, offset);
         base->known = true;
         return source_of_constant(replay, 0, offset, base);
     }
@@ -35,7 +35,7 @@ static struct error *load_map(struct replay *replay, uint64_t address, uint8_t *
     if (!region ||
         !dump_holds(replay->view.dump, region->bytes, address - region->address, 4 * MAP_WORDS))
         return NULL;
-    base->location = map->location = label_printf("0x%" PRIx64, address);
+    base->location = map->location = short_printf("0x%" PRIx64, address);
     base->known = base->loaded = true;
     return dump_read(replay->view.dump, region->bytes, address - region->address, bytes,
                      4 * MAP_WORDS);
@@ -90,7 +90,7 @@ struct error *tensor_map_read(struct replay *replay, size_t pass, struct tensor_
     uint8_t bytes[4 * MAP_WORDS] = {0};
     *map = (struct tensor_map){0};
     *base = (struct cause_base){0};
-    TRY(code_instruction(&replay->code, replay->target, &in));
+    TRY(disassembly_instruction(&replay->code, replay->target, &in));
     if (pair_is_known(address))
         TRY(load_map(replay, pair_bits(address), bytes, map, base));
     base->value = load_u64(bytes);

@@ -174,13 +174,13 @@ static struct read_value find_pointer(const struct replay *replay, const struct 
                : best;
 }
 
-static struct label variable_at(const struct replay *replay, uint64_t address)
+static struct short_text variable_at(const struct replay *replay, uint64_t address)
 {
     VECTOR_EACH (symbol, &replay->code.module->symbols.variables)
         if (symbol->address == address && symbol->space == SYMBOL_GLOBAL &&
-            strlen(symbol->name) < sizeof(struct label) / 2)
-            return label_printf("%s", symbol->name);
-    return label_printf("0x%" PRIx64, address);
+            strlen(symbol->name) < sizeof(struct short_text) / 2)
+            return short_printf("%s", symbol->name);
+    return short_printf("0x%" PRIx64, address);
 }
 
 struct error *source_of_constant(struct replay *replay, unsigned bank, uint64_t offset,
@@ -193,14 +193,14 @@ struct error *source_of_constant(struct replay *replay, unsigned bank, uint64_t 
         TRY(param_path_of(&replay->view, offset - start, &base->location));
     if (base->location.text[0])
         return NULL;
-    base->location = label_printf("const:%u:0x%" PRIx64, bank, offset);
+    base->location = short_printf("const:%u:0x%" PRIx64, bank, offset);
     base->loaded = true;
     return NULL;
 }
 
-static struct label place_of(enum address_space space, uint64_t address)
+static struct short_text place_of(enum address_space space, uint64_t address)
 {
-    return label_printf("%s0x%" PRIx64, space == SPACE_SHARED ? "shared:" : "", address);
+    return short_printf("%s0x%" PRIx64, space == SPACE_SHARED ? "shared:" : "", address);
 }
 
 struct error *source_of_address(struct replay *replay, const struct slice *address,
@@ -229,11 +229,12 @@ static struct error *base_of_load(struct replay *replay, const struct node *load
     return source_of_address(replay, &slice, base, &pointer);
 }
 
-struct error *source_of_table(struct replay *replay, struct read_value read, struct label *table)
+struct error *source_of_table(struct replay *replay, struct read_value read,
+                              struct short_text *table)
 {
     struct cause_base base;
     TRY(base_of_load(replay, read.low, &base));
-    *table = base.loaded ? (struct label){0} : base.location;
+    *table = base.loaded ? (struct short_text){0} : base.location;
     return NULL;
 }
 
@@ -256,8 +257,8 @@ struct error *source_of_load(struct replay *replay, struct read_value read,
     if (!base.location.text[0] || base.loaded || input->address < base.value ||
         input->space != SPACE_GLOBAL)
         return NULL;
-    const struct label relative =
-        label_printf("%s+%" PRIu64, base.location.text, input->address - base.value);
+    const struct short_text relative =
+        short_printf("%s+%" PRIu64, base.location.text, input->address - base.value);
     if (strlen(relative.text) + 1 < sizeof relative.text)
         input->location = input->address == base.value ? base.location : relative;
     return NULL;

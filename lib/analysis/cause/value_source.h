@@ -40,4 +40,5 @@ struct error *source_of_load(struct replay *replay, struct read_value read,
                              struct cause_input *input, bool *placed);
 
 /* Where the parameter or variable points that a value was read through; else empty. */
-struct error *source_of_table(struct replay *replay, struct read_value read, struct label *table);
+struct error *source_of_table(struct replay *replay, struct read_value read,
+                              struct short_text *table);

@@ -29,7 +29,7 @@ static bool same_barrier(const struct wait_cause *a, const struct wait_cause *b)
  * whole block awaits every thread. A barrier with a thread count does not say which threads it
  * awaits, so we take those whose code can still reach it.
  */
-static struct error *may_come(const struct block_waits *block, struct code *code,
+static struct error *may_come(const struct block_waits *block, struct disassembly *code,
                               struct map *answers, const struct wait_cause *cause,
                               const struct wait *other, bool *may)
 {
@@ -47,7 +47,7 @@ static struct error *may_come(const struct block_waits *block, struct code *code
     return map_put(answers, key, *may);
 }
 
-static struct error *find_missing(const struct block_waits *block, struct code *code,
+static struct error *find_missing(const struct block_waits *block, struct disassembly *code,
                                   struct map *answers, struct wait *wait)
 {
     uint32_t arrived = 0;
@@ -68,7 +68,7 @@ static struct error *find_missing(const struct block_waits *block, struct code *
     return NULL;
 }
 
-struct error *barrier_arrivals_count(struct block_waits *block, struct code *code,
+struct error *barrier_arrivals_count(struct block_waits *block, struct disassembly *code,
                                      struct map *answers)
 {
     find_exited(block);

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "analysis/hang/waits.h"
-#include "replay/code.h"
+#include "replay/disassembly.h"
 
 /*
  * Fills in the block's `exited`, and the counts and `missing` set of each block or cluster barrier.
  * `answers` caches reachability results, so pass the same map for every block.
  */
-struct error *barrier_arrivals_count(struct block_waits *block, struct code *code,
+struct error *barrier_arrivals_count(struct block_waits *block, struct disassembly *code,
                                      struct map *answers);

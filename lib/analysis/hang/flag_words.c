@@ -6,33 +6,33 @@
 /* A longer variable name is not used, because cudcore-mem would not accept it truncated. */
 #define LONGEST_VARIABLE 40
 
-static struct label offset_label(const char *start, uint64_t offset)
+static struct short_text format_offset(const char *start, uint64_t offset)
 {
-    return offset ? label_printf("%s+%" PRIu64, start, offset) : label_printf("%s", start);
+    return offset ? short_printf("%s+%" PRIu64, start, offset) : short_printf("%s", start);
 }
 
-struct label flag_location(const struct thread_view *view, const struct wait_cause *cause)
+struct short_text flag_location(const struct thread_view *view, const struct wait_cause *cause)
 {
     const uint64_t address = cause->address;
     if (cause->space != SPACE_GLOBAL)
-        return (struct label){0};
+        return (struct short_text){0};
     const struct region *region = dump_region_at(view->dump, address);
     const struct region reach = {address - min_u64(address - 1, FURTHEST_FROM_PARAM)};
     uint64_t offset = 0;
     const struct param *param = param_leading_to(&view->params, region ?: &reach, address, &offset);
-    return param ? offset_label(label_printf("param:%" PRIu32, param->ordinal).text, offset)
-                 : (struct label){0};
+    return param ? format_offset(short_printf("param:%" PRIu32, param->ordinal).text, offset)
+                 : (struct short_text){0};
 }
 
 struct error *flag_variable(struct program *program, const struct wait_cause *cause,
-                            struct label *name)
+                            struct short_text *name)
 {
     const struct variable *variable = NULL;
     if (cause->space == SPACE_GLOBAL)
         TRY(error_ignore(program_variable_at(program, cause->address, &variable), ERROR_LIMIT));
     *name = variable && strlen(variable->name) <= LONGEST_VARIABLE
-                ? offset_label(variable->name, cause->address - variable->address)
-                : (struct label){0};
+                ? format_offset(variable->name, cause->address - variable->address)
+                : (struct short_text){0};
     return NULL;
 }
 

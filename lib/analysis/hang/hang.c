@@ -183,7 +183,7 @@ void hang_keep_locations_of(struct hang *hang, const struct row *grid)
 {
     VECTOR_EACH (group, &hang->groups)
         if (group->grid_offset != grid->extent.offset)
-            group->location = (struct label){0};
+            group->location = (struct short_text){0};
 }
 
 void hang_release(struct hang *hang)

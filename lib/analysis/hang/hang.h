@@ -36,9 +36,10 @@ struct wait_group {
     struct thread_set members, missing, exited;
     stack frames;
     struct wait_cause cause;
-    uint64_t grid_offset;            /* of its grid's row in the file */
-    struct label location, variable; /* of a flag: "param:0+64", "ready+4"; either may be empty */
-    const char *driver;              /* the driver's description of the barrier, from r590 on */
+    uint64_t grid_offset; /* of its grid's row in the file */
+    struct short_text location,
+        variable;       /* of a flag: "param:0+64", "ready+4"; either may be empty */
+    const char *driver; /* the driver's description of the barrier, from r590 on */
     uint32_t absentee_count;
     struct absentee absentee; /* the absentee that is the likeliest cause */
 

@@ -6,7 +6,7 @@
 void lane_context_release(struct lane_context *context)
 {
     thread_view_release(&context->view);
-    code_release(&context->code);
+    disassembly_release(&context->code);
     constants_release(&context->constants);
     free(context->launches.items);
 }
@@ -52,10 +52,10 @@ struct error *lane_context_focus(struct lane_context *context, const struct plac
     TRY(program_locate(context->program, place, row_get(&place->lane, LANE_PC), &at));
     const bool new_module = at->module != context->code.module;
     if (new_module) {
-        code_release(&context->code);
-        context->code =
-            (struct code){at->module, sass_architecture(row_get(&place->device, DEVICE_SM_MAJOR),
-                                                        row_get(&place->device, DEVICE_SM_MINOR))};
+        disassembly_release(&context->code);
+        context->code = (struct disassembly){
+            at->module, sass_architecture(row_get(&place->device, DEVICE_SM_MAJOR),
+                                          row_get(&place->device, DEVICE_SM_MINOR))};
     }
     return new_grid || new_module ? open_constants(context, place) : NULL;
 }

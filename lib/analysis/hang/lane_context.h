@@ -1,8 +1,8 @@
 /* The code, constants and memory that one lane sees. One context is reused for many lanes. */
 #pragma once
 
-#include "replay/code.h"
 #include "replay/constants.h"
+#include "replay/disassembly.h"
 
 /* A cached launch size. Finding a launch size can take a walk over all blocks. */
 struct known_launch {
@@ -14,7 +14,7 @@ struct known_launch {
 struct lane_context {
     struct program *program;
     struct thread_view view;
-    struct code code; /* of the module in which the lane stands; `code.module` may be NULL */
+    struct disassembly code; /* of the module in which the lane stands; `code.module` may be NULL */
     struct constants constants;
     VECTOR(struct known_launch) launches;
 };

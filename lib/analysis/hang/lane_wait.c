@@ -42,8 +42,8 @@ static struct error *read_barrier(struct wait_reader *reader, uint32_t elsewhere
     const bool blocked = wait->position.after_barrier;
     const struct sass_instruction *at;
     bool awaits_grid;
-    TRY(code_instruction(&reader->context.code, wait->position.pc - (blocked ? SASS_SIZE : 0),
-                         &at));
+    TRY(disassembly_instruction(&reader->context.code,
+                                wait->position.pc - (blocked ? SASS_SIZE : 0), &at));
     if (!at)
         return NULL;
     TRY(grid_dependency_blocks(place, at, &awaits_grid));
@@ -67,18 +67,18 @@ static struct error *read_barrier(struct wait_reader *reader, uint32_t elsewhere
  * A BSYNC waits only for the lanes that ran its BSSY. The join is "open", and holds nobody up, if
  * no other lane stands between the two instructions or in a call that may have been made there.
  */
-static struct error *join_is_open(struct code *code, const struct warp_teams *teams,
+static struct error *join_is_open(struct disassembly *code, const struct warp_teams *teams,
                                   const struct team *own, bool *open)
 {
     const struct sass_instruction *at;
     *open = false;
-    TRY(code_instruction(code, own->pc, &at));
+    TRY(disassembly_instruction(code, own->pc, &at));
     if (!at || at->operation != OP_BSYNC)
         return NULL;
     uint64_t split = own->pc;
     while (at && !*open && own->pc - split < (uint64_t)LONGEST_SPLIT * SASS_SIZE) {
         split -= SASS_SIZE;
-        TRY(code_instruction(code, split, &at));
+        TRY(disassembly_instruction(code, split, &at));
         *open = at && at->operation == OP_BSSY && at->inputs[1].value == own->pc + SASS_SIZE;
     }
     VECTOR_EACH (other, teams)

@@ -224,11 +224,11 @@ static struct lane_operand both(struct lane_operand a, struct lane_operand b)
 }
 
 /* Guesses a branch on an unknown value: it is taken if that skips a trap, or loops back sooner. */
-static struct error *jump_stays(struct code *code, const struct sass_instruction *branch,
+static struct error *jump_stays(struct disassembly *code, const struct sass_instruction *branch,
                                 bool *stays)
 {
     const struct sass_instruction *skipped;
-    TRY(code_instruction(code, branch->address + SASS_SIZE, &skipped));
+    TRY(disassembly_instruction(code, branch->address + SASS_SIZE, &skipped));
     *stays = branch->flow == SASS_BRANCH && skipped && skipped->operation == OP_BPT;
     return *stays || branch->flow != SASS_BRANCH ? NULL : reach_sooner_by_jump(code, branch, stays);
 }
@@ -277,7 +277,7 @@ static bool is_plain_access(const struct sass_instruction *instruction)
 struct error *lookahead_step(struct lookahead *lane)
 {
     const struct sass_instruction *instruction;
-    TRY(code_instruction(&lane->context->code, lane->pc, &instruction));
+    TRY(disassembly_instruction(&lane->context->code, lane->pc, &instruction));
     lane->stopped = !instruction || instruction->known == SASS_UNKNOWN;
     if (lane->stopped)
         return NULL;

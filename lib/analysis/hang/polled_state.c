@@ -51,7 +51,7 @@ static struct error *has_just_read(const struct lookahead *start, const struct l
     for (uint64_t address = load + SASS_SIZE; *has_read && address < start->pc;
          address += SASS_SIZE) {
         const struct sass_instruction *between;
-        TRY(code_instruction(&start->context->code, address, &between));
+        TRY(disassembly_instruction(&start->context->code, address, &between));
         *has_read = between && between->flow != SASS_BRANCH && between->flow != SASS_CALL;
     }
     /* A lane that has timed out has been round its loop. */
@@ -88,10 +88,10 @@ struct number_type {
     bool has_sign;
 };
 
-static struct label number_label(struct number_type type, uint64_t value)
+static struct short_text format_number(struct number_type type, uint64_t value)
 {
-    return type.has_sign ? label_printf("%" PRId64, sign_extend(value, type.bits))
-                         : label_printf("%" PRIu64, value & UINT64_MAX >> (64 - type.bits));
+    return type.has_sign ? short_printf("%" PRId64, sign_extend(value, type.bits))
+                         : short_printf("%" PRIu64, value & UINT64_MAX >> (64 - type.bits));
 }
 
 /* A strict bound becomes an inclusive bound: "> 41" is reported as ">= 42". */
@@ -107,7 +107,7 @@ static void set_condition(struct flag_state *flag, struct number_type type, unsi
     if ((accepted == GREATER && rank == highest) || (accepted == LESS && rank == 0))
         return;
     flag->until = signs[accepted];
-    flag->awaited = number_label(type, bound + (accepted == GREATER) - (accepted == LESS));
+    flag->awaited = format_number(type, bound + (accepted == GREATER) - (accepted == LESS));
 }
 
 /* The test shows what is awaited if one of its outcomes ends the wait, and the other does not. */
@@ -163,7 +163,7 @@ static struct error *explain_flag(const struct lookahead *start, struct polling 
     if (low.known && high.known) {
         const uint64_t bits = high.bits << 32 | low.bits;
         polling->cause.flag.bits = type.has_sign ? (uint64_t)sign_extend(bits, type.bits) : bits;
-        polling->cause.flag.value = number_label(type, bits);
+        polling->cause.flag.value = format_number(type, bits);
     }
     return find_condition(start, polling, type);
 }

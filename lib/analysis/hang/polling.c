@@ -137,7 +137,8 @@ static struct error *starts_in_loop(const struct trial *trial, uint64_t site, bo
         TRY(reach_soon(&trial->lane.context->code, site, start, inside));
     for (uint64_t back = 1; !*inside && back <= FIRST_TEST_REACH; back++) {
         const struct sass_instruction *earlier;
-        TRY(code_instruction(&trial->lane.context->code, start - back * SASS_SIZE, &earlier));
+        TRY(disassembly_instruction(&trial->lane.context->code, start - back * SASS_SIZE,
+                                    &earlier));
         *inside = earlier && earlier->operation == OP_MBARRIER_TEST;
     }
     return NULL;

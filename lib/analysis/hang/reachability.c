@@ -31,13 +31,13 @@ static struct error *enqueue(struct search *search, uint64_t address, uint64_t o
     return VECTOR_PUSH(&search->queue, (struct visit){address, origin});
 }
 
-static struct error *search_run(struct search *search, struct code *code, instruction_test *test,
-                                uint64_t argument, size_t most)
+static struct error *search_run(struct search *search, struct disassembly *code,
+                                instruction_test *test, uint64_t argument, size_t most)
 {
     for (size_t i = 0; i < min_u64(search->queue.count, most); i++) {
         const struct visit at = search->queue.items[i];
         const struct sass_instruction *instruction;
-        TRY(code_instruction(code, at.address, &instruction));
+        TRY(disassembly_instruction(code, at.address, &instruction));
         if (!instruction || instruction->known == SASS_UNKNOWN) {
             search->incomplete = true;
             continue;
@@ -62,7 +62,7 @@ static bool is_at(const struct sass_instruction *instruction, uint64_t address)
     return instruction->address == address;
 }
 
-struct error *reach_soon(struct code *code, uint64_t from, uint64_t to, bool *reaches)
+struct error *reach_soon(struct disassembly *code, uint64_t from, uint64_t to, bool *reaches)
 {
     SCOPED(search_release) struct search search = {0};
     TRY(enqueue(&search, from, from) ?: search_run(&search, code, is_at, to, SHORT_SEARCH));
@@ -70,7 +70,7 @@ struct error *reach_soon(struct code *code, uint64_t from, uint64_t to, bool *re
     return NULL;
 }
 
-struct error *reach_sooner_by_jump(struct code *code, const struct sass_instruction *branch,
+struct error *reach_sooner_by_jump(struct disassembly *code, const struct sass_instruction *branch,
                                    bool *sooner)
 {
     SCOPED(search_release) struct search search = {0};
@@ -81,7 +81,7 @@ struct error *reach_sooner_by_jump(struct code *code, const struct sass_instruct
     return NULL;
 }
 
-struct error *reach_may_meet(struct code *code, uint64_t from, instruction_test *test,
+struct error *reach_may_meet(struct disassembly *code, uint64_t from, instruction_test *test,
                              uint64_t argument, bool *may)
 {
     SCOPED(search_release) struct search search = {0};
@@ -115,12 +115,12 @@ static struct error *find_loops(const struct listing *listing, loop_list *loops)
     return NULL;
 }
 
-struct error *loop_index_find(struct loop_index *index, struct code *code, uint64_t address,
+struct error *loop_index_find(struct loop_index *index, struct disassembly *code, uint64_t address,
                               uint64_t *start)
 {
     struct listing *listing;
     *start = 0;
-    TRY(code_listing(code, address, &listing));
+    TRY(disassembly_listing(code, address, &listing));
     if (!listing)
         return NULL;
     const struct hash128 key = map_key((uintptr_t)code->module, listing->address);

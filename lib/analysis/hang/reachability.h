@@ -1,19 +1,19 @@
 /* Searches a function's control flow for where a thread can get to, whichever way branches go. */
 #pragma once
 
-#include "replay/code.h"
+#include "replay/disassembly.h"
 
 /* Whether `to` can follow `from` within the length of a short loop. */
-struct error *reach_soon(struct code *code, uint64_t from, uint64_t to, bool *reaches);
+struct error *reach_soon(struct disassembly *code, uint64_t from, uint64_t to, bool *reaches);
 
 /* Whether a branch returns to itself within a short loop, and does so sooner if it is taken. */
-struct error *reach_sooner_by_jump(struct code *code, const struct sass_instruction *branch,
+struct error *reach_sooner_by_jump(struct disassembly *code, const struct sass_instruction *branch,
                                    bool *sooner);
 
 typedef bool instruction_test(const struct sass_instruction *instruction, uint64_t argument);
 
 /* `*may` is false only if no instruction that passes `test` can ever run after `from`. */
-struct error *reach_may_meet(struct code *code, uint64_t from, instruction_test *test,
+struct error *reach_may_meet(struct disassembly *code, uint64_t from, instruction_test *test,
                              uint64_t argument, bool *may);
 
 struct loop {
@@ -32,5 +32,5 @@ struct loop_index {
 void loop_index_release(struct loop_index *index);
 
 /* The start of the loop that holds `address`, or 0. */
-struct error *loop_index_find(struct loop_index *index, struct code *code, uint64_t address,
+struct error *loop_index_find(struct loop_index *index, struct disassembly *code, uint64_t address,
                               uint64_t *start);

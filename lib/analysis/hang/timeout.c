@@ -253,7 +253,7 @@ static struct error *find_gates(struct inquiry *inquiry, uint64_t pc)
     struct lane_context *context = &inquiry->context;
     const struct location *at;
     inquiry->stop = pc - SASS_SIZE;
-    TRY(code_listing(&context->code, inquiry->stop, &inquiry->listing));
+    TRY(disassembly_listing(&context->code, inquiry->stop, &inquiry->listing));
     TRY(program_locate(context->program, &context->view.place, inquiry->stop, &at));
     inquiry->in_kernel = at->function == context->constants.kernel;
     return inquiry->listing ? trap_gates_find(inquiry->listing, inquiry->stop, &inquiry->gates)
@@ -291,15 +291,15 @@ struct error *timeout_find(struct program *program, const struct place *place,
     return examine_gates(&inquiry, timeout);
 }
 
-struct label timeout_location(const struct timeout *timeout)
+struct short_text timeout_location(const struct timeout *timeout)
 {
     const struct wait_cause *cause = &timeout->cause;
     if (cause->space == SPACE_SHARED)
-        return label_printf("shared:0x%" PRIx64, cause->address);
+        return short_printf("shared:0x%" PRIx64, cause->address);
     if (timeout->variable.text[0])
         return timeout->variable;
     return timeout->location.text[0] ? timeout->location
-                                     : label_printf("0x%" PRIx64, cause->address);
+                                     : short_printf("0x%" PRIx64, cause->address);
 }
 
 void timeout_describe(const struct timeout *timeout, struct buffer *out)

@@ -11,10 +11,10 @@
 struct timeout {
     /* WAIT_RUNNING if the stop is no timeout. Its space is SPACE_NONE if the address is lost. */
     struct wait_cause cause;
-    struct label location; /* of the flag, from a parameter; may be empty */
-    struct label variable; /* of the flag, from the variable that holds it; may be empty */
-    unsigned size;         /* of the flag, in bytes */
-    bool came_late;        /* the awaited value arrived after the lane gave up */
+    struct short_text location; /* of the flag, from a parameter; may be empty */
+    struct short_text variable; /* of the flag, from the variable that holds it; may be empty */
+    unsigned size;              /* of the flag, in bytes */
+    bool came_late;             /* the awaited value arrived after the lane gave up */
 };
 
 /* Examines `place->lane`, which has trapped or asserted at `position`. */
@@ -27,7 +27,7 @@ static inline bool timeout_is_found(const struct timeout *timeout)
 }
 
 /* The flag's location, in a form that cudcore-mem accepts. The flag's address must be known. */
-struct label timeout_location(const struct timeout *timeout);
+struct short_text timeout_location(const struct timeout *timeout);
 
 /*
  * Appends "gave up waiting on the flag at param:0+20 (0x...), which holds 41, awaiting 42 or more".

@@ -35,7 +35,7 @@ struct wait {
     uint32_t thread[3];
     stack frames;
     struct wait_cause cause;
-    struct label location; /* of a flag, from a parameter: "param:0+64"; may be empty */
+    struct short_text location; /* of a flag, from a parameter: "param:0+64"; may be empty */
     uint64_t pc;
     struct row warp;
 };

@@ -11,7 +11,7 @@ struct error *write_graph_build(const struct location *location, unsigned archit
         return NULL;
     *graph = (struct write_graph){{location->module, architecture},
                                   .start = location->function->address};
-    TRY(code_listing(&graph->code, graph->start, &listing));
+    TRY(disassembly_listing(&graph->code, graph->start, &listing));
     if (!listing)
         return NULL;
     TRY(vertices_of(listing, &vertices));
@@ -24,7 +24,7 @@ struct error *write_graph_build(const struct location *location, unsigned archit
 
 void write_graph_release(struct write_graph *graph)
 {
-    code_release(&graph->code);
+    disassembly_release(&graph->code);
 }
 
 static struct vertex *vertex_at(const struct write_graph *graph, uint64_t offset)

@@ -6,7 +6,7 @@
 #include "replay/flow.h"
 
 struct write_graph {
-    struct code code;
+    struct disassembly code;
     struct listing *listing; /* NULL if the code is missing, or its jumps are not known */
     uint64_t start;          /* of the function, from which all offsets below count */
     uint32_t waiting;        /* how many vertices are pending */

@@ -55,11 +55,11 @@ static struct error *add_pointer(const struct describer *describer, struct argum
                                  uint64_t address)
 {
     const struct region *region = dump_region_at(describer->view->dump, address);
-    const struct label value = label_printf("0x%016" PRIx64, address);
-    struct label target = label_printf("%s", region ? "" : "in no memory that the dump holds");
+    const struct short_text value = short_printf("0x%016" PRIx64, address);
+    struct short_text target = short_printf("%s", region ? "" : "in no memory that the dump holds");
     if (region && argument.is_base && describer->cause->verdict == VERDICT_OVERRUN)
-        target = label_printf("%s before the end of its memory",
-                              label_size(region_end(region) - address).text);
+        target = short_printf("%s before the end of its memory",
+                              format_size(region_end(region) - address).text);
     const bool starts_map = argument.is_base && describer->cause->tensor_map.rank;
     argument.role = argument.role ?: role_at(describer->roles, argument.offset, starts_map);
     argument.kind = ARGUMENT_POINTER;
@@ -70,7 +70,7 @@ static struct error *add_pointer(const struct describer *describer, struct argum
 }
 
 /* Whether `location` is the pointer at `path`, or an offset from it. */
-static bool location_uses(const struct label *location, const struct label *path)
+static bool location_uses(const struct short_text *location, const struct short_text *path)
 {
     const char *rest = path->text[0] ? text_after(location->text, path->text) : NULL;
     return rest && (!*rest || *rest == '+' || *rest == '-');
@@ -80,7 +80,7 @@ static bool location_uses(const struct label *location, const struct label *path
  * Sets `in_cause` and `is_base` for the word at `argument->offset`, and gives its name in `path`.
  */
 static struct error *find_in_cause(const struct describer *describer, struct argument *argument,
-                                   struct label *path)
+                                   struct short_text *path)
 {
     const struct cause *cause = describer->cause;
     TRY(param_path_of(describer->view, argument->offset, path));
@@ -119,7 +119,7 @@ static bool is_unread(const struct describer *describer, uint64_t offset)
 static struct error *add_guess(const struct describer *describer, struct argument argument,
                                struct bytes bytes)
 {
-    const struct label number =
+    const struct short_text number =
         number_by_guess(bytes, param_use_at(&describer->uses, argument.offset));
     argument.kind = ARGUMENT_NUMBER;
     argument.value = number.text;
@@ -127,9 +127,9 @@ static struct error *add_guess(const struct describer *describer, struct argumen
     return add(describer->arguments, argument);
 }
 
-static struct label name_of_part(const struct param *param, uint32_t at)
+static struct short_text name_of_part(const struct param *param, uint32_t at)
 {
-    return label_printf("param:%" PRIu32 "@%" PRIu32, param->ordinal, at);
+    return short_printf("param:%" PRIu32 "@%" PRIu32, param->ordinal, at);
 }
 
 static bool is_one_number(const struct describer *describer, uint64_t offset, uint64_t word)
@@ -151,7 +151,7 @@ static struct error *add_numbers(const struct describer *describer, const struct
     const bool is_one =
         size == WORD && is_one_number(describer, param->offset + start, load_u64(data + start));
     for (uint32_t at = start, step; at < start + size; at += step) {
-        const struct label name = name_of_part(param, at);
+        const struct short_text name = name_of_part(param, at);
         step = is_one ? size : (uint32_t)min_u64(start + size - at, HALF_WORD);
         if (is_unread(describer, param->offset + at))
             describer->arguments->bytes_left_out += step;
@@ -173,9 +173,9 @@ static struct error *add_struct(const struct describer *describer, const struct 
         const struct bytes rest = {param->bytes.data + at, param->size - at};
         const size_t length = param->has_dwarf ? 0 : text_length(rest);
         const uint64_t word = rest.size >= WORD ? load_u64(rest.data) : 0;
-        const struct label name = name_of_part(param, at);
+        const struct short_text name = name_of_part(param, at);
         struct argument part = {ARGUMENT_NUMBER, param->offset + at, name.text};
-        struct label path;
+        struct short_text path;
         size = (uint32_t)min_u64(rest.size, (length / WORD + 1) * WORD);
         TRY(find_in_cause(describer, &part, &path));
         const bool has_role = word && param->size <= LARGEST_SMALL_STRUCT &&
@@ -209,7 +209,7 @@ static struct error *add_struct(const struct describer *describer, const struct 
  */
 static struct error *declare(const struct param *param, char **name)
 {
-    const struct label number = label_printf("param:%" PRIu32, param->ordinal);
+    const struct short_text number = short_printf("param:%" PRIu32, param->ordinal);
     const char *type = param->type ?: "";
     const bool shows_type =
         param->has_dwarf || (c_type_scalar(type).name && !text_ends_with(type, PTX_INTEGER) &&
@@ -245,7 +245,7 @@ static struct error *add_param(const struct describer *describer, const struct p
     const bool is_scalar = param->type && c_type_scalar(param->type).name;
     uint64_t word;
     if (param_pointer(param, &word)) {
-        TRY(find_in_cause(describer, &whole, &(struct label){0}));
+        TRY(find_in_cause(describer, &whole, &(struct short_text){0}));
         whole.role = is_added_by_triton(describer, param) ? "added by Triton" : NULL;
         if (is_scalar || param->has_dwarf
                 ? c_type_is_pointer(param->type)
@@ -253,8 +253,8 @@ static struct error *add_param(const struct describer *describer, const struct p
             return add_pointer(describer, whole, word);
     }
     if (is_scalar || param->has_dwarf) {
-        const struct label number =
-            param->has_dwarf ? (struct label){0} : number_by_type(param->type, param->bytes);
+        const struct short_text number =
+            param->has_dwarf ? (struct short_text){0} : number_by_type(param->type, param->bytes);
         whole.kind = ARGUMENT_TYPED;
         whole.value = param->has_dwarf ? param->value : number.text;
         TRY(add(describer->arguments, whole));

@@ -10,11 +10,11 @@ static struct error *add_role(struct cause *cause, const struct thread_view *vie
     if (!roles->rule || !base->known || base->loaded)
         return NULL;
     for (size_t at = 0; at + sizeof(uint64_t) <= block.size; at += sizeof(uint64_t)) {
-        struct label location = {0};
+        struct short_text location = {0};
         if (load_u64(block.data + at) == base->value)
             TRY(param_path_of(view, at, &location));
         if (location.text[0] && strcmp(location.text, base->location.text) == 0)
-            cause->base.role = label_printf("%s", role_at(roles, at, cause->tensor_map.rank) ?: "");
+            cause->base.role = short_printf("%s", role_at(roles, at, cause->tensor_map.rank) ?: "");
     }
     return NULL;
 }
@@ -31,7 +31,7 @@ static struct error *add_element(struct cause *cause, size_t number, const struc
         return NULL;
     if (text_after(location, "param:"))
         return param_element_at(view,
-                                label_printf("%.*s", (int)strcspn(location, "+"), location).text,
+                                short_printf("%.*s", (int)strcspn(location, "+"), location).text,
                                 input->address, input->size, &input->element);
     const struct cause_input *earlier = input + 1;
     if (number + 1 == cause->input_count || !earlier->known || !earlier->element.text[0] ||

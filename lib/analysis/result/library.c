@@ -81,5 +81,5 @@ struct collective collective_find(const json_t *rules, const char *kernel, const
     look_at(&seen, rules, kernel, frames);
     const bool has_variant = seen.by_kernel && !text_after(seen.by_kernel, GENERIC_KERNEL);
     const char *name = seen.by_function ?: has_variant ? seen.by_kernel : "";
-    return (struct collective){seen.is_running, label_printf("%s", name)};
+    return (struct collective){seen.is_running, short_printf("%s", name)};
 }

@@ -21,8 +21,8 @@ static inline bool library_has_file(const json_t *rules, const char *path)
 
 /* Whether the kernels of a dump exchange data with other ranks, and how. */
 struct collective {
-    bool is_running;   /* some kernel is a collective of a library that the rules know */
-    struct label name; /* for NCCL, such as "AllReduce_Sum_bf16_RING_LL128"; else empty */
+    bool is_running;        /* some kernel is a collective of a library that the rules know */
+    struct short_text name; /* for NCCL, such as "AllReduce_Sum_bf16_RING_LL128"; else empty */
 };
 
 /*

@@ -77,7 +77,7 @@ static struct error *name_family(struct report *report, const json_t *rules)
     VECTOR_EACH (kernel, &report->running)
         append_kernel_family(&text, rules, *kernel);
     TRY(buffer_check(&text));
-    report->family = label_printf(FAMILY_VERSION "-%016" PRIx64, hash64(text.data, text.size));
+    report->family = short_printf(FAMILY_VERSION "-%016" PRIx64, hash64(text.data, text.size));
     return NULL;
 }
 

@@ -16,23 +16,23 @@
 /*
  * Always writes a decimal point or an exponent, so that the number is not mistaken for an integer.
  */
-static struct label spell_real(double value, bool single)
+static struct short_text spell_real(double value, bool single)
 {
-    const struct label real = label_real(value, single);
-    return strpbrk(real.text, ".en") ? real : label_printf("%s.0", real.text);
+    const struct short_text real = format_real(value, single);
+    return strpbrk(real.text, ".en") ? real : short_printf("%s.0", real.text);
 }
 
-struct label number_by_type(const char *type, struct bytes bytes)
+struct short_text number_by_type(const char *type, struct bytes bytes)
 {
     const struct element_type *element = element_type_named(c_type_scalar(type).name);
     const uint64_t bits = load_uint(bytes.data, bytes.size);
     if (strcmp(type, "bool") == 0)
-        return label_printf("%s", bits ? "true" : "false");
+        return short_printf("%s", bits ? "true" : "false");
     if (element->class == ELEMENT_REAL)
         return spell_real(element_value(element, bits), element->size < sizeof(double));
     return element->class == ELEMENT_SIGNED
-               ? label_printf("%" PRId64, sign_extend(bits, 8 * bytes.size))
-               : label_printf("%" PRIu64, bits);
+               ? short_printf("%" PRId64, sign_extend(bits, 8 * bytes.size))
+               : short_printf("%" PRIu64, bits);
 }
 
 static double real_of(uint64_t bits, bool single)
@@ -48,7 +48,7 @@ static bool seems_real(uint64_t bits, bool single)
             (single || strlen(spell_real(real, false).text) <= LONGEST_LIKELY_DOUBLE));
 }
 
-struct label number_by_guess(struct bytes bytes, unsigned use)
+struct short_text number_by_guess(struct bytes bytes, unsigned use)
 {
     const bool single = bytes.size <= sizeof(float);
     const uint64_t bits = load_uint(bytes.data, bytes.size);
@@ -59,9 +59,9 @@ struct label number_by_guess(struct bytes bytes, unsigned use)
         return spell_real(real_of(bits, single), single);
     if (use & USE_INTEGER ||
         (integer >= -largest && integer <= largest && !isinf(real_of(bits, single))))
-        return label_printf("%" PRId64, integer);
+        return short_printf("%" PRId64, integer);
     return seems_real(bits, single) ? spell_real(real_of(bits, single), single)
-                                    : label_printf("0x%0*" PRIx64, 2 * (int)bytes.size, bits);
+                                    : short_printf("0x%0*" PRIx64, 2 * (int)bytes.size, bits);
 }
 
 bool word_seems_one_number(uint64_t word)

@@ -4,13 +4,13 @@
 #include "base/text.h"
 
 /* `type` must be a scalar that c_type_scalar knows, and `bytes` must have its size. */
-struct label number_by_type(const char *type, struct bytes bytes);
+struct short_text number_by_type(const char *type, struct bytes bytes);
 
 /*
  * Guesses the type of at most eight bytes. `use`, a set of enum word_use, takes precedence over
  * what the value looks like.
  */
-struct label number_by_guess(struct bytes bytes, unsigned use);
+struct short_text number_by_guess(struct bytes bytes, unsigned use);
 
 /* Whether eight bytes of a struct look like one number rather than two, by their value alone. */
 bool word_seems_one_number(uint64_t word);

@@ -10,9 +10,9 @@
 #define TIME_DIGITS 10
 #define MOST_PID_DIGITS 7
 
-struct label origin_date(uint64_t time)
+struct short_text origin_date(uint64_t time)
 {
-    struct label date = {0};
+    struct short_text date = {0};
     struct tm parts;
     if (time && gmtime_r(&(time_t){(time_t)time}, &parts))
         strftime(date.text, sizeof date.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
@@ -28,12 +28,12 @@ struct error *origin_read(const struct dump *dump, const struct row *device, str
         TRY(string_format(&origin->arch, "sm_%" PRIu64 "%" PRIu64, row_get(device, DEVICE_SM_MAJOR),
                           row_get(device, DEVICE_SM_MINOR)));
     if (row_has(device, DEVICE_PCI_BUS))
-        origin->pci = label_printf("%02" PRIx64 ":%02" PRIx64, row_get(device, DEVICE_PCI_BUS),
+        origin->pci = short_printf("%02" PRIx64 ":%02" PRIx64, row_get(device, DEVICE_PCI_BUS),
                                    row_get(device, DEVICE_PCI_DEVICE));
     TRY(metadata_read(dump, &metadata));
     /* Tegra leaves the version at 0. */
     if (row_get(&metadata, META_DRIVER_MAJOR))
-        origin->driver = label_printf("%" PRIu64 ".%" PRIu64, row_get(&metadata, META_DRIVER_MAJOR),
+        origin->driver = short_printf("%" PRIu64 ".%" PRIu64, row_get(&metadata, META_DRIVER_MAJOR),
                                       row_get(&metadata, META_DRIVER_MINOR));
     origin->time = row_get(&metadata, META_TIMESTAMP);
     origin->date = origin_date(origin->time);

@@ -43,7 +43,7 @@ static struct error *add_status(struct report *report, struct dump *dump)
 
 static struct error *add_exception(struct report *report, const struct fault *fault)
 {
-    struct label spare;
+    struct short_text spare;
     OWNED(free) char *message = NULL;
     if (fault->exception && fault->exception == row_get(&fault->place.sm, SM_EXCEPTION))
         TRY(row_copy_string(&fault->place.sm, SM_MESSAGE, &message));
@@ -56,15 +56,15 @@ static struct error *add_exception(struct report *report, const struct fault *fa
     return string_pool_adopt(&report->strings, &report->exception_message);
 }
 
-static struct label list_functions(const struct fault *fault)
+static struct short_text list_functions(const struct fault *fault)
 {
     const struct location *kernel = fault->kernel, *stop = fault->position.location;
     if (!kernel->function)
-        return (struct label){0};
+        return (struct short_text){0};
     if (!stop || !stop->function || stop->module != kernel->module ||
         stop->function->section == kernel->function->section)
-        return label_printf("%" PRIu32, kernel->function->index);
-    return label_printf("%" PRIu32 ",%" PRIu32, kernel->function->index, stop->function->index);
+        return short_printf("%" PRIu32, kernel->function->index);
+    return short_printf("%" PRIu32 ",%" PRIu32, kernel->function->index, stop->function->index);
 }
 
 static struct error *add_launch(struct report *report, struct program *program,

@@ -36,7 +36,7 @@ struct report_thread {
 /* A word of a parameter that points into a buffer. */
 struct param_buffer {
     uint32_t ordinal;
-    struct label location; /* "param:1", or "param:2@16" */
+    struct short_text location; /* "param:1", or "param:2@16" */
     struct buffer_mention buffer;
     uint64_t offset; /* in the block of all parameters */
     uint64_t pointer;
@@ -50,13 +50,13 @@ struct report {
 
     enum crash_kind kind;
     const char *exception, *exception_message;
-    struct label signature, site, family;
+    struct short_text signature, site, family;
     uint64_t faulting_warps, faulting_devices;
 
     const char *kernel, *kernel_symbol, *kernel_short, *library;
     struct collective collective;
     struct optional_number module; /* the handle of the kernel's module */
-    struct label
+    struct short_text
         functions; /* "17,20": the symbols of the kernel and of the PC, for nvdisasm -fun */
     struct launch_size launch;
     struct params params;

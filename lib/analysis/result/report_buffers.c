@@ -31,8 +31,8 @@ static struct error *name_in_word(struct report *report, const struct buffer_lis
     struct param_buffer found = {
         param->ordinal,
         param->size == sizeof(uint64_t)
-            ? label_printf("param:%" PRIu32, param->ordinal)
-            : label_printf("param:%" PRIu32 "@%zu", param->ordinal, position),
+            ? short_printf("param:%" PRIu32, param->ordinal)
+            : short_printf("param:%" PRIu32 "@%zu", param->ordinal, position),
     };
     if (!param_holds(param, position, sizeof(uint64_t)))
         return NULL;

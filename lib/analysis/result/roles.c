@@ -60,8 +60,8 @@ static const char *role_in_struct(const json_t *rule, const struct param *param,
     const int64_t span = integer_of(rule, "span") ?: (int64_t)sizeof(uint64_t);
     if (param->ordinal != integer_of(rule, "param") || position % (int64_t)sizeof(uint64_t))
         return NULL;
-    return json_member_string(places, label_printf("%" PRId64, position - position % span).text)
-               ?: json_member_string(places, label_printf("%" PRId64, position - param->size).text);
+    return json_member_string(places, short_printf("%" PRId64, position - position % span).text)
+               ?: json_member_string(places, short_printf("%" PRId64, position - param->size).text);
 }
 
 const char *role_at(const struct roles *roles, uint64_t offset, bool starts_map)

@@ -17,9 +17,9 @@ struct word {
 /* The template arguments that a short name shows. */
 struct chosen_words {
     const json_t *rules;
-    struct label words[MOST_WORDS];
+    struct short_text words[MOST_WORDS];
     size_t count;
-    struct label real, integer; /* the first type of each kind */
+    struct short_text real, integer; /* the first type of each kind */
     bool hides_type;
 };
 
@@ -87,11 +87,11 @@ static struct word next_word(const char **at)
     return (struct word){*at};
 }
 
-static struct label without_affixes(const json_t *rules, struct word word)
+static struct short_text without_affixes(const json_t *rules, struct word word)
 {
     const json_t *prefixes = json_object_get(rules, "word_prefixes");
     const json_t *suffixes = json_object_get(rules, "word_suffixes");
-    struct label text = label_printf("%.*s", (int)word.length, word.start);
+    struct short_text text = short_printf("%.*s", (int)word.length, word.start);
     for (size_t i = 0; i < json_array_size(suffixes); i++) {
         const char *suffix = json_string_value(json_array_get(suffixes, i));
         if (text_ends_with(text.text, suffix) && strlen(text.text) > strlen(suffix))
@@ -100,7 +100,7 @@ static struct label without_affixes(const json_t *rules, struct word word)
     for (size_t i = 0; i < json_array_size(prefixes); i++) {
         const char *rest = text_after(text.text, json_string_value(json_array_get(prefixes, i)));
         if (rest && *rest)
-            return label_printf("%s", rest);
+            return short_printf("%s", rest);
     }
     return text;
 }
@@ -116,20 +116,20 @@ static bool is_chosen(const struct chosen_words *chosen, const char *text)
 /* An integer may be the type of an index or a size, unless it is what a functor works on. */
 static bool is_operand_type(struct word before, struct word word)
 {
-    const struct label owner = label_printf("%.*s", (int)before.length, before.start);
+    const struct short_text owner = short_printf("%.*s", (int)before.length, before.start);
     return before.start + before.length + 1 == word.start && word.start[-1] == '<' &&
            (strcasestr(owner.text, "functor") || text_ends_with(owner.text, "Op"));
 }
 
 static void consider_word(struct chosen_words *chosen, struct word before, struct word word)
 {
-    const struct label whole = label_printf("%.*s", (int)word.length, word.start);
-    const struct label stem = without_affixes(chosen->rules, word);
+    const struct short_text whole = short_printf("%.*s", (int)word.length, word.start);
+    const struct short_text stem = without_affixes(chosen->rules, word);
     chosen->hides_type |= strcmp(whole.text, OPAQUE_TYPE) == 0;
     if (strchr("-0123456789", *word.start) ||
         library_rules_match(chosen->rules, "plain_words", whole.text))
         return;
-    struct label *type =
+    struct short_text *type =
         library_rules_match(chosen->rules, "real_types", whole.text)      ? &chosen->real
         : library_rules_match(chosen->rules, "integer_types", whole.text) ? &chosen->integer
                                                                           : NULL;

@@ -23,7 +23,7 @@ static const char *first_real_function(const stack *frames)
 }
 
 struct error *signature_in_function(const struct report *report, const char *function,
-                                    struct label *signature)
+                                    struct short_text *signature)
 {
     SCOPED(buffer_release) struct buffer text = {0};
     add_line(&text, crash_kind_name(report->kind));
@@ -35,7 +35,7 @@ struct error *signature_in_function(const struct report *report, const char *fun
     VECTOR_EACH (kernel, &report->running)
         add_line(&text, *kernel);
     TRY(buffer_check(&text));
-    *signature = label_printf(SIGNATURE_VERSION "-%016" PRIx64, hash64(text.data, text.size));
+    *signature = short_printf(SIGNATURE_VERSION "-%016" PRIx64, hash64(text.data, text.size));
     return NULL;
 }
 
@@ -44,6 +44,6 @@ struct error *report_sign(struct report *report)
     TRY(signature_in_function(report, first_real_function(&report->frames), &report->signature));
     if (crash_kind_is_a_stop(report->kind) && report->pc_offset.known)
         report->site =
-            label_printf("%s+0x%" PRIx64, report->signature.text, report->pc_offset.value);
+            short_printf("%s+0x%" PRIx64, report->signature.text, report->pc_offset.value);
     return NULL;
 }

@@ -8,4 +8,4 @@ struct error *report_sign(struct report *report);
 
 /* The signature that the report would have if `function` were its innermost real function. */
 struct error *signature_in_function(const struct report *report, const char *function,
-                                    struct label *signature);
+                                    struct short_text *signature);

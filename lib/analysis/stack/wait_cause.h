@@ -34,11 +34,11 @@ struct mbarrier_state {
 
 #define MOST_FLAG_WORDS 8
 
-/* The labels hold decimal numbers, which are signed if the loop's comparison is signed. */
+/* The texts hold decimal numbers, which are signed if the loop's comparison is signed. */
 struct flag_state {
-    struct label value; /* empty if unknown */
-    uint64_t bits;      /* the same value, with its sign extended */
-    struct label awaited;
+    struct short_text value; /* empty if unknown */
+    uint64_t bits;           /* the same value, with its sign extended */
+    struct short_text awaited;
     const char *until; /* "==", "!=", ">=" or "<=" `awaited`; NULL if the code does not show it */
     uint32_t words[MOST_FLAG_WORDS]; /* of a flag that is read as a vector */
     unsigned word_count;             /* 0 if the flag is no vector, or a word is unknown */

@@ -147,7 +147,7 @@ static struct term *lift_load(struct lifter *lifter, const struct node *node)
     term_attach(load, address);
     take_value(load, node->value);
     if (is_table)
-        load->name = label_printf("constant bank %u", node->bank);
+        load->name = short_printf("constant bank %u", node->bank);
     else
         load->space = node->space;
     if (high)

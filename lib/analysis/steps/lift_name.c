@@ -6,13 +6,13 @@
 #define TRIPLE_BYTES 12
 
 /* Empty for a register that only the compiler uses. */
-static struct label name_of_special(unsigned special)
+static struct short_text name_of_special(unsigned special)
 {
     if (special >= SR_TID_X && special <= SR_TID_Z)
-        return label_printf("threadIdx.%c", "xyz"[special - SR_TID_X]);
+        return short_printf("threadIdx.%c", "xyz"[special - SR_TID_X]);
     if (special >= SR_CTAID_X && special <= SR_CTAID_Z)
-        return label_printf("blockIdx.%c", "xyz"[special - SR_CTAID_X]);
-    return label_printf("%s", special == SR_LANEID      ? "laneid"
+        return short_printf("blockIdx.%c", "xyz"[special - SR_CTAID_X]);
+    return short_printf("%s", special == SR_LANEID      ? "laneid"
                               : special == SR_CGA_CTAID ? "cluster_ctarank"
                                                         : "");
 }
@@ -54,13 +54,13 @@ static struct error *name_constant(struct replay *replay, const struct node *nod
         TRY(source_of_constant(replay, node->bank, offset, &base));
         term->name = base.location;
     } else if (node->bank) {
-        term->name = label_printf("const:%u:0x%" PRIx64, node->bank, offset);
+        term->name = short_printf("const:%u:0x%" PRIx64, node->bank, offset);
     } else if (offset >= params) {
         return name_param(&replay->view, offset - params, term);
     } else if (offset - layout.block_dim < TRIPLE_BYTES) {
-        term->name = label_printf("blockDim.%c", "xyz"[(offset - layout.block_dim) / 4]);
+        term->name = short_printf("blockDim.%c", "xyz"[(offset - layout.block_dim) / 4]);
     } else if (offset - layout.grid_dim < TRIPLE_BYTES) {
-        term->name = label_printf("gridDim.%c", "xyz"[(offset - layout.grid_dim) / 4]);
+        term->name = short_printf("gridDim.%c", "xyz"[(offset - layout.grid_dim) / 4]);
     }
     return NULL;
 }

@@ -68,7 +68,7 @@ static struct error *lift_access(struct lifter *lifter, const struct fault *faul
     const struct cause *cause = &fault->diagnosis.cause;
     const struct sass_instruction *in;
     struct term *address = NULL;
-    TRY(code_instruction(&lifter->replay->code, lifter->replay->target, &in));
+    TRY(disassembly_instruction(&lifter->replay->code, lifter->replay->target, &in));
     if (!in)
         return NULL;
     if (in->operation != OP_TENSOR_COPY)

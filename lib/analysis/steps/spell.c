@@ -25,18 +25,18 @@ static bool is_summarised(const struct term *term)
            (term->operators > MOST_THREAD_OPERATORS || term->kind >= TERM_CHOICE);
 }
 
-struct label term_spell_value(const struct term *term)
+struct short_text term_spell_value(const struct term *term)
 {
     if (!term->known)
-        return label_printf("%c", term->letter ?: '?');
+        return short_printf("%c", term->letter ?: '?');
     if (term->is_real) {
         const struct element_type *type = element_type_named(term->wide ? "f64" : "f32");
-        return label_real(
+        return format_real(
             element_value(type, term->wide ? (uint64_t)term->value : (uint32_t)term->value),
             !term->wide);
     }
-    return term->is_address ? label_printf("0x%" PRIx64, (uint64_t)term->value)
-                            : label_printf("%" PRId64, term->value);
+    return term->is_address ? short_printf("0x%" PRIx64, (uint64_t)term->value)
+                            : short_printf("%" PRId64, term->value);
 }
 
 bool term_is_negligible(const struct term *term)
@@ -197,7 +197,7 @@ static void spell_operation(const struct term *term, struct buffer *out)
 
 void term_spell(const struct term *term, struct buffer *out)
 {
-    const struct label value = term_spell_value(term);
+    const struct short_text value = term_spell_value(term);
     if (term->kind == TERM_NAMED && term->of_other_lane)
         buffer_printf(out, "%s (%" PRId64 ", another thread's)", term->name.text, term->value);
     else if (term->kind == TERM_NAMED && (term->known && (!term->is_address || !term->value)))

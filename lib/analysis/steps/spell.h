@@ -16,4 +16,4 @@ void term_spell_operands(const struct term *term, struct buffer *out);
 bool term_is_negligible(const struct term *term);
 
 /* "43", "0x7f0ec7e00000", or for an unknown value its letter or "?". */
-struct label term_spell_value(const struct term *term);
+struct short_text term_spell_value(const struct term *term);

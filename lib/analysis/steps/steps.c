@@ -25,7 +25,7 @@ static void spell_place(const struct term *access, struct buffer *out)
 
 static void spell_step(const struct term *term, struct buffer *out)
 {
-    const struct label value = term_spell_value(term);
+    const struct short_text value = term_spell_value(term);
     const struct term *first = term->operands[0].term;
     if (term->kind == TERM_LOAD) {
         buffer_text(out, "loads ");
@@ -158,7 +158,7 @@ static struct error *add_step(const struct writer *writer, const struct outline 
     const struct node *last = term->node;
     if (is_root) {
         const struct sass_instruction *in;
-        TRY(code_instruction(&replay->code, replay->target, &in));
+        TRY(disassembly_instruction(&replay->code, replay->target, &in));
         TRY(prepend_instruction(writer, in, &step));
         last = graph_node(&replay->warp.graph, writer->trail->root.low);
         spell_root(writer, term, &text);
@@ -167,7 +167,7 @@ static struct error *add_step(const struct writer *writer, const struct outline 
     }
     if (term->known)
         step.value = is_root || term->is_address
-                         ? label_printf("0x%016" PRIx64, (uint64_t)term->value)
+                         ? short_printf("0x%016" PRIx64, (uint64_t)term->value)
                          : term_spell_value(term);
     for (size_t i = 0; i < outline->count; i++) {
         const double other = outline->steps[i]->interest;

@@ -14,12 +14,12 @@ struct step_instruction {
 };
 
 struct traced_step {
-    const char *text;   /* "blockIdx.x (5) × param:4 (8) + 3 = 43" */
-    struct label value; /* decimal, or hexadecimal for an address; empty if unknown */
-    const char *file;   /* NULL if unknown */
-    uint32_t line;      /* 0 if unknown */
-    uint64_t pc_offset; /* of its last instruction, within that instruction's function */
-    size_t rank;        /* 0 for the most informative step, then 1, and so on */
+    const char *text;        /* "blockIdx.x (5) × param:4 (8) + 3 = 43" */
+    struct short_text value; /* decimal, or hexadecimal for an address; empty if unknown */
+    const char *file;        /* NULL if unknown */
+    uint32_t line;           /* 0 if unknown */
+    uint64_t pc_offset;      /* of its last instruction, within that instruction's function */
+    size_t rank;             /* 0 for the most informative step, then 1, and so on */
     struct step_instruction instructions[MOST_STEP_INSTRUCTIONS]; /* the last ones, in order */
     size_t instruction_count;
 };

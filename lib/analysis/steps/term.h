@@ -70,7 +70,7 @@ struct term {
     bool thread_only;         /* it depends only on the thread's index in its block */
     enum relation relation;   /* the one that holds, if both operands are known */
     enum address_space space; /* of a load */
-    struct label name;        /* of a TERM_NAMED, or of the bank that a load reads */
+    struct short_text name;   /* of a TERM_NAMED, or of the bank that a load reads */
     bool of_other_lane;       /* it is another thread's index, which a shuffle brought */
     struct site site;
     const struct node *node; /* the last node that it stands for; may be NULL */

@@ -76,7 +76,7 @@ static void spell_enumerator(struct speller *speller, const struct debug_entry *
     buffer_printf(speller->out, "%" PRId64, sign_extend(value, bits));
 }
 
-static struct label label_float(uint64_t bits, bool single)
+static struct short_text format_float(uint64_t bits, bool single)
 {
     const union {
         uint32_t bits;
@@ -86,7 +86,7 @@ static struct label label_float(uint64_t bits, bool single)
         uint64_t bits;
         double value;
     } wide = {bits};
-    return label_real(single ? (double)narrow.value : wide.value, single);
+    return format_real(single ? (double)narrow.value : wide.value, single);
 }
 
 static void spell_scalar(struct speller *speller, const struct debug_entry *type, uint64_t value,
@@ -95,7 +95,7 @@ static void spell_scalar(struct speller *speller, const struct debug_entry *type
     if (type->tag == DW_TAG_enumeration_type)
         spell_enumerator(speller, type, value, bits);
     else if (type->encoding == DW_ATE_float && bits >= 32)
-        buffer_text(speller->out, label_float(value, bits == 32).text);
+        buffer_text(speller->out, format_float(value, bits == 32).text);
     else if (type->encoding == DW_ATE_boolean && value <= 1)
         buffer_text(speller->out, value ? "true" : "false");
     else if (type->encoding == DW_ATE_signed || type->encoding == DW_ATE_signed_char)

@@ -47,7 +47,7 @@ static pid_t find_starter(const struct stat *pipe)
     pid_t process = getppid();
     for (int i = 0; process && i < MOST_ANCESTORS; i++, process = process_parent(process)) {
         struct stat input;
-        if (stat(label_printf("/proc/%ld/fd/0", (long)process).text, &input) < 0 ||
+        if (stat(short_printf("/proc/%ld/fd/0", (long)process).text, &input) < 0 ||
             input.st_dev != pipe->st_dev || input.st_ino != pipe->st_ino)
             return process;
     }
@@ -57,7 +57,7 @@ static pid_t find_starter(const struct stat *pipe)
 static bool is_shell(pid_t process)
 {
     static const char *const shells[] = {"sh", "ash", "bash", "dash", "ksh", "zsh", "busybox"};
-    OWNED(free) char *program = realpath(label_printf("/proc/%ld/exe", (long)process).text, NULL);
+    OWNED(free) char *program = realpath(short_printf("/proc/%ld/exe", (long)process).text, NULL);
     for (size_t i = 0; program && i < COUNT_OF(shells); i++)
         if (strcmp(path_base(program), shells[i]) == 0)
             return true;
@@ -213,7 +213,7 @@ struct error *crashed_process_describe(pid_t process, label_list *labels)
     SCOPED(buffer_release) struct buffer environment = {0};
     process_read(process, "environ", &environment);
     const struct bytes initial = buffer_bytes(&environment);
-    TRY(labels_set(labels, "pid", label_printf("%ld", (long)process).text));
+    TRY(labels_set(labels, "pid", short_printf("%ld", (long)process).text));
     TRY(describe_command(process, labels) ?: describe_rank(initial, labels));
     TRY(describe_job(initial, labels) ?: describe_attempt(initial, labels));
     return describe_test(initial, labels);

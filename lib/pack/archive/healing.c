@@ -77,7 +77,7 @@ static bool is_named_after(const struct patient *patient, const char *name, bool
 /* A member that a given dump may be the original of. */
 struct match {
     struct patient *patient;
-    enum likeness likeness;
+    enum dump_likeness likeness;
     bool named;
 };
 

@@ -14,16 +14,16 @@ void inventory_print_heading(struct buffer *out)
     buffer_printf(out, COLUMNS "NAME\n", "SIZE", "ON DISK", "RATIO", "FORM");
 }
 
-static void print_columns(struct buffer *out, uint64_t size, struct label stored,
-                          struct label ratio, const char *form, const char *path)
+static void print_columns(struct buffer *out, uint64_t size, struct short_text stored,
+                          struct short_text ratio, const char *form, const char *path)
 {
-    buffer_printf(out, COLUMNS, label_size(size).text, stored.text, ratio.text, form);
+    buffer_printf(out, COLUMNS, format_size(size).text, stored.text, ratio.text, form);
     text_escape(out, path);
 }
 
-static struct label label_ratio(uint64_t stored, uint64_t size)
+static struct short_text format_ratio(uint64_t stored, uint64_t size)
 {
-    return size ? label_printf("%.2f%%", 100.0 * (double)stored / (double)size) : label_printf("-");
+    return size ? short_printf("%.2f%%", 100.0 * (double)stored / (double)size) : short_printf("-");
 }
 
 static void emit_store_files(struct buffer *out, const struct directory *directory)
@@ -53,14 +53,14 @@ struct error *inventory_print(const char *path, bool json, struct inventory *tot
         emit_uint(out, "size", source->size);
         EMIT_IF(file, emit_uint, out, "file_size", file_size);
         emit_store_files(out, directory);
-        labels_emit(out, &source->labels);
+        labels_emit(out, "labels", &source->labels);
         emit_line_end(out);
         return NULL;
     }
     /* A .cudref has no ratio of its own, because it shares the store. */
     const bool whole = file && !(directory && directory->role == ROLE_REFERENCE);
-    print_columns(out, source->size, file ? label_size(file_size) : label_printf("-"),
-                  label_ratio(file_size, whole ? source->size : 0), source->form, path);
+    print_columns(out, source->size, file ? format_size(file_size) : short_printf("-"),
+                  format_ratio(file_size, whole ? source->size : 0), source->form, path);
     VECTOR_EACH (label, &source->labels) {
         buffer_printf(out, "  %s=", label->key);
         text_escape(out, label->value);
@@ -78,7 +78,7 @@ static struct error *print_waste(const struct store *store, struct buffer *out)
     error = error ?: TAKE(census.unreadable) ?: waste_estimate(&census, &waste);
     if (!error && waste_total(&waste))
         buffer_printf(out, "--compact would free about %s, and --gc alone %s\n",
-                      label_size(waste_total(&waste)).text, label_size(waste.unneeded).text);
+                      format_size(waste_total(&waste)).text, format_size(waste.unneeded).text);
     return error_is(error, ERROR_MEMORY) ? TAKE(error) : NULL;
 }
 
@@ -93,10 +93,10 @@ struct error *inventory_print_archive(const struct store *store, const struct in
 {
     uint64_t stored = totals->file_size, waiting = 0;
     TRY(archive_each_store_file(store, add_size, &stored) ?: waiting_measure(store, &waiting));
-    print_columns(out, totals->size, label_size(stored), label_ratio(stored, totals->size),
+    print_columns(out, totals->size, format_size(stored), format_ratio(stored, totals->size),
                   "archive", store->folder);
     buffer_printf(out, " (%" PRIu64 " dump%s)\n", totals->dumps, plural(totals->dumps));
     if (waiting)
-        buffer_printf(out, "%s more " WAITING_MESSAGE "\n", label_size(waiting).text);
+        buffer_printf(out, "%s more " WAITING_MESSAGE "\n", format_size(waiting).text);
     return print_waste(store, out);
 }

@@ -52,7 +52,7 @@ static struct error *digest_copy(void *context, const struct copy *copy)
 }
 
 static struct error *judge_by_pages(struct comparison *comparison, struct hash128 expected,
-                                    enum likeness *likeness)
+                                    enum dump_likeness *likeness)
 {
     TRY(digest_new(&comparison->pages));
     OWNED(error_free)
@@ -67,7 +67,7 @@ static struct error *judge_by_pages(struct comparison *comparison, struct hash12
 }
 
 struct error *likeness_judge(struct source *member, const extent_list *holes, struct source *dump,
-                             enum likeness *likeness)
+                             enum dump_likeness *likeness)
 {
     const struct directory *own = pack_directory(member), *other = pack_directory(dump);
     SCOPED(comparison_release)

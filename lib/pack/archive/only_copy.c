@@ -119,6 +119,7 @@ static struct error *rewrite_sharing(struct destination *destination)
     OWNED(source_close) struct source *source = NULL;
     SCOPED(pack_warnings_release) struct pack_warnings repeated = {0};
     struct pack_output *output = &destination->output;
+    output->replaced_size = output->file->size;
     outfile_close(TAKE(output->file));
     TRY(destination_wait_for_lock(destination) ?: source_open(destination->path, &source));
     TRY(archive_create_member(output->store, destination->member, OUTFILE_REPLACE, &output->file));

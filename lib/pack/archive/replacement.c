@@ -50,7 +50,7 @@ struct error *replacement_open_old(const struct replacement *replacement, struct
 static struct error *create_file(const struct replacement *replacement, const struct store *store,
                                  char **path, struct outfile **file)
 {
-    struct label name;
+    struct short_text name;
     TRY(temporary_name(&name) ?: path_join(path, store->folder, STORE_FOLDER "/", name.text));
     return outfile_create(*path, permissions_of(&replacement->status), OUTFILE_SYNC, file);
 }

@@ -44,7 +44,7 @@ static struct error *copy_source(struct source *source, struct outfile *out,
     *loss = error_new(ERROR_STORAGE,
                       "%s; the dump was written with zeros for the %s that are lost, and is marked "
                       "as damaged",
-                      error->message, label_size(lost).text);
+                      error->message, format_size(lost).text);
     return NULL;
 }
 

@@ -13,7 +13,7 @@
 static struct error *remove_from(const struct store *store, enum store_place place,
                                  struct store_name name)
 {
-    const struct label path = store_path_in(place, name);
+    const struct short_text path = store_path_in(place, name);
     if (unlinkat(store->root, path.text, 0) < 0 && errno != ENOENT)
         return error_system("cannot remove %s", path.text);
     return NULL;
@@ -22,7 +22,7 @@ static struct error *remove_from(const struct store *store, enum store_place pla
 static struct error *move(const struct store *store, struct store_name name, enum store_place from,
                           enum store_place to)
 {
-    const struct label old = store_path_in(from, name), new = store_path_in(to, name);
+    const struct short_text old = store_path_in(from, name), new = store_path_in(to, name);
     SCOPED(fd_close) int folder = -1;
     TRY(store_open_folder(store, new.text, &folder));
     if (renameat(store->root, old.text, folder, path_base(new.text)) < 0)
@@ -36,7 +36,7 @@ static struct error *move(const struct store *store, struct store_name name, enu
  */
 static struct error *note_time(const struct store *store, struct store_name name)
 {
-    const struct label path = store_path_in(STORE_SINCE, name);
+    const struct short_text path = store_path_in(STORE_SINCE, name);
     SCOPED(fd_close) int folder = -1;
     OWNED(outfile_close) struct outfile *file = NULL;
     TRY(store_open_folder(store, path.text, &folder));

@@ -52,7 +52,7 @@ struct miss {
     struct instruction actual; /* a decoder fills it in */
     struct instruction previous;
     struct instruction source, other, last; /* to predict from; and two more opinions */
-    enum likeness likeness;
+    enum match_likeness likeness;
     uint8_t operands; /* the operands to rename */
     uint64_t opcode;  /* as far as it is known */
     uint64_t mask;    /* the places so far that were not as predicted */
@@ -275,7 +275,7 @@ static bool code_hit(struct model *model, uint32_t index, struct instruction pre
     return mixer_code(&model->mixer, &model->hit_weights, counters, COUNT_OF(counters), hit);
 }
 
-static void code_instruction(struct model *model, uint32_t index)
+static void disassembly_instruction(struct model *model, uint32_t index)
 {
     struct matcher *matcher = &model->matcher;
     uint8_t *decoded = model->window.room;
@@ -313,7 +313,7 @@ static struct error *code_all(struct coder *coder, struct code_window window,
     for (uint32_t index = 0; index < window.first; index++)
         matcher_add(&model->matcher, index);
     for (uint32_t index = window.first; index < window.end; index++) {
-        code_instruction(model, index);
+        disassembly_instruction(model, index);
         if (arithmetic.in && arithmetic.in->failed)
             break;
     }

@@ -82,8 +82,8 @@ static bool has_opcode(const struct matcher *matcher, uint32_t source, unsigned 
     return instruction_opcode(instruction_load(matcher->code, source)) == opcode;
 }
 
-enum likeness matcher_find(const struct matcher *matcher, uint32_t index, unsigned opcode,
-                           uint32_t *source)
+enum match_likeness matcher_find(const struct matcher *matcher, uint32_t index, unsigned opcode,
+                                 uint32_t *source)
 {
     const uint32_t aligned = index - matcher->distance;
     /* At the distance, then 1 after it, 1 before it, 2 after it, and so on. */

@@ -39,7 +39,7 @@ void matcher_add(struct matcher *matcher, uint32_t index);
  */
 void matcher_review(struct matcher *matcher, uint32_t index);
 
-enum likeness {
+enum match_likeness {
     LIKE_ALIGNED,   /* at the distance */
     LIKE_NEARBY,    /* a few instructions from there */
     LIKE_CANDIDATE, /* after the same instructions */
@@ -48,8 +48,8 @@ enum likeness {
 };
 
 /* Finds an instruction to predict the one at `index` from, once its opcode is known. */
-enum likeness matcher_find(const struct matcher *matcher, uint32_t index, unsigned opcode,
-                           uint32_t *source);
+enum match_likeness matcher_find(const struct matcher *matcher, uint32_t index, unsigned opcode,
+                                 uint32_t *source);
 
 /* Finds a second instruction with this opcode, other than `source` if possible, as more context. */
 uint32_t matcher_find_other(const struct matcher *matcher, unsigned opcode, uint32_t source);

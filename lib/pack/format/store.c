@@ -113,14 +113,14 @@ struct error *store_write_id(const struct store *store, unsigned flags)
     return outfile_write(file, line, sizeof line) ?: outfile_commit(file);
 }
 
-struct label store_path_in(enum store_place place, struct store_name name)
+struct short_text store_path_in(enum store_place place, struct store_name name)
 {
     static const char *const categories[CATEGORY_COUNT] = {"", "code", "memory", "state"};
     char digits[ID_DIGITS + 1];
     bytes_to_hex(digits, name.id, sizeof name.id);
     if (place == STORE_DATA)
-        return label_printf(STORE_FOLDER "/%s/%s", categories[name.category], digits);
-    return label_printf(STORE_FOLDER "/%s/%s.%s%s", place == STORE_PARITY ? "parity" : "waiting",
+        return short_printf(STORE_FOLDER "/%s/%s", categories[name.category], digits);
+    return short_printf(STORE_FOLDER "/%s/%s.%s%s", place == STORE_PARITY ? "parity" : "waiting",
                         digits, categories[name.category], place == STORE_SINCE ? ".since" : "");
 }
 
@@ -149,7 +149,7 @@ bool store_has_file(const struct store *store, struct store_name name)
 struct error *store_examine(const struct store *store, enum store_place place,
                             struct store_name name, struct stat *status)
 {
-    const struct label path = store_path_in(place, name);
+    const struct short_text path = store_path_in(place, name);
     if (fstatat(store->root, path.text, status, AT_SYMLINK_NOFOLLOW) == 0)
         return NULL;
     *status = (struct stat){0};
@@ -172,7 +172,7 @@ static struct error *open_if_there(const struct store *store, enum store_place p
 {
     SCOPED(fd_close) int fd = -1;
     uint64_t size = 0;
-    const struct label path = store_path_in(place, name);
+    const struct short_text path = store_path_in(place, name);
     OWNED(error_free) struct error *error = file_open_beneath(store->root, path.text, &fd, &size);
     if (is_missing(error))
         return NULL;
@@ -262,7 +262,7 @@ static struct error *list_names(const struct store *store, enum store_place plac
                                 enum category category, store_names *names)
 {
     struct listing listing = {place, {.category = (uint8_t)category}, names};
-    const struct label sample = store_path_in(place, listing.name);
+    const struct short_text sample = store_path_in(place, listing.name);
     SCOPED(fd_close) int folder = -1;
     OWNED(error_free)
     struct error *error = folder_open_beneath(store->root, sample.text, NULL, &folder);

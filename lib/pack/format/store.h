@@ -41,9 +41,9 @@ enum store_place {
 };
 
 /* The path relative to the archive's folder: "store/code/0123…", "store/parity/0123….code". */
-struct label store_path_in(enum store_place place, struct store_name name);
+struct short_text store_path_in(enum store_place place, struct store_name name);
 
-static inline struct label store_path(struct store_name name)
+static inline struct short_text store_path(struct store_name name)
 {
     return store_path_in(STORE_DATA, name);
 }

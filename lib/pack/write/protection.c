@@ -25,7 +25,7 @@ static struct error *write_parity(const struct store *store, struct store_name n
 {
     SCOPED(fd_close) int folder = -1;
     OWNED(outfile_close) struct outfile *parity = NULL;
-    const struct label path = store_path_in(STORE_PARITY, name);
+    const struct short_text path = store_path_in(STORE_PARITY, name);
     TRY(store_open_folder(store, path.text, &folder));
     TRY(outfile_create_at(folder, path_base(path.text), permissions_of(status), flags, &parity));
     TRY(protection_copy_rights(status, parity) ?: parity_write(file, name, parity));

@@ -8,7 +8,7 @@
 
 bool renewal_is_possible(const struct store *store, struct store_name name)
 {
-    const struct label path = store_path(name);
+    const struct short_text path = store_path(name);
     struct stat status;
     if (fstatat(store->root, path.text, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return false;

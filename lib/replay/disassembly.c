@@ -1,4 +1,4 @@
-#include "replay/code.h"
+#include "replay/disassembly.h"
 
 #include "replay/vertices.h"
 #include "sass/relocate.h"
@@ -14,14 +14,14 @@ static void listing_free(struct listing *listing)
 }
 DEFINE_OWNED(listing_free, struct listing)
 
-void code_release(struct code *code)
+void disassembly_release(struct disassembly *code)
 {
     VECTOR_EACH (listing, &code->listings)
         listing_free(*listing);
     free(code->listings.items);
 }
 
-static struct error *load_listing(struct code *code, const struct cubin_section *section)
+static struct error *load_listing(struct disassembly *code, const struct cubin_section *section)
 {
     struct cubin *cubin = &code->module->cubin;
     OWNED(listing_free) struct listing *listing = NULL;
@@ -37,7 +37,8 @@ static struct error *load_listing(struct code *code, const struct cubin_section 
     return NULL;
 }
 
-struct error *code_listing(struct code *code, uint64_t address, struct listing **listing)
+struct error *disassembly_listing(struct disassembly *code, uint64_t address,
+                                  struct listing **listing)
 {
     *listing = NULL;
     VECTOR_EACH (loaded, &code->listings) {
@@ -71,11 +72,11 @@ struct error *listing_instruction(struct listing *listing, uint64_t address,
     return NULL;
 }
 
-struct error *code_instruction(struct code *code, uint64_t address,
-                               const struct sass_instruction **instruction)
+struct error *disassembly_instruction(struct disassembly *code, uint64_t address,
+                                      const struct sass_instruction **instruction)
 {
     struct listing *listing;
     *instruction = NULL;
-    TRY(code_listing(code, address, &listing));
+    TRY(disassembly_listing(code, address, &listing));
     return listing ? listing_instruction(listing, address, instruction) : NULL;
 }

@@ -14,20 +14,21 @@ struct listing {
     struct vertices *vertices;         /* see replay/vertices.h */
 };
 
-struct code {
+struct disassembly {
     struct module *module; /* borrowed */
     unsigned architecture;
     VECTOR(struct listing *) listings;
     size_t count; /* of instructions in all of them */
 };
 
-void code_release(struct code *code);
+void disassembly_release(struct disassembly *code);
 
 /*
  * The section that has an instruction at `address`; NULL if the module has none, or if it would
  * pass LIMIT_REPLAY_CODE. The addresses that a -G build's instructions hold are filled in.
  */
-struct error *code_listing(struct code *code, uint64_t address, struct listing **listing);
+struct error *disassembly_listing(struct disassembly *code, uint64_t address,
+                                  struct listing **listing);
 
 static inline bool listing_holds(const struct listing *listing, uint64_t address)
 {
@@ -40,5 +41,5 @@ struct error *listing_instruction(struct listing *listing, uint64_t address,
                                   const struct sass_instruction **instruction);
 
 /* Both steps in one. The instruction is NULL where the listing would be. */
-struct error *code_instruction(struct code *code, uint64_t address,
-                               const struct sass_instruction **instruction);
+struct error *disassembly_instruction(struct disassembly *code, uint64_t address,
+                                      const struct sass_instruction **instruction);
