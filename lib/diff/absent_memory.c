@@ -1,12 +1,12 @@
 /*
- * The driver leaves pools and expandable segments out of a dump, and nothing in the dump says so.
- * We notice that only by the pointers that lead there.
+ * Reports device memory that a dump lacks. The driver leaves pools and expandable segments out
+ * without recording that, so the only sign is a pointer that leads into them.
  */
 #include "diff/host_address.h"
 #include "diff/param_reads.h"
 #include "diff/relocation.h"
 
-/* The driver reserves their addresses upwards from here. */
+/* The driver reserves addresses for pools upwards from here. */
 #define POOLS_START UINT64_C(0x302000000)
 #define POOLS_END GIB(16384)
 #define ALLOCATION_ALIGNMENT 256
@@ -25,7 +25,7 @@ static bool looks_like_device_pointer(const struct side *side, uint64_t word, bo
            !word_is_host_address(&side->place.context, word);
 }
 
-/* A pointer that is itself the bug has nothing behind it to compare. */
+/* A pointer that is itself the bug does not count: there is no memory behind it to compare. */
 static struct error *leads_out_of_dump(const struct side *side, uint64_t pointer, bool *leads)
 {
     const struct cause *cause = &side->report->diagnosis.cause;

@@ -4,7 +4,7 @@
 #include "buffers/print.h"
 #include "diff/comparison.h"
 
-/* One of the two may be NULL. */
+/* One of the pair's buffers is NULL if only one run has a buffer of that name. */
 typedef struct error *pair_visitor(struct comparison *comparison, struct buffer_pair pair);
 
 static const struct gpu_buffer *next_live(const struct buffer_list *list, size_t *at)
@@ -14,7 +14,7 @@ static const struct gpu_buffer *next_live(const struct buffer_list *list, size_t
     return *at < list->by_name.count ? list->by_name.items[*at] : NULL;
 }
 
-/* Buffers that share a name pair in the order of their files. */
+/* Buffers that share a name are paired in the order in which the buffers files list them. */
 static struct error *each_pair(struct comparison *comparison, pair_visitor *visit)
 {
     const struct buffer_list *lists = comparison->request->buffers;

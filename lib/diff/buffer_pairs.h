@@ -1,4 +1,7 @@
-/* Which named buffer of one run is which of the other, and what memory that accounts for. */
+/*
+ * Pairs the named buffers of two runs by name, and records which memory the pairs cover, so that
+ * the comparison of regions can skip it.
+ */
 #pragma once
 
 #include "buffers/list.h"
@@ -13,16 +16,16 @@ struct buffer_pair {
 struct gapped_view {
     const struct gpu_buffer *buffer;
     uint64_t start;
-    uint64_t furthest_end; /* of this view and all before it */
+    uint64_t furthest_end; /* the highest end of this view and all views before it */
 };
 
 typedef VECTOR(struct gapped_view) gapped_view_list; /* by `start` */
 
 struct buffer_pairs {
-    VECTOR(struct buffer_pair) list; /* that can be compared, by their address in A */
-    span_list covered[2];            /* the bytes of those that have no gaps */
-    gapped_view_list gapped[2];      /* the others */
-    uint64_t uncaptured;             /* pairs that one dump or both lack */
+    VECTOR(struct buffer_pair) list; /* the comparable pairs, sorted by address in A */
+    span_list covered[2];            /* for each side, the bytes of buffers without gaps */
+    gapped_view_list gapped[2];      /* for each side, the buffers with gaps */
+    uint64_t uncaptured;             /* how many pairs either dump did not capture */
 };
 
 struct comparison;
@@ -34,8 +37,9 @@ void buffer_pairs_release(struct buffer_pairs *pairs);
 /* Reports the buffers that only one run has, and those whose type or shape differs. */
 struct error *buffer_pairs_report_odd(struct comparison *comparison);
 
-/* Visits the bytes of `window` that the pairs' buffers hold on one side. */
+/* Visits each stretch of `window` that belongs to a paired buffer in the dump of `side`. */
 void buffer_pairs_each_stretch(const struct buffer_pairs *pairs, size_t side, struct span window,
                                span_visitor *visit, void *context);
 
+/* Whether `span` lies wholly within one of `spans`. */
 bool span_list_covers(const span_list *spans, struct span span);

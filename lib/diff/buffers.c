@@ -23,8 +23,8 @@ struct buffer_walk {
     size_t next_pair;
     uint64_t next_element;
     struct diff_buffer result; /* of the pair that is being reported */
-    struct change_map map;     /* likewise */
-    struct diff_run run;       /* open, if it has a count */
+    struct change_map map;     /* of that pair too */
+    struct diff_run run;       /* the run being built; its count is 0 if there is none */
 };
 
 static const struct element_type *type_of(const struct tensor_chunk *piece)
@@ -90,7 +90,7 @@ static struct error *read_piece(void *context, void *job, unsigned worker)
     return NULL;
 }
 
-/* Gives each pointer that only moved its value in A, and compares again. */
+/* Overwrites each relocated pointer in B's data with its value in A, and compares again. */
 static struct error *undo_relocation(struct comparison *comparison, struct tensor_chunk *piece)
 {
     for (size_t at = 0; at + POINTER_SIZE <= piece->data[A].size; at += POINTER_SIZE) {
@@ -148,7 +148,10 @@ static struct error *list_runs(struct buffer_walk *walk, const struct tensor_chu
     return NULL;
 }
 
-/* `class` is FP_NAN or FP_INFINITE, and the piece has a new value of it. */
+/*
+ * Returns the index of the chunk's first new value of `class`, which is FP_NAN or FP_INFINITE. The
+ * chunk must have such a value.
+ */
 static uint64_t first_new(const struct tensor_chunk *piece, int class)
 {
     uint64_t i = 0;
@@ -158,7 +161,7 @@ static uint64_t first_new(const struct tensor_chunk *piece, int class)
     return i;
 }
 
-/* The piece has changes, which `walk->result` does not count yet. */
+/* Call this for a chunk with changes, before they are merged into `walk->result`. */
 static struct error *record_changes(struct buffer_walk *walk, const struct tensor_chunk *piece)
 {
     const struct diff_request *request = walk->comparison->request;

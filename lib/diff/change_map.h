@@ -1,4 +1,4 @@
-/* Where in a tensor the changes lie, in constant memory. */
+/* Counts a tensor's changes in a grid of at most 32 by 32 cells, for a heat map. */
 #pragma once
 
 #include "buffers/tensor.h"
@@ -19,7 +19,10 @@ struct change_map {
 /* The tensor must have elements. */
 void change_map_start(struct change_map *map, const struct tensor *tensor);
 
-/* Compares `count` elements that lie side by side, and start with number `first`. */
+/*
+ * Compares `count` contiguous elements of A and B, and counts the changes in their cells. `first`
+ * is the row-major index of the first element in the tensor.
+ */
 void change_map_add(struct change_map *map, const struct element_type *type,
                     struct tolerance tolerance, const uint8_t *const data[2], uint64_t first,
                     uint64_t count);

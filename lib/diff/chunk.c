@@ -93,7 +93,7 @@ struct error *chunk_find_noise(struct comparison *comparison, struct chunk_pair 
     return NULL;
 }
 
-/* A block's bytes, with zeros for its noise; `spare` holds them if they had to be copied. */
+/* Returns a block's bytes with its noise zeroed. If that needs a copy, it is made in `spare`. */
 static const uint8_t *without_noise(const struct chunk_pair *pair, size_t side, size_t block,
                                     uint8_t spare[BLOCK_SIZE])
 {

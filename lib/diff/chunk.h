@@ -1,16 +1,16 @@
-/* The steps by which one chunk of a pair of regions is compared, in their order. */
+/* Compares one chunk of a pair of regions. The steps are declared in the order of their use. */
 #pragma once
 
 #include "diff/relocation.h"
 
-/* A pointer: the unit by which a change is noise or not. */
+/* Changes are classed as noise in words of this size, which is that of a pointer. */
 #define WORD_SIZE 8
 
 #define BLOCK_SIZE GUESS_BLOCK_SIZE
 
 struct block_result {
     bool differs;        /* in any bit */
-    bool may_hold_noise; /* only then are its words' entries in `noise` set */
+    bool may_hold_noise; /* if false, the block's entries in `noise` are not set */
     bool changed;        /* beyond noise and tolerance */
     bool sure;
     const struct element_type *type;
@@ -34,15 +34,15 @@ static inline size_t chunk_block_count(const struct chunk_pair *pair)
 /* Reads both sides, and finds the blocks that differ. May run on any thread. */
 struct error *chunk_read(const struct comparison *comparison, struct chunk_pair *pair);
 
-/* Finds and counts the words that are noise. For one thread at a time. */
+/* Finds and counts the words that are noise. Only one thread may call this at a time. */
 struct error *chunk_find_noise(struct comparison *comparison, struct chunk_pair *pair);
 
 /* Gives each block that differs a type, and tallies the changes. May run on any thread. */
 void chunk_tally(const struct comparison *comparison, struct chunk_pair *pair);
 
 /*
- * Tells the listener of the chunk's runs, and counts them in `region`. The last stays open in
- * `run`, for the next chunk to add to. For one thread at a time.
+ * Reports the chunk's runs to the listener, and counts them in `region`. The last run stays open in
+ * `run`, because the next chunk may continue it. Only one thread may call this at a time.
  */
 struct error *chunk_list_runs(struct comparison *comparison, const struct chunk_pair *pair,
                               struct diff_region *region, struct diff_run *run);

@@ -1,4 +1,4 @@
-/* What the parts of diff_dumps share. */
+/* The state and helpers that the steps of diff_dumps share. Each step compares one aspect. */
 #pragma once
 
 #include "diff/buffer_pairs.h"
@@ -14,7 +14,7 @@ enum {
 };
 
 struct launch {
-    uint32_t device, grid; /* rows */
+    uint32_t device, grid; /* row numbers in the tables of devices and grids */
     const char *kernel;    /* "" if unknown */
     bool primary;          /* the crash is in it */
 };
@@ -41,10 +41,10 @@ struct comparison {
     const char *memory_skip_reason; /* why memory cannot be compared; NULL if `pairing` is made */
     struct pairing pairing;
     struct buffer_pairs buffer_pairs;
-    struct buffer texts[SIDES], item; /* of the fact that is being put together */
+    struct buffer texts[SIDES], item; /* scratch space for the fact being built */
 };
 
-/* Calls one of the listener's functions, if it has it. */
+/* Calls the listener's callback `event`, unless that is NULL. */
 #define COMPARISON_NOTIFY(comparison, event, ...)                                              \
     ((comparison)->request->listener.event                                                     \
          ? (comparison)                                                                        \
@@ -59,24 +59,28 @@ struct error *comparison_skip(struct comparison *comparison, enum aspect aspect,
 struct error *comparison_finish(struct comparison *comparison, enum aspect aspect,
                                 const char *about);
 
-/* Reports a fact, unless `a` and `b` are equal. */
+/*
+ * Counts and reports a difference in `item`, unless `a` and `b` are equal. NULL means that a run
+ * has no such item. Noise is reported only if the request asks for all.
+ */
 struct error *compare_strings(struct comparison *comparison, enum aspect aspect, enum noise noise,
                               const char *item, const char *a, const char *b);
 
-/* The same for `comparison->texts`, where an empty one stands for none. It empties them. */
+/* Like compare_strings, for `comparison->texts`, which it empties. An empty text means NULL. */
 struct error *compare_texts(struct comparison *comparison, enum aspect aspect, enum noise noise,
                             const char *item);
 
-/* Compares each field that both rows have. Items are named `prefix` and the field. */
+/* Compares each field that both rows have. An item's name is `prefix` and the field's name. */
 struct error *compare_rows(struct comparison *comparison, enum aspect aspect, const char *prefix,
                            const struct row *a, const struct row *b);
 
 /* Appends "function+0x140". */
 void location_to_text(struct buffer *out, const struct location *location);
 
+/* Fills `side->launches` with the dump's grids. */
 struct error *launches_list(struct side *side);
 
-/* `prefix` names the kernel, unless it is the one that crashed. */
+/* `prefix` goes before each item's name. It names the kernel, or is "" for the crashed launch. */
 typedef struct error *launch_comparer(struct comparison *comparison, const char *prefix,
                                       const struct place places[SIDES]);
 
@@ -84,6 +88,7 @@ typedef struct error *launch_comparer(struct comparison *comparison, const char 
 struct error *compare_paired_launches(struct comparison *comparison, enum aspect aspect,
                                       launch_comparer *compare);
 
+/* The steps of diff_dumps, one for each aspect. */
 struct error *compare_buffers(struct comparison *comparison);
 struct error *compare_crashes(struct comparison *comparison);
 struct error *compare_waits(struct comparison *comparison);
@@ -95,10 +100,10 @@ struct error *compare_regions(struct comparison *comparison);
 struct error *compare_memory(struct comparison *comparison);
 struct error *compare_threads(struct comparison *comparison);
 
-/* Says so if the kernel's pointers lead to memory that a dump lacks. */
+/* Reports memory as partly not compared if the kernel's pointers lead outside a dump. */
 struct error *report_absent_memory(struct comparison *comparison);
 
-/* Whether the kernels differ, and neither run had loaded the other's. */
+/* Whether the two kernels differ, and neither run had loaded the module of the other's kernel. */
 struct error *programs_differ(struct comparison *comparison, bool *differ);
 
 /* The evidence that a region, or its partner, is the driver's; NULL if there is none. */

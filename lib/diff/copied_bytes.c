@@ -12,7 +12,7 @@ void copied_bytes_release(struct copied_bytes *copies)
     map_release(&copies->is_loaded);
 }
 
-/* The origin of one of the bytes of an operand, counted through all its words; 0 for none. */
+/* Returns the origin of byte number `byte` of an operand, which may span registers; 0 for none. */
 static uint16_t origin_in(const struct register_marks *marks, const struct sass_operand *operand,
                           size_t byte)
 {
@@ -63,7 +63,10 @@ static struct error *note_store(struct copied_bytes *copies, const struct regist
     return NULL;
 }
 
-/* A wide load at an unknown place is far more often of an array of numbers than of single bytes. */
+/*
+ * A load from an unknown address may read any byte of the stack. A wide load counts only as a
+ * possible read, because it far more often reads an array of numbers than one-byte members.
+ */
 static struct error *note_load(struct copied_bytes *copies, const struct access *access)
 {
     const enum byte_use use = access->size == 1 ? BYTE_READ : BYTE_MAYBE_READ;
@@ -90,7 +93,10 @@ static struct error *note_access(struct copied_bytes *copies, const struct step 
     return *stacks ? note_store(copies, marks, &access) : NULL;
 }
 
-/* Returns whether the instruction only moves bytes about, and if so gives its result's origins. */
+/*
+ * Returns whether the instruction only moves or permutes bytes. If so, `origins` gets the origin of
+ * each byte of its result.
+ */
 static bool moves_bytes(const struct sass_instruction *in, const struct register_marks *marks,
                         uint16_t origins[WORD])
 {

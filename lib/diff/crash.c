@@ -5,7 +5,7 @@
 
 #define FRAMES_SHOWN 32
 
-/* Appends one thing about a crash, or nothing if the dump does not tell. */
+/* Appends one detail of a crash, or nothing if the dump does not record it. */
 typedef void crash_describer(struct buffer *out, const struct side *side);
 
 static void describe_kind(struct buffer *out, const struct side *side)
@@ -67,7 +67,7 @@ static void describe_assertion(struct buffer *out, const struct side *side)
     buffer_text(out, side->report->assertion.expression ?: "");
 }
 
-/* What only one of the dumps tells is no difference between the runs. */
+/* A detail that only one of the dumps records is not a difference between the runs. */
 static struct error *compare_by(struct comparison *comparison, const char *item,
                                 crash_describer *describe, enum noise noise)
 {

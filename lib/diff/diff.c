@@ -111,7 +111,7 @@ static struct error *anchor_banks(const struct side sides[SIDES], anchor_list *a
     return NULL;
 }
 
-/* Of neighbours that moved together, one is enough. */
+/* Adds anchors for paired buffers. Neighbours in a region that moved together need only one. */
 static struct error *anchor_buffers(const struct comparison *comparison, anchor_list *anchors)
 {
     const struct region *last = NULL;

@@ -2,7 +2,7 @@
 
 #include "dump/walk.h"
 
-/* Launch data in 0 and 5, and the driver's tables in 1 and 7. */
+/* Banks 0 and 5 hold launch data, and banks 1 and 7 hold the driver's tables. */
 #define DRIVER_BANKS (1U << 0 | 1U << 1 | 1U << 5 | 1U << 7)
 #define PROGRAM_BANK 3
 

@@ -1,4 +1,4 @@
-/* Which of a dump's regions are the driver's own. No flag says so, and this is an inference. */
+/* Infers which of a dump's regions belong to the driver, since no flag marks them. */
 #pragma once
 
 #include "diff/fingerprint.h"
@@ -13,7 +13,7 @@ enum driver_evidence {
 
 struct region_use {
     enum driver_evidence evidence;
-    uint8_t bank;      /* of EVIDENCE_BANK */
+    uint8_t bank;      /* the bank's number, with EVIDENCE_BANK */
     bool program_uses; /* a parameter points into it, or it holds the bank of __constant__ data */
 };
 
@@ -23,7 +23,7 @@ struct address_range {
 
 struct driver_memory {
     const struct dump *dump;
-    struct region_use *regions;         /* in step with the dump's */
+    struct region_use *regions;         /* one for each region of the dump */
     VECTOR(struct address_range) banks; /* sorted */
 };
 
@@ -31,9 +31,10 @@ struct error *driver_memory_find(const struct fingerprints *fingerprints,
                                  struct driver_memory *driver_memory);
 void driver_memory_release(struct driver_memory *driver_memory);
 
-/* Notes that the program has an address, so that its region is not taken for the driver's. */
+/* Records that the program uses `address`, so that its region is not taken for the driver's. */
 void driver_memory_exclude(struct driver_memory *driver_memory, uint64_t address);
 
+/* Whether `address` lies in one of the driver's constant banks. */
 bool driver_memory_in_bank(const struct driver_memory *driver_memory, uint64_t address);
 
 /* Why a region was taken to be the driver's. */

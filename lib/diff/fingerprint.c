@@ -9,14 +9,14 @@
 #define SAMPLE_BUDGET MIB(16)
 #define POINTER_BUDGET MIB(2)
 
-/* So many bytes are tested at once for whether they can hold a pointer. */
+/* The quick test for pointers takes this many bytes at a time. */
 #define POINTER_TEST_SIZE 2048
 
 /* Each copy of bank 0 starts on such a boundary. */
 #define BANK_ALIGNMENT 256
 #define MOST_CONTEXTS 64
 
-/* What each piece of a record in the buffer of printf and assert starts with. */
+/* Each part of a record in the buffer of printf and assert starts with this word. */
 #define PRINT_RECORD_MAGIC UINT32_C(0xefcaf420)
 
 struct scanned_chunk {
@@ -39,8 +39,8 @@ struct scan {
     struct progress_part *progress;
     struct bank0_word bank0_words[MOST_CONTEXTS];
     size_t context_count;
-    size_t most_pointers; /* that are kept of one region */
-    size_t region;        /* of the next piece */
+    size_t most_pointers; /* the most that are kept for one region */
+    size_t region;        /* of the next chunk */
     uint64_t chunk;
 };
 
@@ -82,7 +82,7 @@ static struct error *replace_pointer(const struct scan *scan, struct scanned_chu
                                                        : NULL;
 }
 
-/* Lists the piece's pointers into regions, and replaces each by its offset in its target. */
+/* Lists the chunk's pointers into regions, and replaces each by its offset in its target. */
 static struct error *replace_pointers(const struct scan *scan, struct scanned_chunk *piece)
 {
     const struct upper_halves range = upper_halves_of_regions(scan->fingerprints->dump);
@@ -142,7 +142,7 @@ static void release_piece(void *job)
     free(((struct scanned_chunk *)job)->pointers.items);
 }
 
-/* The first of the piece's words from `word` on that is not zero, or `end`. */
+/* Returns the index of the chunk's first nonzero word from `word` on, or `end`. */
 static uint64_t skip_zeros(const struct scanned_chunk *piece, uint64_t word, uint64_t end)
 {
     while (word < end && !load_u64(piece->data + 8 * word))
@@ -151,8 +151,8 @@ static uint64_t skip_zeros(const struct scanned_chunk *piece, uint64_t word, uin
 }
 
 /*
- * A region is cut into stripes, and the first word of each that is not zero is a sample. Many a
- * region has just a few small buffers at its start, so its first words are samples too.
+ * A region is cut into stripes, and the first nonzero word of each stripe is a sample. Many regions
+ * hold just a few small buffers at their start, so a region's first words are samples too.
  */
 static void take_samples(struct fingerprints *fingerprints, const struct scanned_chunk *piece)
 {

@@ -1,7 +1,8 @@
 /*
- * One pass over a dump's global memory that keeps hashes and samples of each region: enough to
- * recognise it in another run, and to skip the chunks that are equal there. Addresses change
- * between runs, so a pointer into a region counts by its offset there, except in a chunk's hash.
+ * Reads a dump's global memory once, and keeps hashes and samples of each region. These are enough
+ * to recognise the region in another run, and to skip the chunks that are equal there. Addresses
+ * change between runs, so a region's hash and samples replace each pointer by its offset in the
+ * region that it points into. The hashes in `chunks` are of the exact bytes.
  */
 #pragma once
 
@@ -29,16 +30,17 @@ struct region_fingerprint {
 
 struct fingerprints {
     const struct dump *dump;
-    struct region_fingerprint *regions; /* in step with the dump's */
+    struct region_fingerprint *regions; /* one for each region of the dump */
     struct hash128 *chunks;
     uint64_t *samples; /* `sample_count` words for each region */
     size_t sample_count;
-    pointer_list pointers; /* the first of each region, as many as a budget allows */
+    pointer_list pointers; /* each region's first pointers, as many as a budget allows */
 };
 
 /*
- * Fingerprints can be compared if they were given the same `most_regions`. Chunks that lie within
- * `covered` are not read, and all count as equal.
+ * Fingerprints `dump`, which must outlive the result. Two dumps' fingerprints can be compared only
+ * if both were taken with the same `most_regions`. Chunks that lie within `covered` are not read,
+ * and all count as equal.
  */
 struct error *fingerprints_take(const struct dump *dump, size_t most_regions,
                                 const span_list *covered, struct progress_part *progress,

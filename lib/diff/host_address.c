@@ -16,12 +16,15 @@ static uint64_t distance(uint64_t a, uint64_t b)
 bool word_is_host_address(const struct row *context, uint64_t word)
 {
     const uint64_t heap = row_get(context, CONTEXT_ID), window = windows_of(context).shared;
-    /* A number below 4 GiB, or a small one beside another, is more likely to be a size. */
+    /* A value below 4 GiB, or with a small lower half, is more likely to hold sizes. */
     if (word < GIB(4) || (uint32_t)word < MIB(1) || !window || dump_region_at(context->dump, word))
         return false;
     if (word >= STACK_START && word < STACK_END)
         return word > window + GIB(4);
-    /* A context's id is an address in the heap. Without PIE, the heap lies among the sizes. */
+    /*
+     * A context's id is an address in the heap. Without PIE the heap lies so low that its addresses
+     * cannot be told from sizes.
+     */
     return heap >= LOWEST_PIE_HEAP && distance(window, heap) > GIB(1024) &&
            distance(word, heap) < HEAP_REACH;
 }

@@ -1,4 +1,4 @@
-/* Tells the host's addresses, which change with every run, from the numbers among parameters. */
+/* Recognises host addresses among a kernel's parameters, because they change with every run. */
 #pragma once
 
 #include "dump/row.h"

@@ -1,11 +1,11 @@
-/* What templates/diff.html says. */
+/* Collects the values that fill templates/diff.html. */
 #include "diff/html.h"
 
 #include <ctype.h>
 
 #define MOST_FACTS 50 /* of each aspect, and of noise */
 #define MOST_DRIVER_REGIONS 20
-#define LONGEST_CONTEXT 60 /* of what two values have in common before they differ */
+#define LONGEST_CONTEXT 60 /* the most characters shown of two values' common prefix */
 
 static bool is_in_word(char character)
 {

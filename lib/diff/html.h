@@ -1,4 +1,4 @@
-/* The findings of diff_dumps as one page of HTML, which is printed when all is compared. */
+/* Collects the findings of diff_dumps, and prints them at the end as one HTML page. */
 #pragma once
 
 #include "diff/html_changes.h"
@@ -12,7 +12,7 @@ struct diff_page {
 
     struct view view;
     struct leading_changes tensors, regions;
-    struct shown_changes *region; /* whose runs are coming in */
+    struct shown_changes *region; /* the region whose runs are being reported */
     uint64_t facts[ASPECT_COUNT], noise_facts, facts_left_out, driver_regions;
 };
 

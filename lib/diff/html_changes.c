@@ -1,4 +1,4 @@
-/* What templates/changes.html says. */
+/* Collects the values that fill templates/changes.html. */
 #include "diff/html_changes.h"
 
 #include "buffers/print.h"
@@ -14,13 +14,16 @@
 #define MOST_NANS 3
 #define REGION_MAP_ROWS 16
 
-/* A run or one element. What leads to it is kept as text, because its dump's program is closed. */
+/*
+ * A run or one element to show. Its name is kept as text, because the program that the name comes
+ * from is closed before the page is printed.
+ */
 struct example {
     struct diff_run run; /* its count is 0 if there is no example */
-    char *name;          /* empty if nothing leads to it */
+    char *name;          /* empty if no variable or parameter names it */
 };
 
-/* Where a region's first runs, new NaNs and new infinity stand among its examples. */
+/* The slots of a region's examples: its first new NaNs, first new infinity and first runs. */
 enum {
     FIRST_NAN = 0,
     FIRST_INFINITY = FIRST_NAN + MOST_NANS,
@@ -28,7 +31,7 @@ enum {
     EXAMPLE_COUNT = FIRST_RUN + MOST_RUNS
 };
 
-/* Of a tensor, or of a region; the map of a region counts bytes. */
+/* What the page shows of a tensor or a region. The map of a region counts bytes. */
 struct shown_changes {
     struct change_map map;
     struct diff_buffer buffer;
@@ -44,7 +47,7 @@ void shown_changes_free(struct shown_changes *shown)
     free(shown);
 }
 
-/* Cells of a power of two make it easy to work out an offset. */
+/* A cell's size is a power of two, so that a reader can easily work out an offset. */
 static void start_region_map(struct change_map *map, uint64_t size)
 {
     map->cell_height = 1;
@@ -101,7 +104,7 @@ struct error *shown_changes_add_not_finite(struct shown_changes **region,
     return NULL;
 }
 
-/* Names the example by what leads to the run that holds it. */
+/* Names the example after the variable or parameter that names `run`, which contains it. */
 static struct error *name_example(struct example *example, struct diff_run run)
 {
     SCOPED(buffer_release) struct buffer name = {0};

@@ -1,4 +1,4 @@
-/* The tensors and regions that changed most, each with a map of where, for a page of HTML. */
+/* Keeps the tensors and regions that changed most, with their heat maps, for the HTML page. */
 #pragma once
 
 #include "base/html.h"
@@ -15,13 +15,13 @@ struct leading_changes {
     uint64_t left_out;
 };
 
-/* Adds a run to what is known of its region. `*region` starts as NULL. */
+/* Adds a run to the record of its region, which is allocated if `*region` is NULL. */
 struct error *shown_changes_add_run(struct shown_changes **region, const struct diff_run *run);
 struct error *shown_changes_add_not_finite(struct shown_changes **region,
                                            const struct diff_run *element);
 void shown_changes_free(struct shown_changes *shown);
 
-/* Takes over `runs`. */
+/* Adds a region to the list, which takes ownership of `runs`. That may be NULL. */
 struct error *leading_changes_add_region(struct leading_changes *list,
                                          const struct diff_region *region,
                                          struct shown_changes *runs);

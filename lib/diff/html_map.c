@@ -22,7 +22,7 @@ static int heat_of(const struct map_cell *cell, uint64_t size)
                                 (cell->changed * 2 >= size);
 }
 
-/* Leaves the map open, for its axes and its scale. */
+/* Leaves the map's node open, so that the caller can add its axes and its scale. */
 static void open_map(struct view *view, const struct change_map *map, uint64_t total)
 {
     view_open(view, "map");
@@ -41,7 +41,7 @@ static size_t next_tick(size_t cell, size_t cells)
     return cell + (cells + MOST_TICKS - 1) / MOST_TICKS;
 }
 
-/* Leaves the tick open. Append its text to the result. */
+/* Opens a tick, and returns the buffer for its text. The caller closes the tick. */
 static struct buffer *open_tick(struct view *view, const char *axis, size_t cell)
 {
     view_open(view, axis);
@@ -49,7 +49,7 @@ static struct buffer *open_tick(struct view *view, const char *axis, size_t cell
     return view_add(view, "text");
 }
 
-/* A row of the matrix goes by all the indexes of its elements but the last: "2,0". */
+/* A row is labelled with every index but the last: element [2,0,5] is in row "2,0". */
 static void name_row(struct buffer *out, const struct tensor *tensor, uint64_t first_element)
 {
     const struct tensor_index index = tensor_index_of(tensor, first_element);

@@ -1,6 +1,6 @@
 #include "diff/launch_paths.h"
 
-#define MOST_PATHS 1024 /* that wait, and that loops remember */
+#define MOST_PATHS 1024 /* the limit on waiting paths, and on remembered loops */
 #define MOST_CALLS 32
 #define MOST_UNROLLED_PASSES 256
 #define COPY_WORK 8 /* copying or joining a path takes about as long as this many instructions */
@@ -14,7 +14,7 @@ struct path {
 
 /* The target of a backward branch. */
 struct loop {
-    struct path last; /* as it came here the last time */
+    struct path last; /* the path's state when it last arrived here */
     unsigned passes_to_unroll;
 };
 
@@ -25,7 +25,7 @@ struct loop {
 struct follower {
     struct path_request *request;
     struct warp *warp;
-    struct path running; /* its registers are in `warp` meanwhile */
+    struct path running; /* while it runs, its registers are in `warp` */
     VECTOR(struct path) waiting;
     VECTOR(struct loop) loops;
     uint64_t returns[MOST_CALLS];
@@ -115,7 +115,10 @@ static struct error *has_indexed_constant(struct follower *follower, uint64_t fr
     return NULL;
 }
 
-/* Values that change from pass to pass become unknown, until another pass would add nothing. */
+/*
+ * Queues a loop's next pass. Unless the loop is being unrolled, values that change between passes
+ * become unknown. The loop ends at a fixed point, when a pass changes nothing.
+ */
 static struct error *queue_next_pass(struct follower *follower, struct path *path, bool certain)
 {
     VECTOR_EACH (loop, &follower->loops) {
@@ -192,7 +195,7 @@ static struct value condition_of(const struct step *step)
                      by_divergence ? UNKNOWN_VALUE : warp_predicate(step->warp, 0, &in->inputs[2]));
 }
 
-/* Whether the instruction gives all the threads that we follow the same, whatever memory holds. */
+/* Whether the result is the same for all followed threads, whatever memory holds. */
 static bool is_predictable(const struct follower *follower, const struct sass_instruction *in)
 {
     const unsigned special = in->inputs[0].number;
@@ -244,7 +247,7 @@ static struct path *first_waiting(const struct follower *follower)
     return first;
 }
 
-/* Runs a path until it ends, or until it is another's turn. */
+/* Runs a path until it ends, branches or catches up with a waiting path. */
 static struct error *run_path(struct follower *follower)
 {
     struct path *running = &follower->running;

@@ -1,7 +1,7 @@
 /*
- * Follows every way that a thread of a launch can take through its kernel. Only the parameters, the
- * launch's size and what follows from them are known, so a branch on anything else goes both ways.
- * This is constant propagation over the replay's instructions. doc/internals/diff.md has the
+ * Follows every path that a thread of a launch can take through its kernel, by constant propagation
+ * over the replay's instructions. Only the parameters, the launch's size and values computed from
+ * them are known, so a branch on anything else is followed both ways. doc/internals/diff.md has the
  * method.
  */
 #pragma once
@@ -9,7 +9,7 @@
 #include "replay/execute.h"
 #include "replay/replay.h"
 
-/* What the visitor notes of each register. Where ways join, what either has noted holds. */
+/* The visitor's marks on each register. Where paths join, the marks of both are kept. */
 struct register_marks {
     bool general[REGISTER_SLOTS], uniform[REGISTER_SLOTS];
     uint16_t origins[REGISTER_SLOTS][4]; /* of each byte of a general register; 0 for none */
@@ -22,7 +22,7 @@ static inline uint16_t origins_join(uint16_t a, uint16_t b)
     return a && b && a != b ? SEVERAL_ORIGINS : a | b;
 }
 
-/* Sees each instruction that may run, just before it does so in lane 0 of `step->warp`. */
+/* Is called for each instruction that may run, just before it runs in lane 0 of `step->warp`. */
 typedef struct error *path_visitor(void *context, const struct step *step,
                                    struct register_marks *marks);
 
@@ -34,5 +34,5 @@ struct path_request {
     void *context;
 };
 
-/* `*complete` is false if some way could not be followed, or the work ran out. */
+/* `*complete` is false if some path could not be followed, or `work_left` ran out. */
 struct error *launch_paths_follow(struct path_request *request, bool *complete);

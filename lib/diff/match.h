@@ -1,4 +1,7 @@
-/* The steps of pairing_find, and what they share. Each step pairs only what is still unpaired. */
+/*
+ * The steps of pairing_find and their helpers. Each step pairs only regions that are still
+ * unpaired. The arguments `a` and `b` of type size_t are indexes of regions in dumps A and B.
+ */
 #pragma once
 
 #include "diff/pairing.h"
@@ -12,21 +15,21 @@ struct error *match_unique_contents(struct pairing *pairing);
 /* Pairs the regions that an anchor leads into at the same offset. */
 struct error *match_anchors(struct pairing *pairing, const anchor_list *anchors);
 
-/* Pairs regions that are much alike, and alone hold some value at some place, such as an id. */
+/* Pairs similar regions that share a sample, such as an id, that no other has at that place. */
 struct error *match_unique_samples(struct pairing *pairing);
 
-/* Pairs regions that their contents do not tell apart, by the pointers from and to paired ones. */
+/* Pairs regions of equal contents by the pointers from and to regions that are already paired. */
 struct error *match_by_pointers(struct pairing *pairing);
 
-/* Pairs all that is left of each size, the likeliest first. Only this step guesses. */
+/* Pairs the remaining regions of each size, the most similar first. Only this step guesses. */
 struct error *match_by_likeness(struct pairing *pairing);
 
-/* For regions of one size: from 0, nothing in common, to LIKENESS_FULL. */
+/* Scores two regions of equal size from 0, for nothing in common, to LIKENESS_FULL. */
 unsigned regions_likeness(const struct pairing *pairing, size_t a, size_t b);
 
 void pairing_join(struct pairing *pairing, size_t a, size_t b, bool guessed);
 
-/* Also notes how far the pair has moved. */
+/* Pairs two regions beyond doubt, and adds the distance between them to `pairing->shifts`. */
 struct error *pairing_join_surely(struct pairing *pairing, size_t a, size_t b);
 
 static inline bool both_unpaired(const struct pairing *pairing, size_t a, size_t b)
@@ -53,7 +56,7 @@ struct region_group {
 
 struct grouping {
     void *context;
-    /* NULL groups by size alone. */
+    /* Gives a region's key. If this is NULL, regions are grouped by size alone. */
     struct hash128 (*key)(void *context, const struct fingerprints *fingerprints, size_t region);
     struct error *(*match)(void *context, struct region_group a, struct region_group b);
 };

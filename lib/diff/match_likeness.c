@@ -71,7 +71,10 @@ static void weigh(const struct pairing *pairing, struct batch *batch, uint32_t i
         (struct candidate){i, j, likeness + (known_shift ? BONUS_KNOWN_SHIFT : 0)};
 }
 
-/* A region that is paired beyond doubt is no rival. */
+/*
+ * Whether another region fits either side of `pair` about as well. A region that is already paired
+ * beyond doubt does not count.
+ */
 static bool has_close_rival(const struct pairing *pairing, const struct batch *batch,
                             const struct candidate *pair)
 {
@@ -138,7 +141,10 @@ static struct error *join_most_equals(void *pairing, struct region_group a, stru
     return NULL;
 }
 
-/* A band's upper bytes. Regions that are much alike tend to agree in some band, others in none. */
+/*
+ * Hashes the upper bytes of a band's samples. This is a locality-sensitive hash: similar regions
+ * tend to agree in some band, and unrelated regions in none.
+ */
 static struct hash128 key_of_band(void *context, const struct fingerprints *fingerprints,
                                   size_t region)
 {

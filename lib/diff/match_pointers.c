@@ -1,7 +1,7 @@
 /* Pairs regions by the addresses that lead to them: anchors, and pointers in memory. */
 #include "diff/match.h"
 
-/* Whether the addresses lie at one offset of two unpaired regions of one size. */
+/* Whether the anchor points to the same offset in two unpaired regions of equal size. */
 static bool find_targets(const struct pairing *pairing, struct anchor anchor, size_t *a, size_t *b)
 {
     const struct region *left = dump_region_at(pairing->a->dump, anchor.a);
@@ -79,7 +79,10 @@ static struct error *visit_equal_regions(void *context, struct region_group a,
         walk->of_a[a.items[i].index].has_equal = a.count > 1;
     for (size_t i = 0; i < b.count; i++)
         walk->of_b[b.items[i].index].has_equal = b.count > 1;
-    /* A region of zeros is not unique by its contents alone, but the end of a list may be one. */
+    /*
+     * Regions of zeros are not paired by contents alone. But the last node of a list may be all
+     * zeros, so a unique region is paired if something points to it in both runs.
+     */
     if (a.count == 1 && b.count == 1 && walk->of_a[a.items->index].referrers &&
         walk->of_b[b.items->index].referrers)
         pairing_join(walk->pairing, a.items->index, b.items->index, false);
@@ -92,7 +95,10 @@ static struct error *join_and_queue(struct pointer_walk *walk, size_t a, size_t 
     return VECTOR_PUSH(&walk->pending, (uint32_t)a);
 }
 
-/* A pointer may have changed, so targets with distinct contents are left to be paired by those. */
+/*
+ * Pairs the regions that `a` and `b` point to from the same offset. A pointer may have changed
+ * between the runs, so this pairs only targets that their contents cannot tell apart.
+ */
 static struct error *join_targets(struct pointer_walk *walk, size_t a, size_t b)
 {
     const struct pairing *pairing = walk->pairing;

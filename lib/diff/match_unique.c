@@ -1,4 +1,4 @@
-/* Pairs regions by what only one region of each dump holds. */
+/* Pairs regions by contents or samples that occur only once in each dump. */
 #include "diff/match.h"
 
 static struct error *join_if_unique(void *context, struct region_group a, struct region_group b)
@@ -24,7 +24,7 @@ struct vote {
 };
 
 struct sample_votes {
-    size_t sample; /* the one that is being looked at */
+    size_t sample; /* the index of the sample that is being voted on */
     struct vote *of_a, *of_b;
 };
 

@@ -8,7 +8,7 @@ struct memory_walk {
     size_t next_region;
     uint64_t next_chunk;
     struct diff_region region; /* the pair that is being reported, if `region.a` is set */
-    struct diff_run run;       /* open, if it has a count */
+    struct diff_run run;       /* the run being built; its count is 0 if there is none */
 };
 
 static const struct region *region_of(const struct comparison *comparison, size_t side, size_t in_a)

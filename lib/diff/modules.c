@@ -1,16 +1,16 @@
-/* Compares the modules of two runs as multisets: their order follows their handles. */
+/* Compares the modules of two runs as multisets, because their order depends on their handles. */
 #include "diff/modules.h"
 
 #include "code/demangle.h"
 #include "code/identity.h"
 #include "dump/metadata.h"
 
-/* cudcore-strip has rewritten the cubins, so only their functions can be compared. */
+/* With these, cudcore-strip has rewritten the cubins, so only functions can be compared. */
 #define REWRITING_OMISSIONS (OMIT_IDLE_CODE | OMIT_PTX)
 
 enum module_identity {
     BY_SECTION_SIZES,
-    BY_CONTENTS, /* those, and the code and constants less their relocations */
+    BY_CONTENTS, /* the sizes, and the code and constants without relocated bytes */
     BY_PLAIN_IMAGE,
 };
 
@@ -57,7 +57,7 @@ static struct error *hash_modules(const struct side *side, enum module_identity 
     return NULL;
 }
 
-/* A module has no name, so it goes by its size and its first loaded function. */
+/* A module has no name, so it is described by its hash, its size and its first loaded function. */
 static struct error *module_to_text(struct buffer *out, const struct side *side,
                                     const struct hashed_module *hashed)
 {

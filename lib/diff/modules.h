@@ -1,4 +1,4 @@
-/* What the comparison of modules shares with that of their code. */
+/* What modules.c, which compares whole modules, shares with code.c, which compares functions. */
 #pragma once
 
 #include "diff/comparison.h"
@@ -21,8 +21,8 @@ static inline int hash128_compare(struct hash128 a, struct hash128 b)
 }
 
 /*
- * Reports the functions that both lists of modules have, but with different instructions. `*equal`
- * counts those that have the same.
+ * Reports each function that is in both lists of modules, but with different instructions. `*equal`
+ * gets the number of functions whose instructions are the same.
  */
 struct error *compare_code(struct comparison *comparison, const hashed_modules modules[SIDES],
                            size_t *equal);

@@ -5,15 +5,15 @@
 
 #define MOST_BLOCKS_FOLLOWED 1024
 #define TENSOR_MAP_SIZE 128
-#define TILED_MAP_SIZE 64 /* the driver leaves the rest of a map for plain tiles as it was */
+#define TILED_MAP_SIZE 64 /* the driver does not write the rest of a tiled tensor map */
 #define FIRST_ARGUMENT_REGISTER 4
 #define ARGUMENT_REGISTERS 12
 
-/* An array of characters, as opposed to a few flags that happen to be printable. */
+/* These minimum sizes tell an array of characters from a few flags that happen to be printable. */
 #define SHORTEST_TEXT_ARRAY 32
 #define SHORTEST_TEXT 8
 
-/* A set of these is kept for each byte. */
+/* How a byte of the parameters is read. Each byte has a set of these flags. */
 enum read_flag {
     READ_MAYBE = 1,
     READ_ALONE = 2, /* by a load of one byte */
@@ -29,8 +29,8 @@ struct read_finder {
     uint64_t start;        /* of the parameters in bank 0 */
     uint64_t bank_address; /* 0 if unknown */
     struct buffer flags;
-    struct copied_bytes *copies; /* NULL unless the ways through the kernel are being followed */
-    bool vague;                  /* some read had an unknown place */
+    struct copied_bytes *copies; /* NULL unless paths are being followed */
+    bool vague;                  /* some read had an unknown address */
 };
 
 static void flag_bytes(struct read_finder *finder, uint64_t bank_offset, uint64_t size,
@@ -53,7 +53,7 @@ static void flag_everything(struct read_finder *finder)
     flag_bytes(finder, finder->start, finder->flags.size, READ_MAYBE);
 }
 
-/* An index stays within the parameter that the instruction's own offset lies in. */
+/* We assume that an index stays within the parameter that the instruction's base offset is in. */
 static void flag_unknown_index(struct read_finder *finder, uint64_t bank_offset)
 {
     VECTOR_EACH (param, &finder->params->list) {
@@ -120,7 +120,10 @@ static void note_access(struct read_finder *finder, const struct step *step,
     const struct sass_instruction *in = step->instruction;
     const struct value_pair address = warp_address(step->warp, 0, operand);
     const uint64_t offset = pair_bits(address) - finder->bank_address;
-    /* A register that is written under a guard keeps its mark, even where that makes no sense. */
+    /*
+     * A predicated write leaves a register's old mark in place, so skip the accesses that cannot be
+     * reads of the parameters.
+     */
     if (in->operation == OP_TENSOR_CONTROL || in->access.kind == SASS_PREFETCH ||
         in->access.space == SASS_SHARED || in->access.space == SASS_LOCAL ||
         operand != &in->inputs[in->access.input])
@@ -176,7 +179,7 @@ static struct error *note_instruction(void *context, const struct step *step,
     return finder->copies ? copied_bytes_note(finder->copies, step, marks, origin) : NULL;
 }
 
-/* Without knowing the ways through the kernel, any of its instructions may run. */
+/* If the paths through the kernel cannot be followed, assume that every instruction runs. */
 static struct error *note_all_instructions(struct read_finder *finder)
 {
     struct replay *replay = finder->replay;
@@ -212,7 +215,7 @@ static struct error *settle_copied_bytes(struct read_finder *finder,
     return NULL;
 }
 
-/* Follows so many blocks one by one, or with 0 all at once. The flags start anew. */
+/* Clears the flags, and follows the first `blocks` blocks one by one; with 0, all at once. */
 static struct error *follow(struct read_finder *finder, uint32_t blocks, bool *complete)
 {
     const uint32_t *grid = finder->replay->warp.constants.launch.grid;
@@ -282,7 +285,7 @@ static void unflag_after_text(const struct param *param, uint8_t *flags)
     }
 }
 
-/* `uses` comes in with the flags of each byte. */
+/* Turns each byte of `uses` from a set of enum read_flag into an enum byte_use. */
 static void settle_uses(const struct params *params, struct buffer *uses)
 {
     size_t end = 0;

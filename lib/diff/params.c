@@ -13,7 +13,7 @@ struct launch_pair {
     bool has_uses;
 };
 
-/* Bytes of both launches that stand for the same thing. */
+/* A range of bytes in A's parameters, and the matching range in B's. */
 struct stretch {
     uint64_t offsets[SIDES]; /* in the blocks of parameters */
     size_t size;
@@ -87,7 +87,7 @@ static struct error *classify_word(struct launch_pair *pair, struct stretch word
     return NULL;
 }
 
-/* For bytes whose fields are unknown. */
+/* Compares bytes whose fields are unknown, 64 bits at a time. */
 static struct error *compare_words(struct launch_pair *pair, const char *name, struct stretch bytes)
 {
     struct comparison *comparison = pair->comparison;
@@ -124,7 +124,10 @@ static struct error *compare_values(struct comparison *comparison, const char *n
     return compare_texts(comparison, ASPECT_PARAMS, noise, name);
 }
 
-/* With DWARF, the text leaves out a structure's padding; but also the end of a long value. */
+/*
+ * Whether the parameter's text shows all of its value. With DWARF, the text leaves out a struct's
+ * padding, which does no harm, but it also cuts a long value short.
+ */
 static bool is_spelled_out(const struct param *param)
 {
     return !param->removed &&

@@ -1,4 +1,7 @@
-/* A quick test that rules out pointers in most blocks of data, by the upper halves of words. */
+/*
+ * A fast filter that rules out pointers in most blocks of data. It tests whether the upper 32 bits
+ * of any word could be those of an address.
+ */
 #pragma once
 
 #include "dump/dump.h"
@@ -8,7 +11,7 @@ struct upper_halves {
     uint32_t low, high;
 };
 
-/* Of the addresses in the regions of a dump that has some. */
+/* Returns the range of upper halves of the dump's addresses. The dump must have regions. */
 struct upper_halves upper_halves_of_regions(const struct dump *dump);
 
 static inline bool upper_halves_hold(struct upper_halves range, uint32_t half)

@@ -1,4 +1,4 @@
-/* The findings of diff_dumps, as text for a person or as JSON Lines. */
+/* Listeners that print the findings of diff_dumps, as text or as JSON Lines. */
 #pragma once
 
 #include "base/printer.h"
@@ -19,15 +19,16 @@ struct diff_printer {
 struct diff_listener diff_json_listener(struct diff_printer *printer);
 struct diff_listener diff_text_listener(struct diff_printer *printer);
 
-/* Ends the text with the driver's regions if all was asked for, the count of noise, and the
- * verdict. */
+/* Ends the text with the driver's regions (with --all), the count of noise and the verdict. */
 struct error *diff_text_finish(struct diff_printer *printer);
 
 void diff_printer_release(struct diff_printer *printer);
 
-/* Appends "50, 50.5": the first few of `values`, which are the run's in A or in B. */
+/* Appends the first few of `values`, which is `run->a` or `run->b`, as in "50, 50.5". */
 void diff_run_values(struct buffer *out, const struct diff_run *run, const uint64_t *values);
 
-/* Appends "table[5,3]", "param:1+400" or "solver::marker+0": where cudcore-mem finds the run in A.
+/*
+ * Appends the location at which cudcore-mem finds the run in A, such as "table[5,3]", "param:1+400"
+ * or "solver::marker+0". A run without a name appends nothing.
  */
 void diff_run_name(struct buffer *out, const struct diff_run *run);

@@ -1,4 +1,4 @@
-/* The buffers that changed, as text or as JSON. */
+/* Sorts and prints the buffers that changed, as text or as JSON. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,9 +7,9 @@
 /* New NaNs come first, then new infinities, then the largest difference. For qsort. */
 int diff_buffer_compare(const void *left, const void *right);
 
-/* Appends a line without its end. */
+/* Appends one line about the buffer, without a newline. */
 void diff_buffer_to_text(struct buffer *out, const struct diff_buffer *changed);
 
-/* `map` may be NULL. */
+/* Emits the members of the buffer's JSON object. `map` may be NULL. */
 void diff_buffer_emit_members(struct buffer *out, const struct diff_buffer *changed,
                               const struct change_map *map);

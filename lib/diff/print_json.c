@@ -66,7 +66,7 @@ static struct error *write_run(void *printer, const struct diff_run *run)
     return end_line(printer);
 }
 
-/* Where some changes are of doubtful type, finding none among the others says nothing. */
+/* If some changes are of doubtful type, a count of 0 proves nothing, and is written as null. */
 static void emit_figures(struct buffer *out, const struct tally *tally)
 {
     const struct changes *sure = &tally->sure;

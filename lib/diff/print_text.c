@@ -128,7 +128,10 @@ static void add_run(struct buffer *out, const struct diff_run *run)
     diff_run_values(out, run, run->b);
 }
 
-/* The first runs of a region wait for its sum. With --all there may be too many for that. */
+/*
+ * A region's first runs are held back, to be printed below its summary line. With --all there may
+ * be too many to hold, so they are printed at once.
+ */
 static struct error *write_run(void *context, const struct diff_run *run)
 {
     struct diff_printer *printer = context;

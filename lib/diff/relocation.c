@@ -1,12 +1,15 @@
 #include "diff/relocation.h"
 
-/* The driver takes device addresses from the process's mappings, so they lie this near together. */
+/*
+ * The driver takes device addresses from the process's mappings, which lie within this distance of
+ * the shared window.
+ */
 #define MAPPINGS_REACH GIB(1024)
 
 /* Allocations move between runs by multiples of this. */
 #define MAPPING_ALIGNMENT MIB(2)
 
-/* What the driver maps but does not dump lies this near to what it dumps, and moves with it. */
+/* Memory that the driver maps but does not dump lies this near to a region, and moves with it. */
 #define NEIGHBOURHOOD GIB(4)
 
 static bool moves_with(const struct pairing *pairing, size_t region, uint64_t a, uint64_t b)
@@ -58,7 +61,7 @@ static bool same_in_windows(const struct side sides[SIDES], uint64_t a, uint64_t
     return space != SPACE_GLOBAL && space == windows_resolve(sides[B].windows, &b) && a == b;
 }
 
-/* NULL unless `address` is in a function. */
+/* Sets `*code` to the location of `address`, or to NULL if it is in no function. */
 static struct error *find_code(const struct side *side, uint64_t address,
                                const struct location **code)
 {

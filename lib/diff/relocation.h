@@ -8,12 +8,15 @@
 struct error *words_relocated(struct comparison *comparison, uint64_t a, uint64_t b,
                               bool *relocated);
 
-/* The same for words that are likely to be pointers, for which weaker evidence will do. */
+/* Like words_relocated, for words that are likely to be pointers. It accepts weaker evidence. */
 struct error *pointers_relocated(struct comparison *comparison, uint64_t a, uint64_t b,
                                  bool *relocated);
 
 /* Whether the driver could have mapped something at `address`, outside its pools. */
 bool address_is_among_mappings(const struct side *side, uint64_t address);
 
-/* Holds every word of A that words_relocated can accept. A must have regions. */
+/*
+ * Returns a range that holds the upper half of every word of A that words_relocated can accept. A
+ * must have regions.
+ */
 struct upper_halves relocation_range(const struct comparison *comparison);

@@ -1,10 +1,10 @@
-/* The changes in a stretch of memory whose blocks may be of different types. */
+/* Counts the changes in a stretch of memory whose blocks may have different types. */
 #pragma once
 
 #include "memory/changes.h"
 #include "memory/guess.h"
 
-/* The guessed types, and bytes after the last whole element. */
+/* Room for each guessed type, and for the bytes after the last whole element. */
 #define TALLY_MOST_TYPES (GUESSED_TYPES + 1)
 
 struct type_count {
@@ -12,7 +12,7 @@ struct type_count {
     uint64_t changed;
 };
 
-/* Zeroed, it has no changes. */
+/* A zeroed tally has no changes. */
 struct tally {
     uint64_t changed;
     uint64_t first_offset;                     /* in bytes, of the first change */
@@ -30,14 +30,16 @@ struct typed_block {
     size_t count;
 };
 
-/* Blocks come in order. The tolerance applies only if the type is sure. Returns whether any
- * changed. */
+/*
+ * Compares a block, and returns whether any element changed. Add blocks in order of offset. The
+ * tolerance applies only if the block's type is sure.
+ */
 bool tally_add(struct tally *tally, const struct typed_block *block, struct tolerance tolerance);
 
 /* Adds the changes of the stretch that follows. */
 void tally_merge(struct tally *tally, const struct tally *next);
 
-/* The changed values that `sure` says nothing about. */
+/* Returns the number of changed values of doubtful type, which `tally->sure` does not count. */
 static inline uint64_t tally_doubtful(const struct tally *tally)
 {
     return tally->changed - tally->sure.changed;

@@ -6,7 +6,7 @@
 
 #include "dump/metadata.h"
 
-/* A thread, or a block, which has only `sm` and `memory`. */
+/* The state of a thread or a block. For a block, only `key`, `sm` and `memory` say anything. */
 struct thread_state {
     uint64_t key;
     const struct location *location;

@@ -25,7 +25,7 @@ static const char *name_place(struct buffer *out, const struct wait_group *group
     return buffer_string(out);
 }
 
-/* How many threads have got to a place, and where the others run, varies from run to run. */
+/* Thread counts, and the places of threads that still run, vary between runs and are noise. */
 static struct error *compare_place(struct comparison *comparison, const struct wait_group *a,
                                    const struct wait_group *b)
 {
