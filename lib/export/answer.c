@@ -15,7 +15,10 @@ static void analysis_release(struct analysis *analysis)
     buffer_release(&analysis->text);
 }
 
-/* The first part that differs ends the analysis, with the error that a removed byte would give. */
+/*
+ * Records the hash of the current part, or checks it. A part that differs ends the analysis with
+ * ERROR_ABSENT, just as reading a removed byte does.
+ */
 static struct error *end_part(struct analysis *analysis)
 {
     const __auto_type parts = &analysis->answer->parts;
@@ -47,7 +50,7 @@ static struct error *analyse(struct answer *answer, bool recording)
         TRY(fault_diagnose(answer->program, (struct trail_visitor){0}, &fault));
     else
         TRY(waits_walk(answer->program, add_waits, &analysis));
-    /* What the report says of a bad index's neighbours is not worth keeping their values for. */
+    /* Leave out the report's remark on a bad index's neighbours, so that their values can go. */
     fault.diagnosis.cause.spread = (struct spread){0};
     TRY(report_from_fault(answer->dump, answer->program, &fault, REPORT_SUMMARY, &report));
     params_release(&report->params);

@@ -1,6 +1,6 @@
 /*
- * Workers read files ahead of their turn, and keep the lines in memory. A file that gives too much
- * to keep, holds other files, or cannot be opened twice is read when its turn to print comes.
+ * Workers read files ahead of their turn to print, and keep the lines in memory. A file is instead
+ * read in its turn if it gives too much output, holds other files, or cannot be opened twice.
  */
 #include "export/batch.h"
 
@@ -27,14 +27,14 @@ struct job {
     struct search_file *file;
     struct turn turn;
 
-    bool is_ahead;       /* then what it has to say is kept in the next three */
+    bool is_ahead;       /* if set, the output is kept in the next three members */
     struct printer kept; /* has no file, and so fails when it is full */
     string_list notes;
     struct error *trouble;
 
     const char *path;    /* of the dump being printed */
     uint64_t found;      /* how many dumps, readable or not */
-    struct member first; /* waits until it is known whether another follows */
+    struct member first; /* held back until we know whether a second member follows */
 };
 
 static void job_release(void *slot)
@@ -54,7 +54,7 @@ static struct printer *printer_of(struct job *job)
     return job->is_ahead ? &job->kept : job->batch->out;
 }
 
-/* A listener's context is const, and so it is the address of a pointer to the job. */
+/* A listener's context is const, so it points to a pointer to the job. */
 static void hear_note(const void *context, const char *note)
 {
     struct job *job = *(struct job *const *)context;
@@ -155,7 +155,10 @@ static struct error *visit_no_dump(void *job, const char *path, struct error *er
     return visit(job, path, NULL, error);
 }
 
-/* As for every tool, an operand with one dump in it stands for that dump, and needs to have one. */
+/*
+ * As in every tool, an operand that holds one dump stands for that dump, and an operand that holds
+ * none is an error.
+ */
 static struct error *finish_operand(struct job *job)
 {
     const char *operand = job->file->path;

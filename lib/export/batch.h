@@ -10,11 +10,11 @@ struct batch {
     search_list files;
     const struct layout *layout;
     struct printer *out;
-    bool few_lines; /* for each dump, as a rule; only then can threads gain anything */
+    bool few_lines; /* a dump usually gives few lines; only then are threads used */
 
     /*
-     * These two may run on several threads at once, and twice for a dump. `*trouble` is for an
-     * error that did not keep the dump from being printed.
+     * `print` and `print_failure` may run on several threads at once, and twice for the same dump.
+     * `print` sets `*trouble` to an error that did not keep the dump from being printed.
      */
     struct error *(*print)(struct dump *dump, const char *path, struct printer *out,
                            struct error **trouble);
@@ -26,7 +26,7 @@ struct batch {
     bool (*trouble)(const char *path, struct error *error);
 };
 
-/* Fails only if there is no point in going on, as when the output is lost. */
+/* Prints every dump of the batch. Fails only if going on is pointless, as when output is lost. */
 struct error *batch_run(struct batch *batch, const struct work_options *work);
 
 static inline void batch_release(struct batch *batch)

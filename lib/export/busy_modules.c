@@ -41,7 +41,9 @@ static struct error *follow_address(void *context, struct place *place)
                     map_key(place->device.number, row_get(&place->grid, GRID_MODULE)), 0));
     if (!address)
         return NULL;
-    /* After a call that ends a section, the address is no longer in the caller's code. */
+    /*
+     * If a call is the last instruction of a section, the address after it is outside the caller.
+     */
     if (finder->table == KIND_LANES || finder->table == KIND_BACKTRACE)
         TRY(mark_module_at(finder, place, address - 1));
     return mark_module_at(finder, place, address);

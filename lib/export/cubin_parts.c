@@ -40,7 +40,10 @@ static bool is_code(const Elf64_Shdr *section)
     return section->sh_flags & SHF_EXECINSTR;
 }
 
-/* Code that stays may call these functions. So may data, as a table of virtual functions does. */
+/*
+ * Keeps the functions that a table of relocations refers to. Code that stays may call them, and
+ * data may point to them, as a table of virtual functions does.
+ */
 static struct error *keep_callees(struct cubin_parts *parts, const Elf64_Shdr *table, bool *grew)
 {
     SCOPED(buffer_release) struct buffer entries = {0};
@@ -87,7 +90,10 @@ static struct error *choose_code(struct cubin_parts *parts, const struct map *bu
     return NULL;
 }
 
-/* Any other section may hold data of the program's, as .nv.constant3 does. */
+/*
+ * Whether the section is code, or only describes it. Any other section may hold the program's data,
+ * as .nv.constant3 does.
+ */
 static bool describes_code(const Elf64_Shdr *section, const char *name)
 {
     static const char *const prefixes[] = {
@@ -143,8 +149,8 @@ bool assertion_has_string(const struct assertion *assertion, const char *text)
 }
 
 /*
- * Without the unrelocated cubin, an assert's strings are found by the sizes of their symbols. So
- * while we still have it to tell them apart, we drop the symbols of the compiler's other strings.
+ * Once the unrelocated cubin is gone, an assert's strings are found by the sizes of their symbols.
+ * So we use that cubin now to identify the compiler's other strings, and drop their symbols.
  */
 static struct error *drop_other_strings(struct cubin_parts *parts,
                                         const struct trim_request *request)

@@ -18,7 +18,7 @@ enum section_fate {
     SECTION_DROPPED,
 };
 
-/* Sections and symbols keep their numbers, because much in a cubin refers to those. */
+/* Sections and symbols keep their indexes, because much in a cubin refers to them by index. */
 struct cubin_parts {
     struct cubin_file file;
     uint8_t *fates;      /* an enum section_fate for each section */

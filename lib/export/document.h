@@ -1,4 +1,4 @@
-/* A whole dump as one JSON document, streamed. */
+/* Prints a whole dump as one JSON document, without holding the document in memory. */
 #pragma once
 
 #include "export/records.h"

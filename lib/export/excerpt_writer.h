@@ -10,7 +10,10 @@ struct excerpt_writer {
     uint32_t last_index;
 };
 
-/* Lists a section, as excerpt_resolve gave it, with what the dump holds of it. Indexes must rise.
+/*
+ * Adds a section to the record, with the bytes of it that the dump holds, and counts those in
+ * `remains`. `section` must have been through excerpt_resolve. `new_index` is its index in the new
+ * dump, and must rise from call to call.
  */
 struct error *excerpt_writer_add(struct excerpt_writer *writer, const struct dump *dump,
                                  const struct section *section, uint32_t new_index,

@@ -13,7 +13,10 @@ struct walk {
     struct buffer name, path;
 };
 
-/* Appends the folders of the rows that a section hangs from; false if they miss the root. */
+/*
+ * Appends a folder for each ancestor row of a section. Returns false if the chain of ancestors does
+ * not reach the root.
+ */
 static bool append_folders(struct buffer *path, const struct dump *dump, uint32_t index)
 {
     const struct tree *tree = &dump->tree;
@@ -75,7 +78,10 @@ static struct error *visit_section(void *context, const struct section *section)
     struct listed_section listed = {.section = *section};
     TRY(dump_section_name(walk->dump, section, &walk->name, &listed.name));
     make_path(walk, section);
-    /* A bad section gets no file for bytes that others have, or each could claim the whole dump. */
+    /*
+     * An unusable section gets no file if it overlaps earlier files. Otherwise every damaged header
+     * could make us write a copy of the whole dump.
+     */
     const bool has_file =
         section->bytes.size && (section->usable || section->bytes.offset >= walk->furthest);
     if (has_file)

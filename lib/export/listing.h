@@ -1,4 +1,4 @@
-/* A dump's sections as users see them: each with its name and its path in a split folder. */
+/* Lists a dump's sections for users, each with its name and its path in a split folder. */
 #pragma once
 
 #include "base/buffer.h"
@@ -18,10 +18,10 @@ struct error *listing_walk(const struct dump *dump, listing_visitor *visit, void
 /* Emits the members that describe a section. */
 void listing_emit(struct buffer *out, const struct listed_section *listed);
 
-/* The same as a line of the table `sections`. */
+/* Emits those members as a whole line of the table `sections`. */
 void listing_emit_line(struct buffer *out, const char *operand, const struct dump *dump,
                        const struct listed_section *listed);
 
-/* A heading, and a line under it, for people. */
+/* These print the listing as text: its heading, and the line of one section. */
 void listing_print_heading(struct buffer *out);
 void listing_print(struct buffer *out, const struct listed_section *listed);

@@ -8,7 +8,9 @@
 #define WORD 4
 #define MOST_WORDS_TRIED (UINT32_C(1) << 18)
 
-/* What one round of the search may take. A trial counts as so many queries besides its own. */
+/*
+ * The budget of one round, in filter queries. Each trial is charged TRIAL_WORK on top of its own.
+ */
 #define ROUND_WORK (UINT64_C(1) << 24)
 #define TRIAL_WORK 4096
 
@@ -23,7 +25,7 @@ struct needed_words {
     bool only_params;
     struct word_filter filter;
     struct answer answer;
-    VECTOR(bool *) choices; /* of the current round; each is set while its part is kept */
+    VECTOR(bool *) choices; /* the current round's flags; each is true while its part is kept */
     bool cut_short;
 };
 
@@ -49,8 +51,8 @@ static bool is_in_host_address(const struct place *place, struct bytes block, si
 }
 
 /*
- * The replay takes a word for known if any byte of it is there. So a word is split only where its
- * other bytes are certainly never read.
+ * The replay treats a word as known if any byte of it is present. So a word is split into bytes
+ * only if the bytes that go are certainly never read.
  */
 static struct error *add_param_word(struct needed_words *needed, struct extent word,
                                     const uint8_t *uses, bool doubtful)
@@ -110,7 +112,7 @@ static void forget_dropped_choices(struct needed_words *needed)
     needed->choices.count = count;
 }
 
-/* Tries to do without all the choices, then without each half, and so on down to each one. */
+/* Tries to drop all the choices at once, then each half, and so on down to single choices. */
 static struct error *run_round(struct needed_words *needed, uint64_t work)
 {
     needed->filter.queries = 0;
@@ -152,7 +154,7 @@ static struct error *choose_pieces(struct needed_words *needed, bool of_register
 
 static struct error *search(struct needed_words *needed)
 {
-    /* The unrelocated cubins go in any case, so the answer must not rest on them. */
+    /* The unrelocated cubins are always dropped, so the answer must not depend on them. */
     size_t count;
     struct module *modules = program_modules(needed->program, &count);
     for (size_t i = 0; i < count; i++)
@@ -178,7 +180,10 @@ struct error *needed_words_find(struct dump *dump, struct program *program, bool
     word_filter_start(&needed->filter, only_params ? KIND_BIT(KIND_PARAM) : FILTERED_KINDS);
     TRY(excerpt_set_filter(dump, &needed->filter.base));
     TRY(dump_walk(dump, KIND_GRIDS, add_params, needed));
-    /* Following a kernel reads its constant banks, on which the report need not rest. */
+    /*
+     * Following a kernel has read its constant banks, which the report may not need. Forget those
+     * reads.
+     */
     VECTOR_EACH (piece, &needed->filter.pieces)
         piece->kept = excerpt_kind_of(piece->bytes) == KIND_PARAM;
     word_filter_tidy(&needed->filter);

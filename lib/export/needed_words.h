@@ -1,6 +1,6 @@
 /*
- * Finds the few registers and words of memory that a dump's report rests on. It knows nothing of
- * the rules of the analysis: it hides words, and sees whether the report is still the same.
+ * Finds the few registers and words of memory that a dump's report depends on. The search knows
+ * nothing of the analysis: it hides words, and checks whether the report is still the same.
  */
 #pragma once
 
@@ -10,13 +10,14 @@
 struct needed_words;
 
 /*
- * Makes the dump read as though all else were removed, until `*needed` is freed. Of the parameters,
- * those that a kernel reads stay too. With `only_params`, nothing but unread parameters goes.
+ * Runs the search. Until `*needed` is freed, the dump then reads as though all but the needed words
+ * were removed. Parameters that a kernel reads count as needed. With `only_params`, only unread
+ * parameters are removed.
  */
 struct error *needed_words_find(struct dump *dump, struct program *program, bool only_params,
                                 const struct work_options *work, struct needed_words **needed);
 void needed_words_free(struct needed_words *needed);
 DEFINE_OWNED(needed_words_free, struct needed_words)
 
-/* False if the search ran out of work, so that some words may have stayed without need. */
+/* False if the search used up its budget, so that some needless words may remain. */
 bool needed_words_are_fewest(const struct needed_words *needed);

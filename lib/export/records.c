@@ -98,7 +98,7 @@ static struct error *record_words(struct recorder *recorder, const char *key, co
     return NULL;
 }
 
-/* How much the dump holds of a section below the row; null if it left any of it out. */
+/* Emits the size of the row's child section of `kind`, or null if any of it is missing. */
 static struct error *record_size(struct recorder *recorder, const char *key, const struct row *row,
                                  enum kind kind)
 {

@@ -1,4 +1,4 @@
-/* What a stripped dump still holds that could be private. */
+/* Counts and describes the data that a stripped dump still holds and that could be private. */
 #pragma once
 
 #include "base/alloc.h"
@@ -10,7 +10,7 @@ struct remains {
     uint64_t functions;
     string_list function_names; /* the first few, mangled */
     bool has_lines, has_dwarf, has_assertion;
-    uint64_t whole_cubins; /* that could not be read, and so were not trimmed */
+    uint64_t whole_cubins; /* cubins that could not be parsed, and so were not trimmed */
 
     uint64_t param_bytes, registers, shared_bytes, local_bytes, global_bytes;
     uint64_t global_places;
@@ -22,5 +22,5 @@ struct remains {
 
 void remains_release(struct remains *remains);
 
-/* Appends a few indented lines for people. */
+/* Appends the description as a few indented lines of text. */
 struct error *remains_print(const struct remains *remains, struct buffer *out);

@@ -16,7 +16,7 @@ static struct error *checked(int status)
     return status ? error_no_memory() : NULL;
 }
 
-/* Puts the members of `from` into `into`, unless they are there; "properties" are united. */
+/* Copies the members of `from` that `into` lacks. The "properties" of both are combined. */
 static struct error *merge(json_t *into, json_t *from)
 {
     json_t *theirs = json_object_get(from, "properties");

@@ -1,4 +1,4 @@
-/* The JSON Schemas of our output. */
+/* Assembles the JSON Schemas of the tools' output from the files in schemas/. */
 #pragma once
 
 #include "base/buffer.h"

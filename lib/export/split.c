@@ -66,7 +66,7 @@ static struct error *write_rest_up_to(struct split *split, uint64_t end)
     return copy_bytes(split, (struct extent){split->covered, end - split->covered}, &split->rest);
 }
 
-/* Network file systems report a failed write only now. */
+/* Network file systems may report a failed write only when the file is closed. */
 static struct error *close_checked(int *fd)
 {
     return close(fd_take(fd)) < 0 ? error_system("cannot write") : NULL;
@@ -140,7 +140,9 @@ static struct error *write_manifest(struct split *split)
     return file_write(fd, out.data, out.size) ?: close_checked(&fd);
 }
 
-/* -f with a mistyped name must not remove somebody's folder, so it applies only to our own. */
+/*
+ * With a mistyped name, -f must not remove a user's folder, so it replaces only an earlier split.
+ */
 static struct error *may_replace(const char *path, bool *replace)
 {
     struct stat status;

@@ -5,7 +5,7 @@
 #include "export/needed_words.h"
 #include "export/strip_writer.h"
 
-/* --share drops these entirely, and keeps a few words of those. */
+/* --share drops the parts of code entirely, and keeps a few words of the parts of data. */
 #define PARTS_OF_CODE (OMIT_CUBINS | OMIT_IDLE_MODULES | OMIT_IDLE_CODE | OMIT_PTX)
 #define PARTS_OF_DATA (OMIT_GLOBAL | OMIT_SHARED | OMIT_LOCAL | OMIT_REGISTERS | OMIT_UNREAD_PARAMS)
 

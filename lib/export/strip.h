@@ -1,4 +1,4 @@
-/* Writes a dump again with parts left out, and records which. */
+/* Writes a copy of a dump with parts left out, and records in the copy which parts those are. */
 #pragma once
 
 #include "base/progress.h"
@@ -6,7 +6,7 @@
 #include "export/remains.h"
 
 struct strip_request {
-    uint32_t drop; /* a set of enum omission, which go entirely */
+    uint32_t drop; /* the parts to drop entirely, as bits of enum omission */
     bool share;    /* of the other parts, only what the report rests on stays */
     const struct work_options *work;
 };
@@ -15,8 +15,9 @@ struct strip_request {
 struct error *strip_parse(const char *list, uint32_t *drop);
 
 /*
- * The dump must be whole and sound, and is good only for closing afterwards. `out` is written from
- * start to end, and may be a pipe. `remains` is complete only with `request->share`.
+ * Writes the stripped copy to `out` sequentially, so `out` may be a pipe. The dump must be neither
+ * truncated nor damaged, and can only be closed afterwards. `remains` is filled in completely only
+ * with `request->share`.
  */
 struct error *strip_dump(struct dump *dump, const struct strip_request *request,
                          struct outfile *out, struct remains *remains);

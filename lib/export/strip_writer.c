@@ -13,13 +13,16 @@ struct stripper {
     const struct work_options *work;
     struct remains *remains;
     struct row metadata;
-    struct map new_rows;    /* of the modules that stay, if any go */
-    struct map cubin_sizes; /* of the trimmed ones, by section */
+    struct map new_rows;    /* the new row numbers of the modules that stay, if any go */
+    struct map cubin_sizes; /* the sizes of the trimmed cubins, by section */
     uint32_t *new_index;    /* of each section; 0 if it goes */
     uint32_t count;
     uint64_t table_offset, offset;
 
-    /* The record of an excerpt comes just before the names, at whose end it has its own. */
+    /*
+     * The excerpt's record is written just before the table of section names, and its own name is
+     * appended to that table.
+     */
     bool has_record;
     struct excerpt_writer excerpt;
     struct buffer record;
@@ -68,8 +71,9 @@ static bool section_stays(const struct stripper *stripper, const struct section 
 }
 
 /*
- * Gives the section as the new dump is to read it. Returns false if nothing of it is left; its
- * header then stays all the same, because cuda-gdb refuses a thread without one for its registers.
+ * Sets `resolved` to the section as a reader of the new dump will see it. Returns false if nothing
+ * of it is left. Its header stays even then, because cuda-gdb refuses a thread without a section of
+ * registers.
  */
 static bool resolve(const struct stripper *stripper, const struct section *section,
                     struct section *resolved)
@@ -83,7 +87,10 @@ static bool resolve(const struct stripper *stripper, const struct section *secti
            dump_first_held(stripper->dump, resolved->bytes).size;
 }
 
-/* The record has what is kept of such a section. cuda-gdb gets a copy of the small ones. */
+/*
+ * The record holds the kept bytes of a partly removed section. cuda-gdb does not read the record,
+ * so registers and parameters are also written in full size, with zeros in the gaps.
+ */
 static bool is_copied_with_gaps(const struct section *resolved)
 {
     return excerpt_kind_of(resolved->bytes) && resolved->bytes.size <= BATCH_SIZE &&
@@ -125,7 +132,7 @@ static struct error *trim(struct stripper *stripper, const struct section *cubin
     return cubin_trim(dump->source, cubin->bytes, &request, &stripper->scratch, remains);
 }
 
-/* A cubin that makes no sense stays as it is. One that is only too large must not. */
+/* A malformed cubin is copied untrimmed. A cubin that is merely too large to trim is an error. */
 static struct error *plan_cubin(struct stripper *stripper, const struct section *cubin)
 {
     struct error *error = trim(stripper, cubin, stripper->remains);

@@ -28,7 +28,7 @@ static struct error *end_line(const struct recorder *recorder)
     return printer_drain(recorder->printer);
 }
 
-/* The fields by which the place's row of this kind and its ancestors are joined. */
+/* Emits the join keys of the place's row of `kind` and of its ancestors. */
 static struct error *record_keys(struct recorder *recorder, enum kind kind, struct place *place)
 {
     static const struct {

@@ -1,4 +1,4 @@
-/* A dump as flat tables, in JSON Lines. */
+/* Prints a dump as flat tables, in JSON Lines. */
 #pragma once
 
 #include "export/records.h"
@@ -11,5 +11,5 @@ struct flat_table {
     bool takes_thread; /* it follows the recorder's choice of a block and a thread */
 };
 
-/* Ends with a NULL name. */
+/* All the tables. The last entry has a NULL name. */
 extern const struct flat_table flat_tables[];

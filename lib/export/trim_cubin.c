@@ -5,7 +5,7 @@
 #include "export/trim_lines.h"
 
 #define SECTION_ALIGNMENT 128
-#define FORMAT_SIZED 4 /* of a record of .nv.info whose value is the size of what follows */
+#define FORMAT_SIZED 4 /* the format of a .nv.info record whose value is the size of its body */
 
 struct trimmer {
     const struct trim_request *request;
@@ -57,7 +57,7 @@ static struct error *load_contents(struct trimmer *trimmer)
     return NULL;
 }
 
-/* Returns whether any string was found. All else becomes zeros. */
+/* Zeroes everything but the assertion's strings, and returns whether it found any of them. */
 static bool keep_assertion(struct buffer *initial_values, const struct assertion *assertion)
 {
     bool found = false;
@@ -105,7 +105,7 @@ static struct error *trim_debug_lines(const struct trimmer *trimmer)
             TRY(VECTOR_PUSH(&kept, (struct code_range){header_of(trimmer, i)->sh_addr,
                                                        trimmer->contents[i].size}));
     VECTOR_SORT(&kept, compare_ranges);
-    /* The descriptions of variables and types have their names among the same strings. */
+    /* .debug_info keeps its names in .debug_str too, so the strings must then stay whole. */
     struct buffer *strings =
         contents_named(trimmer, ".debug_info") ? NULL : contents_named(trimmer, ".debug_str");
     return lines ? lines_trim(lines, &kept, strings) : NULL;

@@ -58,7 +58,7 @@ static bool is_kept(const code_ranges *kept, uint64_t address)
     return rank && address - kept->items[rank - 1].start < kept->items[rank - 1].size;
 }
 
-/* Returns whether it ends the sequence. */
+/* Reads past an extended opcode, and returns whether it ends the sequence. */
 static bool pass_extended(struct line_trimmer *trimmer)
 {
     const uint64_t size = cursor_varint(&trimmer->program);

@@ -9,12 +9,12 @@ struct code_range {
     uint64_t start, size;
 };
 
-/* Sorted. */
+/* Sorted by `start`. */
 typedef VECTOR(struct code_range) code_ranges;
 
 /*
- * Overwrites each sequence of `lines`, a .debug_line, that starts outside `kept`. If `strings` is
- * not NULL, it is the .debug_str, and all but the names of the inlined calls that stay become
- * underscores.
+ * `lines` holds a .debug_line section. Each sequence that starts outside `kept` is overwritten with
+ * opcodes that make no row. `strings` holds .debug_str, or is NULL. Its names become underscores,
+ * except those of the inlined calls that stay.
  */
 struct error *lines_trim(struct buffer *lines, const code_ranges *kept, struct buffer *strings);

@@ -1,4 +1,7 @@
-/* A choice of the registers, parameters and memory of a dump, to be tried out or written. */
+/*
+ * A filter that hides parts of a dump's registers, parameters and memory. It first records which
+ * parts the analysis reads. The search then clears `kept` on some of them, and applies the filter.
+ */
 #pragma once
 
 #include "base/limits.h"
@@ -14,11 +17,14 @@ struct removable_part {
 
 struct word_filter {
     struct excerpt_filter base;
-    bool recording; /* everything is readable, and what is read becomes a piece */
+    bool recording; /* everything is readable, and each read is added to `pieces` */
     VECTOR(struct removable_part) pieces;
     size_t tidy_count; /* how many pieces there were after the last word_filter_tidy */
 
-    /* While this is set, a piece is a whole set of registers, and these choose among them. */
+    /*
+     * While this is set, a piece is a whole set of registers, and `registers` says which register
+     * numbers are kept in all such pieces.
+     */
     bool by_register;
     bool registers[REGISTER_SETS][LIMIT_REGISTERS];
 
@@ -26,13 +32,14 @@ struct word_filter {
     uint64_t queries;           /* a measure of the work that analyses have done */
 };
 
+/* Starts recording the reads from sections of the `filtered` kinds. */
 void word_filter_start(struct word_filter *filter, kind_set filtered);
 void word_filter_release(struct word_filter *filter);
 
 /* Sorts the pieces, joins those that overlap, and forgets those that are not kept. */
 void word_filter_tidy(struct word_filter *filter);
 
-/* Makes the dump read as the pieces, which must be tidy, now say. */
+/* Ends recording, and makes only the kept pieces readable. The pieces must be tidy. */
 struct error *word_filter_apply(struct word_filter *filter);
 
 /* Cuts the pieces that are not fixed into words, unless that would make more than `most`. */
@@ -43,5 +50,5 @@ static inline bool piece_is_of_registers(const struct removable_part *piece)
     return REGISTER_KINDS & KIND_BIT(excerpt_kind_of(piece->bytes));
 }
 
-/* The flags in `registers` for a piece of registers, from the piece's first register on. */
+/* Returns the flags in `filter->registers` for the set of registers that `piece` belongs to. */
 bool *word_filter_registers(struct word_filter *filter, const struct removable_part *piece);
