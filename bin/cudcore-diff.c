@@ -70,7 +70,7 @@ static bool open_side(const char *operand, struct dump **dump)
     return true;
 }
 
-/* A file that is given once is for both, as for a dump and an altered copy. */
+/* A buffers file that is given once applies to both dumps, as for a dump and an altered copy. */
 static bool open_buffers(char *const operands[2], struct dump *const dumps[2],
                          struct buffer_list lists[2])
 {

@@ -88,7 +88,7 @@ static struct error *print_table(struct dump *dump, const char *path, struct pri
     return print_rows(dump, path, out);
 }
 
-/* A buffers file that is of no use does not cost the dump its summary. */
+/* If the buffers file cannot be used, the summary is still printed, without buffers. */
 static struct error *print_summary(struct dump *dump, const char *path, struct printer *out,
                                    struct error **trouble)
 {

@@ -78,7 +78,7 @@ struct query {
     const struct element_type *type; /* from --type */
     struct thread_choice choice;
     struct values_request values;
-    uint64_t count; /* of elements; 0 if the user left that to us */
+    uint64_t count; /* of elements; 0 if the user gave no count or shape */
 };
 
 /* Where the location leads. */
@@ -155,7 +155,10 @@ static struct error *resolve_in_dump(struct thread_view *view, const char *locat
     return target_resolve(view, &locator, target);
 }
 
-/* A file that was not asked for does not change what a location means without it. */
+/*
+ * If a name is both a symbol and a buffer, the symbol wins unless --buffers was given. A buffers
+ * file that merely lies beside the dump must not change what a location means.
+ */
 static struct error *resolve(struct thread_view *view, const struct query *query,
                              struct buffer_list *list, struct subject *subject)
 {
@@ -185,7 +188,7 @@ static struct error *resolve(struct thread_view *view, const struct query *query
     return NULL;
 }
 
-/* Raw output is bytes whatever a pointer's type is, and so --count goes on counting bytes there. */
+/* Little-endian raw output ignores the type that a pointer points to, so --count counts bytes. */
 static struct error *choose_type(struct query *query, const struct subject *subject)
 {
     struct values_request *values = &query->values;
@@ -355,7 +358,7 @@ static struct error *answer(struct query *query)
 {
     OWNED(dump_close) struct dump *dump = NULL;
     TRY(tool_open_dump(query->operand, &dump));
-    /* Reading bytes that are lost fails by itself, but a scan would pass over them. */
+    /* Reading lost bytes fails by itself, so a warning is enough. But a scan would skip them. */
     if (dump->status == DUMP_OK && dump->holes.count && !given.scan)
         tool_warn(query->operand, "warning: %s", dump_problem(dump));
     else

@@ -132,7 +132,7 @@ static struct error *pack_dump(const char *operand)
 {
     if (request.archive && archive_name_is_folder(request.name) && is_file_or_folder(operand))
         return import_path(operand, &request, report_imported);
-    /* A closed pipe, also on standard error, must not end the saving of an only copy. */
+    /* A closed pipe, even on standard error, must not stop us from saving a dump's only copy. */
     if (is_pipe(operand))
         signal(SIGPIPE, SIG_IGN);
     SCOPED(pack_warnings_release) struct pack_warnings warnings = {0};
@@ -141,7 +141,7 @@ static struct error *pack_dump(const char *operand)
     return NULL;
 }
 
-/* A mistake in the driver's command line must not cost the dump. */
+/* Saves the dump on standard input after a usage error. The driver sends it only once. */
 static void rescue_standard_input(void)
 {
     if (unpack || test || list || collect || compact || repair)
@@ -218,14 +218,17 @@ static struct error *test_archive(struct store *store)
     SCOPED(census_release) struct census census = {0};
     OWNED(error_free) struct error *no_id = store_read_id(store);
     TRY(census_take(store, &census));
-    /* Each damaged store file is reported below, whether a dump reads the bad part or not. */
+    /*
+     * Silence the warnings here: each damaged store file is reported below, whether or not a dump
+     * reads the damaged part.
+     */
     mend_listen(NULL);
     struct error *error = census_each_member(&census, &(struct member_visitor){visit_member});
     mend_listen(report_mending);
     return error ?: health_verify_store(&census, tool_report, tool_warn) ?: archive_verify_id(&census, no_id);
 }
 
-/* -t and -l, of a dump, a whole archive or a folder in one. */
+/* Runs -t or -l on a dump, a whole archive, or a folder in an archive. */
 static struct error *test_or_list(const char *operand)
 {
     struct inventory totals = {0};

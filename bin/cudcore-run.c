@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* As timeout(1) and the shell have them. */
+/* The exit statuses that timeout(1) and the shell use. */
 enum {
     EXIT_TIMED_OUT = 124,
     EXIT_CANNOT_RUN = 126,
@@ -76,7 +76,7 @@ static struct error *add_dumps(string_list *words, const string_list *dumps)
 static struct error *add_known_files(string_list *words)
 {
     VECTOR_EACH (file, &known_files) {
-        /* On a history's first night there is no file, and that must not cost the report. */
+        /* A new history has no file yet, and the report must still be printed. */
         if (access(*file, R_OK) == 0)
             TRY(add_option(words, "--known", *file));
         else
@@ -102,7 +102,7 @@ static struct error *print_report(const string_list *dumps, bool as_ranks)
     return NULL;
 }
 
-/* Gives a status as wait() does. */
+/* Returns a status in the encoding of wait(). */
 static int run_job(struct monitor *monitor)
 {
     if (!tool_report(NULL, monitor_prepare(monitor, &request)))
@@ -121,7 +121,10 @@ static int run_job(struct monitor *monitor)
     return monitor->timed_out ? W_EXITCODE(EXIT_TIMED_OUT, 0) : monitor->status;
 }
 
-/* A shell's loop stops on Ctrl-C only if the command died of it, so we die as ours did. */
+/*
+ * Kills this process with the signal that killed the command. A shell's loop stops on Ctrl-C only
+ * if its child died of the signal.
+ */
 static int die_of(int number)
 {
     sigset_t only;
@@ -131,7 +134,7 @@ static int die_of(int number)
     signal(number, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     raise(number);
-    return EXIT_SIGNAL_BASE + number; /* A container's first process is immune. */
+    return EXIT_SIGNAL_BASE + number; /* PID 1 of a container survives the signal. */
 }
 
 int main(int argc, char **argv)

@@ -53,7 +53,7 @@ static struct error *strip(const char *operand, uint32_t drop)
     SCOPED(remains_release) struct remains remains = {0};
     TRY(tool_open_dump(operand, &dump));
     tool_catch_signals();
-    /* It may replace its input, and so become the only copy. */
+    /* With -f the output may replace the input and become the only copy, so it is synced. */
     TRY(outfile_create(given.output, dump->source->permissions,
                        given.force ? OUTFILE_REPLACE | OUTFILE_SYNC : 0, &out));
     TRY(strip_dump(dump, &(struct strip_request){drop, given.share, &tool.work}, out, &remains));

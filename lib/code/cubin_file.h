@@ -1,4 +1,4 @@
-/* A cubin as a plain ELF file, for those who hash it or rewrite it section by section. */
+/* Reads a cubin as a plain ELF file, for code that hashes or rewrites it section by section. */
 #pragma once
 
 #include "base/alloc.h"
@@ -17,13 +17,13 @@ struct cubin_file {
 struct error *cubin_file_open(struct source *source, struct extent extent, struct cubin_file *file);
 void cubin_file_release(struct cubin_file *file);
 
-/* "" if the name is lost. */
+/* Returns the section's name, which `file` owns, or "" if the name is lost. */
 const char *cubin_file_name(const struct cubin_file *file, const Elf64_Shdr *section);
 
 /* False for a section that takes no room in the file, whatever its size. */
 bool cubin_section_is_in_file(const Elf64_Shdr *section);
 
-/* Such a section gives no bytes. */
+/* Replaces `contents` with the section's bytes; empty if the section takes no room in the file. */
 struct error *cubin_file_load(const struct cubin_file *file, const Elf64_Shdr *section,
                               struct buffer *contents);
 

@@ -75,7 +75,7 @@ static void blank_address(uint8_t *place, size_t room, bool in_code, uint64_t ty
 
 struct section_hasher {
     struct cubin_file file;
-    struct map tables; /* of relocations, by the section that they are about and their entry size */
+    struct map tables; /* relocation tables, keyed by target section and entry size */
     struct buffer contents, relocations;
 };
 

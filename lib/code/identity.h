@@ -5,8 +5,8 @@
 
 /*
  * Hashes the cubin's size, and the sizes and names of its sections. A relocated cubin and its
- * unrelocated copy agree; so may two builds that differ only in a constant. Of bytes that are no
- * whole ELF file, what can be read counts.
+ * unrelocated copy have the same hash, and so may two builds that differ only in a constant. If the
+ * bytes are not a whole ELF file, the parts that can be read are hashed.
  */
 struct error *cubin_identity(struct source *source, struct extent cubin, struct hash128 *identity);
 
@@ -19,6 +19,9 @@ struct section_hash {
 /* `section` lasts only for the call. */
 typedef struct error *section_hash_visitor(void *context, const struct section_hash *section);
 
-/* Visits each section of code, whether or not it was loaded, and each of data that code reads. */
+/*
+ * Hashes and visits each section of code, loaded or not, and each section of constants or initial
+ * values.
+ */
 struct error *cubin_hash_sections(struct source *source, struct extent cubin,
                                   section_hash_visitor *visit, void *context);

@@ -8,7 +8,10 @@
 #include "dump/metadata.h"
 #include "dump/tree.h"
 
-/* Such an offset has its section's kind in the top byte. The next bit tells where the bytes are. */
+/*
+ * Such an offset has its section's kind in the top byte. The next bit is set if the bytes are in
+ * the record, and clear if they are in the file.
+ */
 #define KIND_SHIFT 56
 #define IN_RECORD (UINT64_C(1) << (KIND_SHIFT - 1))
 
@@ -121,7 +124,7 @@ static void destroy_excerpt(struct source *source)
 
 static const struct source_class excerpt_class = {read_excerpt, destroy_excerpt};
 
-/* NULL for a dump of which no section is partly removed. */
+/* Returns NULL if no section of the dump is partly removed. */
 static struct excerpt *excerpt_of(const struct dump *dump)
 {
     return dump->cache->class == &excerpt_class ? CONTAINER_OF(dump->cache, struct excerpt, base)

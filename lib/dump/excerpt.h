@@ -1,14 +1,14 @@
 /*
- * A dump from cudcore-strip may hold only a few words of a region, of a thread's registers or of a
- * kernel's parameters. Such a section still reads as one of its full size, so that we know where
- * memory was mapped, but reading a byte that was removed fails with ERROR_ABSENT. Code that can do
- * without a value asks dump_holds first. doc/internals/sharing.md gives the format.
+ * Reads excerpts: dumps from cudcore-strip that hold only a few words of a region, of a thread's
+ * registers or of a kernel's parameters. Such a section still reports its full size, so that we
+ * know where memory was mapped, but reading a removed byte fails with ERROR_ABSENT. Code that can
+ * do without a value should call dump_holds first. doc/internals/sharing.md gives the format.
  */
 #pragma once
 
 #include "dump/dump.h"
 
-/* The section that lists what was kept. cuda-gdb ignores its type. */
+/* The record: the section that lists what was kept. cuda-gdb ignores sections of this type. */
 #define EXCERPT_SECTION_TYPE (SHT_LOUSER + 0x63756400)
 #define EXCERPT_SECTION_NAME ".cudcore.excerpt"
 #define EXCERPT_VERSION 1
@@ -28,8 +28,8 @@ struct extent dump_first_held(const struct dump *dump, struct extent bytes);
 struct extent dump_held_prefix(const struct dump *dump, struct extent bytes);
 
 /*
- * Loads `bytes` with zeros in place of what was removed. `removed` may be NULL. Otherwise it stays
- * empty if nothing was removed, and else gets a flag for each byte.
+ * Loads `bytes` into `data`, with zeros in place of removed bytes. If any byte was removed and
+ * `removed` is not NULL, it gets a flag for each byte. Otherwise `removed` is left alone.
  */
 struct error *dump_load_held(const struct dump *dump, struct extent bytes, struct buffer *data,
                              struct buffer *removed);
@@ -38,27 +38,32 @@ struct error *dump_load_held(const struct dump *dump, struct extent bytes, struc
 struct error *dump_read_bulk(const struct dump *dump, struct extent bytes, uint64_t offset,
                              void *data, size_t size);
 
-/* Whether the dump's regions are all the memory that the driver dumps, with or without contents. */
+/*
+ * Whether the dump lists every region that the driver dumps, even if their contents were removed.
+ */
 struct error *dump_knows_mappings(const struct dump *dump, bool *knows);
 
 /* Reads the record in section `index`, which is 0 if the dump has none. tree_build calls this. */
 struct error *excerpt_load(struct dump *dump, uint32_t index);
 
 /*
- * Changes `section->bytes` from what the file has of the section to what it stands for. Returns
- * false if the whole section was removed.
+ * Changes `section->bytes` from the extent stored in the file to an extent of the section's
+ * original size. Returns false if the whole section was removed.
  */
 bool excerpt_resolve(const struct dump *dump, struct section *section);
 
-/* The kind of section that `bytes` are part of, if parts of that may be removed; else KIND_NONE. */
+/*
+ * Returns the kind of the section that holds `bytes` if that section may be partly removed, and
+ * otherwise KIND_NONE.
+ */
 enum kind excerpt_kind_of(struct extent bytes);
 
-/* Makes a dump read as though more had been removed, so that cudcore-strip can try that out. */
+/* Makes a dump read as though more had been removed, so that cudcore-strip can test a removal. */
 struct excerpt_filter {
     kind_set kinds;
-    /* As dump_first_held, for a part of a section of those kinds. */
+    /* Works like dump_first_held, for bytes in a section of one of `kinds`. */
     struct extent (*first_kept)(struct excerpt_filter *filter, struct extent bytes);
-    /* Is told of each read of such a part. */
+    /* Is called for each read from such a section. */
     struct error *(*note_read)(struct excerpt_filter *filter, struct extent bytes);
 };
 

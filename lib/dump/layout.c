@@ -131,7 +131,10 @@ static struct error *bind_known_fields(struct layout *layout)
     return NULL;
 }
 
-/* A field that the code relies on may move, and an integer may change its width, but no more. */
+/*
+ * A user's layout may move a field that the code relies on, or change an integer's width. It may
+ * not otherwise change the field's type.
+ */
 static struct error *check_known_types(const struct layout *layout)
 {
     static const char *const type_names[] = {

@@ -1,11 +1,14 @@
-/* Where each field of each table lies, as schemas/layout.json or the user's copy of it says. */
+/*
+ * The layout gives the offset and type of each field in a dump's tables. It is loaded from the
+ * built-in schemas/layout.json, or from the user's copy of that file.
+ */
 #pragma once
 
 #include "base/alloc.h"
 #include "base/jsonfile.h"
 #include "dump/kind.h"
 
-/* No field reaches further into its row. */
+/* Every field ends within this many bytes of the start of its row. */
 #define LAYOUT_ROW_SIZE 512
 
 enum field_type {
@@ -21,8 +24,9 @@ struct field {
     const char *name, *about;
     uint32_t offset, size;
     enum field_type type;
-    const json_t *names;          /* of an enumeration: its names by number */
-    const struct field *valid_if; /* a flag in the same row, without which this means nothing */
+    const json_t *names; /* of an enumeration: its names by number */
+    /* A flag in the same row; if it is clear, this field is invalid. */
+    const struct field *valid_if;
 };
 
 struct table_layout {
@@ -108,7 +112,10 @@ struct layout {
     json_t *document;
 };
 
-/* Loads the layout file at `path`, or the built-in one for NULL. */
+/*
+ * Loads the layout file at `path`, or the built-in layout if `path` is NULL. The caller frees the
+ * result with layout_free.
+ */
 struct error *layout_load(const char *path, struct layout **loaded);
 void layout_free(struct layout *layout);
 DEFINE_OWNED(layout_free, struct layout)

@@ -7,9 +7,10 @@
 #include <math.h>
 
 /*
- * The loops below have no branches: each condition is a mask, -1 or 0, so subtracting it counts.
- * Real numbers without a sign are ordered as their bits are, with NaNs above infinity; compilers
- * vectorise a maximum of integers, and not one of real numbers.
+ * The loops below have no branches: each condition is a mask, -1 or 0, so subtracting it adds one
+ * to a count. With the sign bit cleared, floats are ordered as their bits are, with NaNs above
+ * infinity. We compare those bits because compilers vectorise a maximum of integers, but not of
+ * floats.
  */
 #define DEFINE_COMPARE_REALS(width, real, mask)                                                  \
     ALWAYS_INLINE struct changes compare_reals##width(const uint##width##_t *a,                  \
@@ -51,7 +52,10 @@
 DEFINE_COMPARE_REALS(32, float, int32_t)
 DEFINE_COMPARE_REALS(64, double, int64_t)
 
-/* AVX2 has no such conversion, so each half is made the fraction of 2^52. */
+/*
+ * AVX2 cannot convert a 64-bit integer to a double, so each 32-bit half is put into the mantissa of
+ * 2^52, which is then subtracted.
+ */
 ALWAYS_INLINE double unsigned_to_real(uint64_t value)
 {
     const uint64_t bits = bits_of_real64(0x1p52);
@@ -155,7 +159,7 @@ static size_t first_change(const struct batch *batch)
     return i;
 }
 
-/* For when a difference has overflowed f32. */
+/* Computes the largest difference again in f64, for a batch in which it overflowed f32. */
 static double largest_in_f64(const struct batch *batch)
 {
     double largest = 0;

@@ -1,12 +1,15 @@
-/* How one run of elements differs from another of its type. Vectorised; allocates nothing. */
+/*
+ * Compares two arrays of elements of one type, and counts their changes. The code is vectorised,
+ * and allocates nothing.
+ */
 #pragma once
 
 #include "buffers/element.h"
 
 /*
- * Without one, elements differ when their bits do. With one, they differ as for numpy's isclose
- * with equal_nan: unless |a - b| <= absolute + relative * |b|, in f32 for the real types up to that
- * size. The x types are bit patterns, and take no tolerance.
+ * Unless a tolerance is given, elements differ when their bits do. With a tolerance, they are equal
+ * if |a - b| <= absolute + relative * |b|, as for numpy's isclose with equal_nan. Real types up to
+ * f32 are compared in f32. The x types are bit patterns, and take no tolerance.
  */
 struct tolerance {
     bool given;
@@ -19,13 +22,13 @@ struct elements {
     ptrdiff_t stride;
 };
 
-/* Zeroed, it stands for no elements. */
+/* Start with a zeroed struct, which has compared no elements. */
 struct changes {
     uint64_t compared, changed;
     uint64_t first;  /* the index of the first changed element, if there is one */
     uint64_t finite; /* changed elements that are finite on both sides */
-    double largest;  /* difference among those; infinite only if f64 cannot hold it */
-    uint64_t new_nans, new_infinities; /* B has one, and A has none there */
+    double largest;  /* the largest difference among those; infinite only if it overflows f64 */
+    uint64_t new_nans, new_infinities; /* B has a NaN, or an infinity, where A has none */
 };
 
 /* Compares `count` more elements, whose indexes follow those that `changes` has seen. */
@@ -33,8 +36,8 @@ void changes_add(struct changes *changes, const struct element_type *type,
                  struct tolerance tolerance, struct elements a, struct elements b, size_t count);
 
 /*
- * Adds the changes of the elements that follow. So pieces can be compared on several threads, or
- * be kept as a map of where the changes lie, and still give the figures of the whole.
+ * Adds `next`, the changes of the elements that follow. This lets chunks be compared on several
+ * threads, or be kept apart for a map, and still give the figures of the whole.
  */
 void changes_merge(struct changes *changes, const struct changes *next);
 
