@@ -24,7 +24,7 @@ static bool carry_in(const struct sass_instruction *in, const struct operand_bit
     return sass_has(in, MOD_X) && holds(in, bits, input);
 }
 
-/* A negated term is ~x + 1, which for zero is one more than fits. */
+/* A negated term is ~x + 1. For x = 0 that exceeds the width, and so produces a carry. */
 static wide_sum term(const struct sass_operand *operand, uint64_t value, unsigned width)
 {
     const bool flipped = operand->negated || operand->inverted;
@@ -38,7 +38,7 @@ static uint64_t input(const struct sass_instruction *in, const struct operand_bi
     return (uint64_t)term(&in->inputs[number], bits->inputs[number], width) & low_bits(width);
 }
 
-/* Extended to 64 bits as the instruction's type says. */
+/* The input, extended to 64 bits as the instruction's type says. */
 static uint64_t typed_input(const struct sass_instruction *in, const struct operand_bits *bits,
                             size_t number)
 {

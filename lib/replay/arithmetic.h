@@ -1,9 +1,9 @@
-/* What an instruction makes of the numbers that it is given, in one lane. */
+/* Computes the outputs of an arithmetic instruction from known inputs, for one lane. */
 #pragma once
 
 #include "sass/instruction.h"
 
-/* Operands by their places in the instruction. A predicate is 0 or 1. */
+/* The operands' bits, indexed as in struct sass_instruction. A predicate is 0 or 1. */
 struct operand_bits {
     uint64_t inputs[SASS_MOST_INPUTS]; /* as the registers hold them: not yet negated or inverted */
     uint64_t outputs[SASS_MOST_OUTPUTS];
@@ -12,13 +12,15 @@ struct operand_bits {
 /* Whether the outputs follow from the inputs alone, so that arithmetic_compute applies. */
 bool arithmetic_covers(const struct sass_instruction *instruction);
 
-/* Whether it works on reals. */
+/* Whether the instruction works on floating-point numbers. */
 bool arithmetic_is_real(const struct sass_instruction *instruction);
 
-/* Sets the outputs. False for a form, or for inputs, whose result we cannot be sure of. */
+/*
+ * Sets the outputs. Returns false if the GPU's result is uncertain for this form or these inputs.
+ */
 bool arithmetic_compute(const struct sass_instruction *instruction, struct operand_bits *bits);
 
-/* The part of arithmetic_compute that works on reals. */
+/* The floating-point part of arithmetic_compute. */
 bool reals_compute(const struct sass_instruction *instruction, struct operand_bits *bits);
 
 /* Sets both outputs of an ISETP or FSETP whose comparison came out as `holds`. */

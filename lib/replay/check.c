@@ -2,7 +2,10 @@
 
 #include "state/registers.h"
 
-/* Two passes of a loop can look alike only if few lie between them. */
+/*
+ * After a lane's first match, it is compared this many more times. Two passes of a loop are taken
+ * to look alike only if they are close together.
+ */
 #define TRIES_AFTER_MATCH 16
 
 static void keep_words(struct lane_check *lane, const struct words *words, size_t first,
@@ -95,8 +98,9 @@ static bool is_comparable(const struct lane_check *lane, const struct effects *e
 }
 
 /*
- * False if a value differs that owes nothing to memory. One that does is left in `*doubted`.
- * Predicates are left out: the GPU may split a carry between two of them otherwise than we do.
+ * Returns false if a register differs whose value does not depend on memory. A differing value that
+ * does depend on memory is put in `*doubted`. Predicates are not compared, because the GPU may
+ * split a carry between two predicates differently from the replay.
  */
 static bool agrees(const struct check *check, const struct warp *warp, unsigned lane,
                    const struct effects *effects, struct value *doubted)

@@ -2,7 +2,7 @@
 
 #define MOST_TRIED_UNKNOWNS 3
 
-/* Tables of LOP3 are written in terms of its inputs. */
+/* LOP3's truth tables are written as expressions of these three inputs. */
 #define LOGIC_A 0xf0
 #define LOGIC_B 0xcc
 #define LOGIC_C 0xaa
@@ -13,7 +13,10 @@ struct gap {
     unsigned word;
 };
 
-/* Whether each bit of the result follows one bit of this input, so that two tries cover it. */
+/*
+ * Whether each bit of the result depends on at most one bit of this input, so that trying all zeros
+ * and all ones covers every case.
+ */
 static bool acts_bitwise(const struct sass_instruction *in, struct gap gap)
 {
     if (operand_is_predicate(&in->inputs[gap.input]))
@@ -26,7 +29,10 @@ static bool acts_bitwise(const struct sass_instruction *in, struct gap gap)
            in->operation == OP_MOV;
 }
 
-/* A product with zero, and a comparison that its other predicate overrules, need no more. */
+/*
+ * Whether the unknown input cannot matter: it is multiplied by zero, or it is compared but the
+ * instruction's other predicate decides the result.
+ */
 static bool is_overruled(const struct computation *computation, struct gap gap)
 {
     const struct sass_instruction *in = computation->instruction;
@@ -54,14 +60,15 @@ static void try_gaps(const struct sass_instruction *in, const struct operand_bit
         for (size_t i = 0; i < SASS_MOST_OUTPUTS; i++)
             changed[i] |= bits.outputs[i] ^ first->outputs[i];
     }
-    /* Between all zeros and all ones, LOP3's result may be zero where it is at neither end. */
+    /* LOP3's result may be zero for some input even if it is zero for neither extreme. */
     if (in->operation == OP_LOP3 && changed[0])
         changed[1] = 1;
 }
 
 /*
- * The GPU's reciprocal is a unit or two off ours. A division multiplies by it and keeps the high
- * word, which loses the difference.
+ * The GPU's reciprocal differs from the host's by a unit or two in the last place, so it is not
+ * checked. An integer division multiplies by it and keeps the high word, which drops the
+ * difference.
  */
 static unsigned flags_of_result(const struct computation *computation, unsigned flags)
 {
@@ -146,7 +153,10 @@ struct value node_evaluate(const struct node *node, const struct value *operands
     return computation.outputs[node->output][node->word];
 }
 
-/* The steps that the GPU takes inside an instruction are traced as instructions of their own. */
+/*
+ * Steps inside an instruction, such as the sum of an address, are traced as these synthetic
+ * instructions.
+ */
 #define WORD                              \
     {                                     \
         .kind = SASS_REGISTER, .words = 1 \
@@ -184,7 +194,7 @@ static bool is_fixed(struct value value)
     return value_is_known(value) && !value.origin && !value.flags;
 }
 
-/* What a known condition passed over is no part of the result. */
+/* If the condition is known, the result does not depend on the value that was not selected. */
 struct value value_select(struct tracer tracer, struct value condition, struct value if_true,
                           struct value if_false)
 {

@@ -13,16 +13,16 @@ struct computation {
     struct value outputs[SASS_MOST_OUTPUTS][2];
 };
 
-/* Sets the outputs, without origins. */
+/* Sets the outputs, without adding nodes to the graph. */
 void computation_evaluate(struct computation *computation);
 
-/* The same with origins. */
+/* Sets the outputs, and adds a node for each if any input has an origin. */
 void computation_trace(struct computation *computation, struct graph *graph, unsigned lane);
 
 /* What a NODE_COMPUTED would be with these operands. */
 struct value node_evaluate(const struct node *node, const struct value *operands);
 
-/* Where the results of the functions below arise. */
+/* The graph and the lane in which the functions below record their results. */
 struct tracer {
     struct graph *graph;
     unsigned lane;
@@ -30,7 +30,10 @@ struct tracer {
 
 struct value value_select(struct tracer tracer, struct value condition, struct value if_true,
                           struct value if_false);
-/* What `value` is if `condition` holds, where it was selected by that condition. */
+/*
+ * Simplifies `value` on the assumption that `condition` holds: `condition ? a : b` becomes a. Any
+ * other value is returned unchanged.
+ */
 struct value value_assuming(const struct graph *graph, struct value value, struct value condition);
 
 struct value value_multiply(struct tracer tracer, struct value value, uint32_t factor);
@@ -40,7 +43,7 @@ struct value_pair pair_add(struct tracer tracer, struct value_pair a, struct val
 struct value value_permute(struct tracer tracer, struct value low, struct value high,
                            uint32_t choices);
 
-/* Of a predicate. */
+/* The negation of a predicate. */
 struct value value_not(struct tracer tracer, struct value predicate);
 struct value value_and(struct tracer tracer, struct value a, struct value b);
 
@@ -48,7 +51,10 @@ struct value value_and(struct tracer tracer, struct value a, struct value b);
 struct value value_insert(struct tracer tracer, struct value value, struct value inserted,
                           uint32_t mask);
 
-/* One step of a REDUX. Of two known values, the least or the greatest keeps its own origin. */
+/*
+ * Combines two values as one step of a REDUX. The minimum or maximum of two known values keeps the
+ * origin of the value that was chosen.
+ */
 struct value value_reduce(struct tracer tracer, const struct sass_instruction *in, struct value a,
                           struct value b);
 

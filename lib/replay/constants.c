@@ -6,11 +6,17 @@
 #define BANK_BYTES KIB(64)
 #define BANK_WORDS (BANK_BYTES / 4)
 
-/* The compiler's own tables. Bank 3 is the program's, which may have changed it since. */
+/*
+ * These banks hold the compiler's tables, and can be read from the cubin. Bank 3 cannot: it belongs
+ * to the program, which may have changed it.
+ */
 #define BANK_OF_LITERALS 2
 #define BANK_OF_ADDRESSES 4
 
-/* Any start will do to follow the stack. Only addresses within it come out otherwise. */
+/*
+ * Assumed if the dump lacks bank 0. Any start will do, because only addresses within the stack
+ * depend on it.
+ */
 #define SOME_STACK_POINTER 0xfffc00
 
 void constants_release(struct constants *constants)
@@ -33,8 +39,10 @@ static void put_address(struct value *bank, uint64_t offset, uint64_t address)
     put_word(bank, offset + 4, address >> 32);
 }
 
-/* `removed` is as dump_load_held gives it. cudcore-strip splits a word only if the rest is never
- * read. */
+/*
+ * `removed` comes from dump_load_held. cudcore-strip keeps part of a word only if the rest of the
+ * word is never read.
+ */
 static void put_bytes(struct value *bank, uint64_t offset, struct bytes bytes,
                       const struct buffer *removed)
 {

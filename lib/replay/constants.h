@@ -1,4 +1,7 @@
-/* A launch's constant banks: from the dump's memory, or else from what the dump says elsewhere. */
+/*
+ * Reads a launch's constant banks. Where the dump lacks a bank's bytes, they are rebuilt from the
+ * parameters, the launch and the cubin.
+ */
 #pragma once
 
 #include "replay/graph.h"
@@ -12,7 +15,7 @@ struct constants {
     struct module *module;
     const struct symbol *kernel; /* NULL if unknown */
     struct launch_size launch;
-    struct value *banks[CONSTANT_BANKS]; /* the words of each, on first use */
+    struct value *banks[CONSTANT_BANKS]; /* the words of each bank, filled on first use */
 };
 
 void constants_release(struct constants *constants);

@@ -84,7 +84,7 @@ static struct error *jump(struct replay *replay, const struct step *step, unsign
     return NULL;
 }
 
-/* An assert is put down to the last branch that the code alone does not decide. */
+/* An assert is attributed to the last branch whose condition is not a constant of the code. */
 static void note_condition(struct lane_flow *flow, struct value condition)
 {
     if (condition.origin || condition.flags)
@@ -99,7 +99,10 @@ static uint64_t hash_slots(uint64_t hash, const struct value *slots)
     return hash128_chain((struct hash128){hash}, bits, sizeof bits).low;
 }
 
-/* A loop that comes round unchanged waits for another warp to change memory, as ours never does. */
+/*
+ * Detects a spin loop. If a loop comes round with unchanged registers, it waits for another warp to
+ * change memory, which never happens in a replay.
+ */
 static bool is_waiting(struct replay *replay, const struct sass_instruction *in, unsigned lane,
                        struct value condition)
 {
@@ -110,7 +113,7 @@ static bool is_waiting(struct replay *replay, const struct sass_instruction *in,
     const uint64_t state = hash_slots(hash_slots(in->address, replay->warp.slots[lane]),
                                       replay->warp.slots[WHOLE_WARP]);
     const bool unchanged = state == flow->remembered_state;
-    /* Remembering at each power of two finds a cycle of any length. */
+    /* Brent's algorithm: saving the state at each power of two finds a cycle of any length. */
     if (__builtin_popcount(++flow->loaded_branches) == 1)
         flow->remembered_state = state;
     return unchanged;

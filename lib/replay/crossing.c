@@ -1,7 +1,8 @@
 /*
- * A branch on an unknown value. If the lane comes to the target again, it must come through the
- * place where all ways to the target meet, so it goes there and forgets what they write. If it does
- * not, it has gone to where the dump shows it, and the check says whether that can be.
+ * Gets a lane past a branch on an unknown value. If the lane comes to the target again, it must
+ * pass the point where all paths to the target meet. So it skips to that point, and forgets what
+ * those paths write. If it does not come again, it has gone to its recorded PC, and the check says
+ * whether that is possible.
  */
 #include "replay/run.h"
 
@@ -43,7 +44,7 @@ static struct error *find_crossing(struct replay *replay, uint64_t branch, uint6
     return NULL;
 }
 
-/* Whether the lane may have left for good here, by a way on which nothing can be compared. */
+/* Whether the lane may have left here for good, by a path on which no registers can be compared. */
 static bool may_leave_unseen(const struct replay *replay, const struct crossing *crossing,
                              unsigned lane)
 {
@@ -60,7 +61,7 @@ static bool may_leave_unseen(const struct replay *replay, const struct crossing 
            (stopped_in != replay->kernel && (onward->effects.calls || onward->may_exit));
 }
 
-/* Whether a warp that stands at `stop` may have come there before the ways from the branch met. */
+/* Whether a warp that stands at `stop` may have got there before the paths from the branch met. */
 static struct error *may_stop_within(struct replay *replay, uint64_t branch, uint64_t stop,
                                      bool *may)
 {
@@ -103,7 +104,7 @@ struct error *run_unknown_branch(struct replay *replay, uint64_t branch, lane_se
     if (!crossing)
         return NULL;
     const struct detour *onward = &crossing->onward;
-    /* Without registers to check, nothing that may not have happened is of use. */
+    /* With no registers to check against, a lane that may have exited here is not followed. */
     const bool goes_on = onward->possible && (check->present || is_resident || !onward->may_exit);
     warp_forget(&replay->warp, lanes, &onward->effects);
     EACH_LANE_IN (lane, lanes) {

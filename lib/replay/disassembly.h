@@ -10,7 +10,7 @@ struct listing {
     size_t count;
     unsigned architecture;
     struct buffer bytes;
-    struct sass_instruction **decoded; /* each on first use */
+    struct sass_instruction **decoded; /* each is decoded on first use */
     struct vertices *vertices;         /* see replay/vertices.h */
 };
 
@@ -18,14 +18,15 @@ struct disassembly {
     struct module *module; /* borrowed */
     unsigned architecture;
     VECTOR(struct listing *) listings;
-    size_t count; /* of instructions in all of them */
+    size_t count; /* the number of instructions in all listings */
 };
 
 void disassembly_release(struct disassembly *code);
 
 /*
- * The section that has an instruction at `address`; NULL if the module has none, or if it would
- * pass LIMIT_REPLAY_CODE. The addresses that a -G build's instructions hold are filled in.
+ * Finds the listing that has an instruction at `address`. `code` owns it. It is NULL if the module
+ * has no such section, or if loading it would exceed LIMIT_REPLAY_CODE. Relocations are applied,
+ * which fills in the addresses that the instructions of a -G build hold.
  */
 struct error *disassembly_listing(struct disassembly *code, uint64_t address,
                                   struct listing **listing);
@@ -36,10 +37,15 @@ static inline bool listing_holds(const struct listing *listing, uint64_t address
     return offset % SASS_SIZE == 0 && offset / SASS_SIZE < listing->count;
 }
 
-/* At an address that the listing holds. The instruction lasts as long as the code. */
+/*
+ * Decodes the instruction at `address`, which the listing must hold. The listing owns the result.
+ */
 struct error *listing_instruction(struct listing *listing, uint64_t address,
                                   const struct sass_instruction **instruction);
 
-/* Both steps in one. The instruction is NULL where the listing would be. */
+/*
+ * Calls disassembly_listing and then listing_instruction. The instruction is NULL if there is no
+ * listing.
+ */
 struct error *disassembly_instruction(struct disassembly *code, uint64_t address,
                                       const struct sass_instruction **instruction);

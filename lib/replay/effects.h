@@ -1,36 +1,42 @@
-/* What some instructions may change. */
+/* Summarises the registers and memory that a set of instructions may change. */
 #pragma once
 
 #include "sass/instruction.h"
 
-/* Registers have the slots of their numbers, and predicates those after them. */
+/* Register Rn has slot n, and predicate Pn has slot FIRST_PREDICATE + n. */
 #define FIRST_PREDICATE 256U
 #define REGISTER_SLOTS (FIRST_PREDICATE + 8)
 
-/* Never less than they really change. */
+/* The summary is conservative: it may include more than the instructions change, but never less. */
 struct effects {
     bool registers[REGISTER_SLOTS], uniforms[REGISTER_SLOTS];
     bool local, shared; /* memory */
-    bool stores;        /* to any memory, by an instruction that is counted here */
+    bool stores;        /* one of the included instructions may write some memory */
     bool calls;         /* some function may run */
-    bool calls_outside; /* one whose instructions are not counted here */
+    bool calls_outside; /* a function may run whose instructions are not included */
 };
 
-/* Whether shared memory may change around it, other than by a plain store of this warp. */
+/*
+ * Whether shared memory may change at this instruction other than by a plain store of this warp, as
+ * it may at a barrier or an asynchronous copy.
+ */
 bool instruction_shares_memory(const struct sass_instruction *instruction);
 
-/* Whether it writes a register, so that its warp has to wait for it. */
+/* Whether the instruction writes a register, so that its warp has to wait for the result. */
 bool instruction_gives_value(const struct sass_instruction *instruction);
 
-/* What must hold besides its guard for it to read memory. The operand may be absent. */
+/*
+ * The predicate that must hold, besides the guard, for the instruction to read memory. It is
+ * SASS_ABSENT if there is none.
+ */
 const struct sass_operand *instruction_own_predicate(const struct sass_instruction *instruction);
 
 void effects_include(struct effects *effects, const struct sass_instruction *instruction);
 void effects_include_everything(struct effects *effects);
 
 /*
- * The calling convention, as .debug_frame gives it for every function from sm_75 to sm_120. R20 and
- * R21 hold the way back.
+ * Whether a register is callee-saved. This is the calling convention that .debug_frame gives for
+ * every function from sm_75 to sm_120. R20 and R21 hold the return address.
  */
 static inline bool register_survives_calls(size_t slot)
 {

@@ -36,7 +36,10 @@ static bool is_zero(const struct sass_operand *operand)
            operand->number == SASS_ZERO && !operand->inverted;
 }
 
-/* A copy keeps the origin of its value. The compiler spells one in several ways. */
+/*
+ * The input that the instruction merely copies, or NULL. A copy keeps the origin of its value, and
+ * the compiler spells copies in several ways.
+ */
 static const struct sass_operand *copied_input(const struct sass_instruction *in)
 {
     if (in->operation == OP_MOV || in->operation == OP_R2UR || in->operation == OP_LDC)
@@ -59,7 +62,7 @@ static struct value narrow(const struct step *step, unsigned lane, struct value 
                : value;
 }
 
-/* Whether all lanes read the same, because it is in no register of theirs. */
+/* Whether all lanes read the same value, because the operand involves no per-lane register. */
 static bool is_common(const struct sass_operand *operand)
 {
     const bool indexed = operand->kind == SASS_CONSTANT && operand->number != SASS_ZERO;
@@ -89,7 +92,9 @@ static struct error *copy(const struct step *step, const struct sass_operand *fr
     return NULL;
 }
 
-/* Reads either the inputs that are common to all lanes, or the others. */
+/*
+ * Reads the inputs that are common to all lanes if `lane` is WHOLE_WARP, and else the lane's own.
+ */
 static struct error *read_inputs(const struct step *step, unsigned lane,
                                  struct computation *computation)
 {
@@ -103,7 +108,7 @@ static struct error *read_inputs(const struct step *step, unsigned lane,
     return NULL;
 }
 
-/* What a known predicate passes over is no part of a selection. */
+/* If a selection's predicate is known, its result does not depend on the unselected input. */
 static void drop_unselected(struct computation *computation)
 {
     const struct sass_instruction *in = computation->instruction;
@@ -117,7 +122,10 @@ static void drop_unselected(struct computation *computation)
            words * sizeof condition);
 }
 
-/* Most of a kernel's work is on reals that we do not have. It leaves nothing worth a node. */
+/*
+ * Most of a kernel's work is floating-point arithmetic on unknown data, whose results are not worth
+ * a node.
+ */
 static bool is_unknown_real(const struct step *step)
 {
     const struct sass_instruction *in = step->instruction;

@@ -1,4 +1,4 @@
-/* Runs one instruction that does not change the flow. */
+/* Executes one instruction in a replayed warp. control.c handles those that change control flow. */
 #pragma once
 
 #include "replay/warp.h"
@@ -7,7 +7,7 @@
 struct step {
     struct warp *warp;
     const struct sass_instruction *instruction;
-    lane_set lanes; /* without those whose guard is known to be false */
+    lane_set lanes; /* leaves out lanes whose guard is known to be false */
 };
 
 void step_prepare(struct step *step, struct warp *warp, const struct sass_instruction *instruction,
@@ -17,7 +17,10 @@ struct error *step_execute(const struct step *step);
 /* The instruction's first access in one lane. A generic address is resolved to its space. */
 struct access step_access(const struct step *step, unsigned lane);
 
-/* Whether the lane makes that access: by its guard, and by the instruction's own predicate. */
+/*
+ * Whether the lane makes that access, which needs both its guard and the instruction's own
+ * predicate to hold.
+ */
 struct value step_accesses(const struct step *step, unsigned lane);
 
 /* Where a branch, a call or a return goes. */

@@ -26,12 +26,15 @@ static void include_vertex(struct effects *effects, const struct vertex *vertex)
         return;
     effects->calls = true;
     effects->calls_outside |= vertex->callee == NOWHERE;
-    /* The driver's functions, which are called through a register, write nothing of ours. */
+    /*
+     * The driver's functions, which are called through a register, do not write the kernel's local
+     * or shared memory.
+     */
     if (vertex->callee == NOWHERE && in->target)
         effects->local = effects->shared = true;
 }
 
-/* Of the instructions between the start and the end, and of all that they call. */
+/* Adds the effects of the instructions between the start and the end, and of all that they call. */
 static void gather_effects(struct vertices *vertices, struct effects *effects)
 {
     struct flood called = {vertices, MARK_CALLED};
@@ -127,8 +130,9 @@ static void mark_goals(struct vertices *vertices, uint32_t branch, const struct 
 }
 
 /*
- * Every way must cross any one way. So we number the vertices of one, and follow it until nothing
- * that left it earlier comes back later.
+ * Finds the first vertex that every path from the branch to the goals passes. It must lie on any
+ * one such path. So this numbers the vertices of one path, and follows it to the first vertex that
+ * no side path bypasses.
  */
 static uint32_t find_meeting(struct vertices *vertices, uint32_t branch)
 {

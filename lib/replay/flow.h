@@ -1,38 +1,44 @@
-/* What the instructions of a listing imply, whichever way its branches go. */
+/* Static analysis of a listing's control flow: what holds whichever way its branches go. */
 #pragma once
 
 #include "replay/disassembly.h"
 #include "replay/effects.h"
 
-/* All the ways from just after one instruction to just before another. */
+/* A summary of all paths from just after one instruction to just before another. */
 struct paths {
-    bool possible;  /* there is one */
-    bool joined;    /* other ways come in from the side */
-    bool turns_off; /* a lane may leave them */
-    bool may_leave; /* after the start, a lane may call or return, wherever the end is */
+    bool possible;  /* at least one path exists */
+    bool joined;    /* other paths join them from elsewhere */
+    bool turns_off; /* a lane may branch off them */
+    bool may_leave; /* a call or a return is reachable from the start, on any path */
     struct effects effects;
 };
 
-/* No way passes `avoided`, which may be 0. A way may pass `to`, and come to it again. */
+/*
+ * Summarises the paths from `from` to `to` that do not pass `avoided`, which may be 0. A path may
+ * pass `to` and come to it again.
+ */
 struct error *flow_paths(struct listing *listing, uint64_t from, uint64_t to, uint64_t avoided,
                          struct paths *paths);
 
-/* Where the instructions start that every lane runs just before the one at `address`. */
+/* Finds the start of the straight-line code that every lane runs just before `address`. */
 struct error *flow_straight_run(struct listing *listing, uint64_t address, uint64_t *start);
 
-/* Instructions to get to. A jump through a register may lead to any, and so counts as one. */
+/*
+ * A set of instructions to reach. A jump through a register may lead to any of them, so it counts
+ * as a goal too.
+ */
 struct goals {
     const uint64_t *addresses;
     size_t count;
-    uint64_t function; /* calls to it are goals; 0 for none */
-    bool returns;      /* so are all returns */
+    uint64_t function; /* calls to this function are goals; 0 for none */
+    bool returns;      /* all returns are goals */
 };
 
-/* The ways from a branch to some goals, up to where they come together. */
+/* The paths from a branch towards some goals, up to the instruction where they all meet. */
 struct detour {
     bool possible;   /* a goal can be reached */
-    uint64_t end;    /* the first instruction that all pass; 0 if they end at different goals */
-    bool may_return; /* a lane may return instead of coming there */
+    uint64_t end;    /* the first instruction on every path; 0 if they end at different goals */
+    bool may_return; /* a lane may return before it gets to `end` */
     bool may_exit;
     struct effects effects;
 };

@@ -1,4 +1,4 @@
-/* The values of a replay, and the graph that says where each came from. */
+/* The values of a replay, and the data-flow graph that records where each came from. */
 #pragma once
 
 #include "base/alloc.h"
@@ -8,11 +8,11 @@
 #define WARP_LANES 32
 #define WHOLE_WARP WARP_LANES /* in place of a lane's number */
 
-/* Each passes from the inputs of an instruction to its outputs. */
+/* An instruction's outputs inherit these flags from its inputs. */
 enum value_flag {
     VALUE_UNKNOWN = 1,   /* its bits are zero, and mean nothing */
-    VALUE_UNCHECKED = 2, /* the GPU's register may hold something else, and nothing be wrong */
-    VALUE_LOADED = 4,    /* it rests on what memory held when the dump was written */
+    VALUE_UNCHECKED = 2, /* the GPU may rightly hold other bits, so do not compare */
+    VALUE_LOADED = 4,    /* it depends on what memory held when the dump was written */
     VALUE_STACK = 8,     /* it may be part of a generic address of local memory */
 };
 
@@ -66,8 +66,8 @@ enum node_kind {
     NODE_COMPUTED, /* by `instruction`; its operands are the words of the inputs, in order */
     NODE_CONSTANT, /* the word at `offset` of `bank` */
     /*
-     * By `instruction`: `size` bytes in `space`. Its operands are the two words of the address, and
-     * what the warp had stored there before a barrier.
+     * A load of `size` bytes from `space` by `instruction`. Its operands are the two words of the
+     * address, and the value that the warp had stored there before a barrier.
      */
     NODE_LOADED,
 };
@@ -76,9 +76,9 @@ enum node_kind {
 struct node {
     const struct sass_instruction *instruction;
     struct value value;
-    uint32_t operands; /* the first, in the graph's list */
+    uint32_t operands; /* the index of its first operand in graph.operands */
     uint8_t kind, operand_count;
-    uint8_t lane; /* in which it arose */
+    uint8_t lane; /* the lane that produced the value */
     union {
         uint8_t special; /* an enum sass_special */
         struct {
@@ -96,7 +96,10 @@ struct node {
     uint32_t visit, trial; /* for replay/slice.c */
 };
 
-/* Like a buffer, a graph remembers that it failed. Values then go on without origins. */
+/*
+ * As with struct buffer, a failure is sticky. Once the graph is full or has failed, new values have
+ * no origin.
+ */
 struct graph {
     VECTOR(struct node) nodes;
     VECTOR(struct value) operands;
@@ -112,7 +115,7 @@ void graph_release(struct graph *graph);
 /* Forgets all nodes, and keeps the memory. */
 void graph_clear(struct graph *graph);
 
-/* Gives `node.value` with the new node as its origin. */
+/* Adds a node, and returns `node.value` with that node as its origin. */
 struct value graph_add(struct graph *graph, struct node node, const struct value *operands);
 
 static inline struct node *graph_node(const struct graph *graph, struct value value)
@@ -120,7 +123,7 @@ static inline struct node *graph_node(const struct graph *graph, struct value va
     return value.origin ? &graph->nodes.items[value.origin - 1] : NULL;
 }
 
-/* The value with whatever has been learned of it since it was made. */
+/* The value as it is known now. An unknown value may have been learned since it was copied. */
 static inline struct value graph_current(const struct graph *graph, struct value value)
 {
     return value_is_known(value) || !value.origin ? value : graph_node(graph, value)->value;

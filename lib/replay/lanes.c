@@ -37,7 +37,10 @@ struct error *step_read_special(const struct step *step, unsigned lane)
     return NULL;
 }
 
-/* Where the lane asked for lies outside the bounds, a lane reads from itself. */
+/*
+ * Sets the lane that a shuffle reads from. If the requested lane is out of bounds, a lane reads
+ * from itself, and the result is false.
+ */
 static bool shuffle_source(const struct sass_instruction *in, unsigned lane, uint32_t asked,
                            uint32_t bounds, unsigned *source)
 {
@@ -146,7 +149,9 @@ struct error *step_reduce(const struct step *step)
     return NULL;
 }
 
-/* The GPU elects the first lane, in every dump that we have seen. The check would show another. */
+/*
+ * In every dump seen, the GPU elects the first lane. If it elected another, the check would notice.
+ */
 struct error *step_elect(const struct step *step)
 {
     lane_set standing = 0;

@@ -1,4 +1,6 @@
-/* Values flow back from the dump: a register that survived tells what an unknown value was. */
+/*
+ * Learns unknown values from the dump: a register that still holds such a value shows what it was.
+ */
 #include "replay/check.h"
 
 /* Each round goes forwards and then backwards through the graph. */
@@ -48,7 +50,7 @@ static struct error *work_forwards(const struct check *check, struct warp *warp)
     return NULL;
 }
 
-/* Whether the node is this operand plus something that does not depend on it. */
+/* Whether the node equals this operand plus a term that does not depend on the operand. */
 static bool adds_operand(const struct node *node, size_t operand)
 {
     const struct sass_instruction *in = node->instruction;

@@ -1,6 +1,9 @@
 #include "replay/memory.h"
 
-/* A pack gives its bytes a frame at a time, so the cost of reading goes by pieces of this size. */
+/*
+ * A pack is decompressed a frame at a time, so the cost of reading is counted in pieces of this
+ * size.
+ */
 #define PIECE_BYTES MIB(1)
 
 /* Choices for value_permute. */
@@ -11,7 +14,7 @@
 struct cell {
     struct value value;
     uint32_t age;
-    uint32_t last_stored; /* the size of the graph then */
+    uint32_t last_stored; /* the graph's node count at the last store */
     uint8_t filled;       /* a bit for each byte */
 };
 

@@ -1,4 +1,4 @@
-/* Memory as a replayed warp sees it: its own stores, over what the dump holds. */
+/* Memory as a replayed warp sees it: the warp's own stores, laid over what the dump holds. */
 #pragma once
 
 #include "replay/compute.h"
@@ -9,18 +9,22 @@
 struct memory {
     const struct thread_view *view;
     bool ignores_dump;     /* all global memory is unknown */
-    bool has_changed;      /* what the dump holds was found not to be what the warp read */
-    struct map distrusted; /* the addresses of loads that get nothing from the dump */
+    bool has_changed;      /* the dump's memory was found to differ from what the warp read */
+    struct map distrusted; /* the PCs of loads that must not read the dump */
 
     VECTOR(struct cell) cells; /* the words that the warp stored */
     struct map cell_index;
-    bool full; /* of cells: global memory no longer shows the warp's stores */
+    bool full; /* a store was dropped for lack of cells, so the dump is not read */
 
-    /* A cell counts only while the age of its space is what it was at the store. */
+    /*
+     * Incrementing an age forgets all stores to that memory: a cell is valid only while its age
+     * equals the current age of its space.
+     */
     uint32_t local_age[WARP_LANES], shared_age;
-    size_t shared_since; /* the size of the graph when shared memory last aged */
+    size_t shared_since; /* the graph's node count when shared_age last changed */
 
-    uint64_t recent_pieces[RECENT_PIECES]; /* of global memory, read from the dump */
+    /* The pieces of global memory that were last read from the dump. */
+    uint64_t recent_pieces[RECENT_PIECES];
     uint64_t pieces_read;
 };
 
@@ -38,26 +42,33 @@ void memory_release(struct memory *memory);
 /* Forgets the warp's stores. */
 void memory_reset(struct memory *memory);
 
-/* The word that lies `skipped` bytes into the access; all of it, extended, if it is shorter. */
+/*
+ * Loads the word that lies `skipped` bytes into the access. An access shorter than a word is loaded
+ * whole, and extended to 32 bits.
+ */
 struct error *memory_load(struct memory *memory, const struct access *access, unsigned skipped,
                           struct value *value);
 struct error *memory_store(struct memory *memory, const struct access *access, unsigned skipped,
                            struct value value);
 
-/* What a load like this one would get from the dump at `address`, whatever the warp stored. */
+/*
+ * Reads the dump at `address` with the space, size and sign of `load`. The warp's own stores are
+ * ignored.
+ */
 struct error *memory_peek(const struct memory *memory, const struct node *load, uint64_t address,
                           struct value *value);
 
 void memory_forget_local(struct memory *memory, unsigned lane);
 void memory_forget_shared(struct memory *memory, const struct graph *graph);
 
-/* Whether what `load` read is among the first `words` that the warp stored. */
+/* Whether the word that `load` read is among the first `words` words that the warp stored to. */
 bool memory_was_overwritten(const struct memory *memory, const struct graph *graph,
                             const struct node *load, size_t words);
 
 /*
- * What `load` read, now that the run has ended; else unknown. The dump shows shared memory as a
- * warp saw it only after its last barrier, which was when the graph had `shared_since` nodes.
+ * After a run, fetches from the dump the value that `load` read, or gives an unknown value. The
+ * dump's shared memory is valid only for loads after the warp's last barrier, at which the graph
+ * had `shared_since` nodes.
  */
 struct error *memory_read_late(struct memory *memory, const struct graph *graph,
                                const struct node *load, size_t shared_since, struct value *value);

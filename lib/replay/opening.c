@@ -39,7 +39,7 @@ void opening_note(struct opening *opening, const struct step *step, bool in_step
     if (!is_new_access(opening, in))
         return;
     EACH_LANE_IN (lane, step->lanes) {
-        /* A value that is unknown has no bits set. */
+        /* An unknown value has no bits set, so this also skips lanes that may not have run. */
         if (!step_accesses(step, lane).bits)
             continue;
         const struct access access = step_access(step, lane);

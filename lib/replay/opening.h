@@ -1,6 +1,7 @@
 /*
- * The start of a warp's run: the first access that each instruction made to global memory, and
- * whether the warp went on to wait for its data. This is how other warps bear witness to a pointer.
+ * An opening records the start of a warp's run: the first access that each instruction made to
+ * global memory, and whether the warp then waited for the data. analysis/cause/witnesses.c uses it
+ * to show that other warps used a pointer without a fault.
  */
 #pragma once
 
@@ -11,20 +12,23 @@
 
 struct first_access {
     const struct sass_instruction *instruction;
-    unsigned lane;             /* the first that made it */
-    struct value_pair address; /* of a tensor copy, that of the map */
+    unsigned lane;             /* the first lane that made the access */
+    struct value_pair address; /* for a tensor copy, the address of the map */
     bool completed;            /* the warp has waited for the data */
 
-    bool in_step;              /* all living lanes were there, so it came before all that follows */
-    scoreboard_set scoreboard; /* that tells when the data has come */
-    uint32_t commit;           /* of an asynchronous copy: which commit took it, from 1 */
+    /* All living lanes ran it together, so it precedes all that follows. */
+    bool in_step;
+    scoreboard_set scoreboard; /* the scoreboard that signals the data's arrival */
+    uint32_t commit;           /* for an asynchronous copy, the number of its commit, from 1 */
 };
 
 /* Set the first two members, and zero the rest. */
 struct opening {
     uint64_t end; /* the run stops before this instruction */
-    /* The warp has exited. If not, it stands at `end`, and the run takes only ways that it must
-     * have. */
+    /*
+     * Whether the warp has exited. If it has not, it stands at `end`, and the run follows only
+     * paths that the warp must have taken.
+     */
     bool has_finished;
 
     struct first_access items[MOST_FIRST_ACCESSES];

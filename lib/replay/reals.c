@@ -1,7 +1,8 @@
 /*
- * Reals of 32 and 64 bits, as far as indices and checks need them: a place gives a cell, and a GPU
- * divides integers by way of a reciprocal. The host's arithmetic stands in where both round alike,
- * and the rest is left unknown.
+ * Floating-point arithmetic on 32 and 64 bits, as far as indexes and checks need it. For example, a
+ * kernel turns a coordinate into a cell number, and a GPU divides integers through a reciprocal.
+ * The host's arithmetic is used where it rounds as the GPU does, and other results are left
+ * unknown.
  */
 #include "replay/arithmetic.h"
 
@@ -28,7 +29,10 @@ static double input(const struct sass_instruction *in, const struct operand_bits
     return operand->negated ? -value : value;
 }
 
-/* Machines differ in the bits of a NaN, and instructions in what they do near zero. */
+/*
+ * Sets the result. A NaN or a subnormal counts as unknown: machines differ in the bits of a NaN,
+ * and instructions differ in whether they flush to zero.
+ */
 static bool give(const struct sass_instruction *in, struct operand_bits *bits, double value)
 {
     if (is_double(&in->outputs[0])) {
@@ -137,7 +141,10 @@ static bool multiply(const struct sass_instruction *in, struct operand_bits *bit
     return give(in, bits, result) && rounds_to_nearest(in);
 }
 
-/* A sum or a quotient of floats that is rounded to a double first still comes out the same. */
+/*
+ * Double rounding is harmless here: a sum or a quotient of floats is the same if it is rounded to a
+ * double first.
+ */
 bool reals_compute(const struct sass_instruction *in, struct operand_bits *bits)
 {
     const double a = input(in, bits, 0), b = input(in, bits, 1);

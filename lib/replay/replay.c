@@ -4,7 +4,9 @@
 #include "replay/slice.h"
 #include "state/banks.h"
 
-/* How often we set some loads aside and try again, before we do without all of memory. */
+/*
+ * How many times a run is repeated with more loads distrusted, before it ignores all global memory.
+ */
 #define MOST_RETRIES 3
 
 struct error *replay_open(struct program *program, const struct place *place, struct module *module,
@@ -96,7 +98,10 @@ static struct error *distrust_contradicted(struct replay *replay, bool *changed)
     return NULL;
 }
 
-/* Where the warp went on to store, the dump shows what it stored and not what it loaded. */
+/*
+ * If the warp later stored to an address that it had loaded, the dump no longer shows the loaded
+ * value.
+ */
 static struct error *distrust_overwritten(struct replay *replay, bool *changed)
 {
     const struct graph *graph = &replay->warp.graph;
@@ -140,7 +145,10 @@ static bool lacks_a_value(const struct replay *replay)
     return false;
 }
 
-/* Parameters follow the driver's constants. A grid that says otherwise is not of this code. */
+/*
+ * Parameters follow the driver's constants in bank 0. A grid that says otherwise does not belong to
+ * this code.
+ */
 static bool params_fit_bank(const struct place *place)
 {
     return !row_has(&place->grid, GRID_PARAMS_OFFSET) ||
@@ -148,7 +156,7 @@ static bool params_fit_bank(const struct place *place)
                bank0_layout_of(&place->device).stack_pointer;
 }
 
-/* Reads which warp of its launch the place has, and the registers to check it against. */
+/* Reads the warp's position in its launch, and the registers to check the replay against. */
 static struct error *prepare(struct replay *replay, bool *usable)
 {
     const struct place *place = &replay->view.place;

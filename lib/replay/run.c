@@ -1,6 +1,6 @@
 #include "replay/run.h"
 
-/* The work of a step that does not depend on how many lanes take it. */
+/* The fixed cost of a step, to which one unit is added for each lane. */
 #define STEP_WORK 2
 
 void run_abandon(struct replay *replay, lane_set lanes)
@@ -30,8 +30,9 @@ static bool goes_first(const struct lane_flow *a, const struct lane_flow *b)
 }
 
 /*
- * The compiler marks where lanes join again, and they wait there while any other can run. Of those
- * that wait, the ones in the deepest call and then at the lowest address are the innermost.
+ * Picks the lanes that run next. Lanes wait at the compiler's reconvergence points while any other
+ * lane can run. If all are waiting, the innermost go first: those in the deepest call, and then
+ * those at the lowest address.
  */
 static lane_set choose_lanes(struct replay *replay)
 {
@@ -125,7 +126,10 @@ static void compare_at_target(struct replay *replay, const struct step *step, un
     replay->flows[lane].state = LANE_ENDED;
 }
 
-/* A lane whose PC is the target's has either faulted there at once, or come round to it again. */
+/*
+ * Compares the lanes that have come to their recorded PC. A lane whose recorded PC is the target
+ * has either faulted there at once, or come round to it again.
+ */
 static struct error *compare_arrivals(struct replay *replay, struct listing *listing,
                                       const struct step *step, lane_set lanes, size_t passes_before)
 {

@@ -1,9 +1,12 @@
-/* The part of a graph that one value was computed from, and what it would be had that differed. */
+/*
+ * A slice is the part of a graph that one value was computed from. It can be evaluated again with
+ * other inputs, to see how the value depends on them.
+ */
 #pragma once
 
 #include "replay/compute.h"
 
-/* It ends at loads and constants: how their addresses were computed is no part of it. */
+/* A slice ends at loads and constants: it does not include the computation of their addresses. */
 struct slice {
     struct graph *graph;
     struct value_pair root;
@@ -12,26 +15,30 @@ struct slice {
     bool partial;                /* it was cut at LIMIT_REPLAY_SLICE or LIMIT_REPLAY_TRIALS */
 };
 
+/* Builds the slice of `root`. The slice borrows the graph, and the caller releases the slice. */
 struct error *slice_of(struct graph *graph, struct value_pair root, struct slice *slice);
 void slice_release(struct slice *slice);
 
-/* Whether it has a node of this kind. One that is partial may have any. */
+/* Whether the slice has a node of this kind. A partial slice is assumed to have every kind. */
 bool slice_has(const struct slice *slice, enum node_kind kind);
 
 /* Whether every value in it is known. */
 bool slice_is_known(const struct slice *slice);
 
-/* Whether two nodes were read from the same word, or the second `distance` bytes further on. */
+/* Whether `b` was read from `distance` bytes after `a`. With 0, whether both read the same word. */
 bool nodes_read_alike(const struct graph *graph, const struct node *a, const struct node *b,
                       uint64_t distance);
 
-/* Other bits for one or two nodes, and for all that were read from the same place. */
+/*
+ * A substitution for slice_try. `low` and `high` get the two words of `bits`, and so do all nodes
+ * that were read from the same place. Either may be NULL.
+ */
 struct trial {
     const struct node *low, *high;
     uint64_t bits;
-    bool unknown_conditions; /* how selections on an unknown condition go */
-    uint32_t literal; /* unless it is 0, operands that the code gives this value get `bits` */
+    bool unknown_conditions; /* the value to assume for a selection's unknown condition */
+    uint32_t literal;        /* if not 0, literal operands with this value get `bits` too */
 };
 
-/* The root's value in the trial. Whatever else is unknown counts as zero. */
+/* Evaluates the root with the trial's substitution. Other unknown values count as zero. */
 uint64_t slice_try(const struct slice *slice, struct trial trial);

@@ -2,10 +2,13 @@
 
 #include "replay/vertices.h"
 
-/* In place of an offset in bank 0: what is followed is whatever loads give. */
+/* Passed in place of an offset in bank 0, to taint the result of every load. */
 #define ALL_LOADS (UINT64_C(1) << 63)
 
-/* Following a value round loops takes few sweeps of the listing. If not, anything is possible. */
+/*
+ * A fixed point usually takes few sweeps of the listing. After this many, everything counts as
+ * tainted.
+ */
 #define MOST_SWEEPS 8
 
 /* The registers that may hold part of the value before one instruction. */
@@ -46,8 +49,9 @@ static bool output_is_tainted(const struct taint *taint, const struct sass_instr
 }
 
 /*
- * A guarded write may leave the old value. That is allowed for with loads, but not with a pointer:
- * unrolled code reuses its address registers under the guard of each access.
+ * A guarded write may leave the old value. This is allowed for when tracking loads, but not when
+ * tracking a pointer, because unrolled code reuses its address registers under the guard of each
+ * access.
  */
 static struct taint taint_after(const struct taint *before, const struct sass_instruction *in,
                                 uint64_t offset)
@@ -84,7 +88,10 @@ static bool merge(struct taint *into, const struct taint *from)
     return added;
 }
 
-/* Sets `*taints` to one for each instruction, or to NULL if the sweeps did not come to an end. */
+/*
+ * Sets `*found` to an array with the taint before each instruction, which the caller frees. It is
+ * NULL if the sweeps did not converge.
+ */
 static struct error *spread(struct listing *listing, uint64_t offset, struct taint **found)
 {
     struct vertices *vertices;

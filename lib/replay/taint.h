@@ -1,4 +1,4 @@
-/* Which addresses a value may have a part in, whichever way the branches of a listing go. */
+/* Static taint analysis of a listing: which addresses a value may flow into, on any path. */
 #pragma once
 
 #include "replay/disassembly.h"

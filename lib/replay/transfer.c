@@ -16,7 +16,10 @@ static void resolve_generic(const struct step *step, struct access *access)
         pair_add(access->tracer, access->address, pair_of(offset - pair_bits(access->address)));
 }
 
-/* The upper bits of a shared address name a block of the cluster. Only our own block's are used. */
+/*
+ * The upper bits of a shared address name a block of the cluster. An address in the warp's own
+ * block becomes a plain offset.
+ */
 static void resolve_shared(const struct step *step, struct access *access)
 {
     const uint32_t rank = warp_cluster_rank(step->warp);

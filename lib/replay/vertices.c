@@ -75,7 +75,10 @@ static bool may_go_on(const struct sass_instruction *instruction)
            instruction->conditional;
 }
 
-/* The compiler also leaves loops by CALL. Such a call leads to no return, and is a jump. */
+/*
+ * The compiler also leaves loops by CALL. Such a call never reaches a return, and is treated as a
+ * jump.
+ */
 static void find_calls_that_jump(struct vertices *vertices)
 {
     struct flood returning = {vertices, MARK_BEFORE};

@@ -1,11 +1,14 @@
-/* A listing as a graph of its branches, and searches of that graph. */
+/*
+ * The control-flow graph of a listing, with one vertex for each instruction, and flood fills over
+ * it.
+ */
 #pragma once
 
 #include "replay/disassembly.h"
 
 #define NOWHERE UINT32_MAX
 
-/* Marks last for one question. */
+/* Marks are cleared before each query. */
 enum mark {
     MARK_AFTER = 1,   /* it can follow the start */
     MARK_BEFORE = 2,  /* it can precede the end */
@@ -13,16 +16,19 @@ enum mark {
     MARK_BLOCKED = 8, /* a flood marks it, and goes no further */
 };
 
-/* Edge 2n leaves vertex n for the next one, as a call does too. Edge 2n + 1 jumps. */
+/*
+ * Edge 2n leads from vertex n to the next instruction, also if n is a call. Edge 2n + 1 is the jump
+ * from vertex n.
+ */
 struct vertex {
     const struct sass_instruction *instruction;
     uint32_t successors[2];
-    uint32_t callee;                   /* in this listing */
-    uint32_t first_edge, next_edge[2]; /* the edges into a vertex, as a list through them */
+    uint32_t callee;                   /* the called vertex, if it is in this listing */
+    uint32_t first_edge, next_edge[2]; /* a linked list of the edges into a vertex */
 
     uint8_t marks;
     uint32_t onward; /* with MARK_BEFORE: a successor that is nearer to the end */
-    uint32_t rank;   /* whatever the question needs */
+    uint32_t rank;   /* scratch space for a query */
 };
 
 struct vertices {
@@ -46,16 +52,19 @@ static inline uint32_t listing_index(const struct listing *listing, uint64_t add
     for (uint32_t edge = (vertices)->items[index].first_edge; (edge) != NOWHERE; \
          (edge) = (vertices)->items[(edge) / 2].next_edge[(edge) % 2])
 
-/* Spreads one mark from the vertices that it is offered. */
+/* A flood fill, which spreads one mark from the vertices given to flood_offer. */
 struct flood {
     struct vertices *vertices;
     enum mark mark;
     uint32_t pending;
-    uint32_t highest_rank; /* of those that it has marked */
+    uint32_t highest_rank; /* among the vertices that it has marked */
 };
 
 void flood_offer(struct flood *flood, uint32_t index);
 void flood_spread(struct flood *flood);
 
-/* Offers the successors of a vertex or, for MARK_BEFORE, its predecessors. Then spreads. */
+/*
+ * Offers the successors of a vertex, or its predecessors for MARK_BEFORE, and then spreads the
+ * mark.
+ */
 void flood_from(struct flood *flood, uint32_t index);

@@ -2,7 +2,7 @@
 
 #include "state/operands.h"
 
-/* A function's result is in these at most. */
+/* A function's result lies within these registers. */
 #define FIRST_RESULT_REGISTER 4
 #define RESULT_REGISTERS 12
 
@@ -52,7 +52,7 @@ static bool is_uniform(const struct sass_operand *operand)
     return operand->kind == SASS_UNIFORM || operand->kind == SASS_UNIFORM_PREDICATE;
 }
 
-/* REGISTER_SLOTS for RZ, PT and whatever is no register. */
+/* The operand's slot, or REGISTER_SLOTS for RZ, PT and operands that are not registers. */
 static size_t slot_of(const struct sass_operand *operand, unsigned word)
 {
     if (operand_is_predicate(operand) && operand->number < SASS_TRUE)
@@ -123,7 +123,7 @@ struct value_pair warp_address(struct warp *warp, unsigned lane, const struct sa
     return sum;
 }
 
-/* Gives the word that holds the operand, moved down so that it starts with it. */
+/* Reads the word that holds the operand, shifted down so that the operand starts at byte 0. */
 static struct error *read_constant(struct warp *warp, unsigned lane,
                                    const struct sass_operand *operand, unsigned word,
                                    struct value *value)
@@ -183,8 +183,9 @@ void warp_write(struct warp *warp, unsigned lane, const struct sass_operand *ope
 }
 
 /*
- * A function that we do not enter may change most registers. But a caller reads only its result and
- * what it keeps, so the others stay as they are, and are only left out of the check.
+ * A function that the replay does not enter may change most registers. But the caller reads only
+ * the result and the callee-saved registers. So the others keep their values, and are only left out
+ * of the check.
  */
 static void forget_slots(struct value *slots, const bool *changed, bool called, bool uniform)
 {

@@ -1,4 +1,4 @@
-/* A warp that is being run again: its registers, and the operands that they make. */
+/* The state of a warp during a replay, with functions that read and write instruction operands. */
 #pragma once
 
 #include "replay/constants.h"
@@ -26,7 +26,7 @@ static inline unsigned first_lane(lane_set lanes)
 /* Which warp of a launch it is. */
 struct warp_identity {
     uint32_t block[3];
-    uint64_t first_thread; /* counted through the block */
+    uint64_t first_thread; /* the linear index of lane 0's thread in the block */
 };
 
 struct warp {
@@ -34,13 +34,19 @@ struct warp {
     struct graph graph;
     struct memory memory;
     struct constants constants;
-    /* The last set is the uniform one. */
+    /* The registers of each lane. slots[WHOLE_WARP] holds the uniform registers. */
     struct value slots[WARP_LANES + 1][REGISTER_SLOTS];
-    /* Lanes of which we do not know whether they run beside the others. */
+    /* Lanes that may or may not be running together with the others. */
     lane_set uncertain;
-    /* The guard of the instruction that each lane is at. Under it, the guard is known to hold. */
+    /*
+     * The guard predicate of each lane's current instruction. Reads by that instruction assume that
+     * the guard holds.
+     */
     struct value guards[WARP_LANES + 1];
-    /* The last predicate that was inverted in each lane, so that equal guards have one origin. */
+    /*
+     * Caches the last inversion of each predicate in each lane, so that equal guards share one
+     * origin.
+     */
     struct {
         uint32_t origin;
         struct value value;
@@ -49,31 +55,41 @@ struct warp {
 
 void warp_release(struct warp *warp);
 
-/* Makes all registers of these lanes unknown, and the uniform ones. */
+/*
+ * Makes the registers of these lanes and the uniform registers unknown. Also clears the graph and
+ * the warp's stores.
+ */
 void warp_reset(struct warp *warp, lane_set lanes);
 
-/* False if the block has no such thread. */
+/* Sets `index` to the lane's threadIdx. Returns false if the block has no such thread. */
 bool warp_thread_index(const struct warp *warp, unsigned lane, uint32_t index[3]);
 
 /* The block's number within its cluster. */
 uint32_t warp_cluster_rank(const struct warp *warp);
 
-/* As the register holds it. A register that is unknown gets a node, to learn its value by. */
+/*
+ * Reads one word of an operand, before any negation or inversion. An unknown register gets a node,
+ * so that its value can be learned later.
+ */
 struct error *warp_read(struct warp *warp, unsigned lane, const struct sass_operand *operand,
                         unsigned word, struct value *value);
 
-/* The same for a register, by its slot. */
+/* Like warp_read, for the register in `slot`. */
 struct value warp_register(struct warp *warp, unsigned lane, size_t slot);
 
-/* Inverted, if the operand says so. One that is absent holds. */
+/* Reads a predicate, inverted if the operand says so. An absent predicate is true. */
 struct value warp_predicate(struct warp *warp, unsigned lane, const struct sass_operand *operand);
 
-/* Of a SASS_ADDRESS. */
+/* Computes the address of a SASS_ADDRESS operand. */
 struct value_pair warp_address(struct warp *warp, unsigned lane,
                                const struct sass_operand *operand);
 
-/* Where the lane's guard is unknown, the register may keep what it had. */
+/*
+ * Writes one word of an operand. If the lane's guard is unknown, the register gets a selection
+ * between the new value and the old.
+ */
 void warp_write(struct warp *warp, unsigned lane, const struct sass_operand *operand, unsigned word,
                 struct value value);
 
+/* Makes unknown whatever `effects` may have changed in these lanes. */
 void warp_forget(struct warp *warp, lane_set lanes, const struct effects *effects);

@@ -1,4 +1,4 @@
-/* The members of a summary that say why. */
+/* Writes the members of a JSON summary that explain the crash. doc/causes.md lists them. */
 #pragma once
 
 #include "analysis/cause/diagnosis.h"

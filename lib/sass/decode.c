@@ -45,7 +45,10 @@ static enum sass_flow flow_of(enum sass_operation operation)
     return flows[operation];
 }
 
-/* Sets what follows from the operands. */
+/*
+ * Sets the members that follow from the operands: the flow, its target and whether it is
+ * conditional.
+ */
 static void sum_up(struct sass_instruction *instruction)
 {
     const struct sass_operand *inputs = instruction->inputs;

@@ -6,9 +6,9 @@
 #define SHOWS_DESCRIPTOR_AT 101
 #define SCHEDULE_AT 105 /* stalls and scoreboards, which nvdisasm does not print */
 #define SCHEDULE_BITS 17
-#define KEEPS_TURN_AT 109   /* else another warp runs next, and nothing can be reused */
+#define KEEPS_TURN_AT 109   /* if clear, another warp runs next and nothing is reused */
 #define REUSE_AT 122        /* one bit each for A, B and C */
-#define FIRST_UNPIPED 0x100 /* opcodes from here use those bits for scheduling */
+#define FIRST_UNPIPED 0x100 /* opcodes from here on use the reuse bits for scheduling */
 
 typedef unsigned __int128 word128;
 
@@ -102,7 +102,7 @@ static void read_immediate(struct reader *in, unsigned at, unsigned width, unsig
 {
     const uint64_t value = take_number(in, at, width, style);
     in->operand->kind = SASS_IMMEDIATE;
-    /* Of a double, an instruction holds the high word. */
+    /* An immediate double is encoded as its high word alone. */
     in->operand->value = in->operand->words == 1 ? (uint32_t)value
                          : style & REAL          ? value << 32
                                                  : value;
@@ -259,7 +259,7 @@ static void begin_operand(struct reader *in, const struct field *field)
     read_operand(in, field);
 }
 
-/* nvdisasm refuses much that could be said of a base that is RZ. */
+/* nvdisasm rejects many address modifiers if the base register is RZ. */
 static bool lacks_base(const struct sass_operand *operand)
 {
     return operand->kind == SASS_ADDRESS && operand->number == SASS_ZERO;

@@ -1,11 +1,11 @@
-/* Reads an instruction's bits by one row of the table. */
+/* Decodes an instruction's bits according to one row of the table. */
 #pragma once
 
 #include "sass/spelling.h"
 
 /*
- * False if the row does not fit, and then `instruction` and `spelling` hold nonsense. `on` is the
- * architecture, as a set.
+ * Returns false if the row does not fit; `instruction` and `spelling` then hold garbage. `on` is a
+ * set with one architecture, such as SM90.
  */
 bool fields_read(const struct field *fields, unsigned on, struct sass_instruction *instruction,
                  struct spelling *spelling);

@@ -10,7 +10,9 @@
 
 #define SASS_SIZE 16
 
-/* RZ and URZ, which read as zero however many words they have; PT and UPT. Writes to them vanish.
+/*
+ * The register numbers of RZ and URZ, which read as zero at any width, and of PT and UPT, which
+ * read as true. Writes to them are discarded.
  */
 #define SASS_ZERO 255
 #define SASS_TRUE 7
@@ -18,7 +20,7 @@
 #define SASS_MOST_OUTPUTS 3
 #define SASS_MOST_INPUTS 6
 
-/* The one architecture of which real dumps were seen. */
+/* The only architecture of which real dumps were seen. */
 #define SASS_OBSERVED 90
 
 /* 90 for sm_90 and sm_90a alike; 0 if that architecture's encodings are not known. */
@@ -37,13 +39,13 @@ enum sass_kind {
     SASS_ADDRESS,            /* R`number` × `scale` + UR`uniform` + `value` */
     SASS_SPECIAL,            /* `number` is an enum sass_special */
     SASS_TARGET,             /* `value` is the address of an instruction */
-    SASS_BARRIER, /* B`number`, which says where lanes join again. BAR has no part in it. */
+    SASS_BARRIER,            /* B`number`, a convergence barrier; unrelated to BAR */
 };
 
 /*
- * In a constant or an address, a register that plays no part is SASS_ZERO, and `value` is extended
- * to 64 bits. The two registers of an address have `words` and `uniform_words`; one word is not
- * signed. The sum has 64 bits if either has two words, and else 32.
+ * In a constant or an address, an unused register is SASS_ZERO, and `value` is extended to 64 bits.
+ * `words` and `uniform_words` are the widths of the address's two registers; a register of one word
+ * is unsigned. The sum has 64 bits if either register has two words, and 32 otherwise.
  */
 struct sass_operand {
     enum sass_kind kind;
@@ -78,7 +80,7 @@ enum sass_access_kind {
 struct sass_access {
     enum sass_access_kind kind;
     enum sass_space space;
-    uint8_t input; /* the one that is the address */
+    uint8_t input; /* the index of the input that is the address */
     uint8_t size;  /* in bytes, for each lane; 0 for a bulk or tensor copy */
 };
 
@@ -93,7 +95,7 @@ enum sass_flow {
 
 enum sass_knowledge {
     SASS_UNKNOWN, /* it may do anything, and no other field is set */
-    SASS_WRITES,  /* OP_OTHER: its name, its guard and its outputs. It goes on to the next. */
+    SASS_WRITES,  /* OP_OTHER: only the name, guard and outputs are set; it never jumps */
     SASS_FULL,
 };
 
@@ -104,25 +106,27 @@ struct sass_instruction {
     bool uniform;     /* it runs once for the warp, and its guard is a uniform predicate */
     struct sass_operand guard;
 
-    /* Those that nvdisasm leaves out are here too. The ones past the count are SASS_ABSENT. */
+    /* These include operands that nvdisasm leaves out. Entries past the count are SASS_ABSENT. */
     struct sass_operand outputs[SASS_MOST_OUTPUTS], inputs[SASS_MOST_INPUTS];
     uint8_t output_count, input_count;
 
-    /* Ask sass_has. Defaults that nvdisasm leaves out, such as MOD_S32 and MOD_RN, are there too.
+    /*
+     * A bit set, read with sass_has. It includes defaults that nvdisasm leaves out, such as MOD_S32
+     * and MOD_RN.
      */
     uint64_t modifiers[(MOD_COUNT + 63) / 64];
     /* The modifier of each group, or MOD_NONE. Only a conversion has a `source_type`. */
     enum sass_modifier type, source_type, comparison, combination, rounding;
 
     /*
-     * A copy has two accesses. The first is then the one in global memory, or the store if both are
-     * in shared memory. A constant that is the operand of arithmetic counts as none.
+     * A copy has two accesses. `access` is then the one in global memory, or the store if both are
+     * in shared memory. A constant operand of arithmetic does not count as an access.
      */
     struct sass_access access, second_access;
     bool changes_memory; /* by an access, or as an OP_OTHER that may */
 
     enum sass_flow flow;
-    bool conditional; /* the flow may be SASS_NEXT instead, by the guard or by an input */
+    bool conditional; /* the guard or an input may make it fall through */
     uint64_t target;
 
     /* For sass_print. */
@@ -131,7 +135,10 @@ struct sass_instruction {
     const struct sass_encoding *encoding;
 };
 
-/* Decodes the SASS_SIZE `bytes` that lie at `address`. Any bytes and any architecture will do. */
+/*
+ * Decodes the SASS_SIZE `bytes` that lie at `address`. It cannot fail: unknown bytes, or an unknown
+ * architecture, give SASS_UNKNOWN.
+ */
 void sass_decode(unsigned architecture, const uint8_t *bytes, uint64_t address,
                  struct sass_instruction *instruction);
 

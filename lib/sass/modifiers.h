@@ -1,4 +1,4 @@
-/* The words that follow an instruction's name, and the special registers. */
+/* The modifiers that follow an instruction's name, such as .U32, and the special registers. */
 #pragma once
 
 /* clang-format off */
@@ -7,7 +7,7 @@
     _(U16x2) _(S16x2) _(16x2) _(U8x4) _(S8x4) _(F16x2) _(F16x4) _(F16x8) _(BF16x2) _(BF16x4) \
     _(BF16x8) _(F32x2) _(F32x4)
 
-/* Those that end in U also hold if either real is not a number. */
+/* Comparisons that end in U are unordered: they also hold if either operand is a NaN. */
 #define SASS_COMPARISONS(_) \
     _(F) _(LT) _(EQ) _(LE) _(GT) _(NE) _(GE) _(NUM) _(NAN) _(LTU) _(EQU) _(LEU) _(GTU) _(NEU) \
     _(GEU) _(T)
@@ -42,7 +42,10 @@ enum sass_modifier {
 };
 /* clang-format on */
 
-/* Those that a dump gives the value of. An instruction may name any other number. */
+/*
+ * The special registers whose value follows from a dump. An instruction may name any other number
+ * too.
+ */
 enum sass_special {
     SR_LANEID = 0,
     SR_TID_X = 33,

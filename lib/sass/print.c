@@ -189,7 +189,7 @@ static bool is_zero_register(const struct sass_operand *operand)
     return operand->kind == SASS_REGISTER && operand->number == SASS_ZERO;
 }
 
-/* nvdisasm names an IMAD after what it amounts to. */
+/* nvdisasm prints some IMADs under an alias for what they amount to, such as IMAD.MOV. */
 static const char *alias_of(const struct sass_instruction *instruction)
 {
     const struct sass_operand *a = &instruction->inputs[0], *b = a + 1, *c = a + 2;

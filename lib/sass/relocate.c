@@ -10,7 +10,7 @@ static const struct run {
     {56, 0, 32, 32},                    /* the low word, as an immediate */
     {57, 32, 32, 32},                   /* the high word */
     {58, 2, 34, 47},                    /* the target of a call, before sm_90 */
-    {75, 2, 16, 8},   {75, 10, 34, 47}, /* and from then on */
+    {75, 2, 16, 8},   {75, 10, 34, 47}, /* the same from sm_90 */
 };
 
 static void copy_bits(const struct run *run, uint64_t address, uint8_t *instruction)

@@ -1,11 +1,14 @@
-/* The addresses that instructions hold, which in a dump's cubins are zero or nonsense. */
+/*
+ * Applies relocations to code. In a dump's cubins, the addresses that instructions hold are zero or
+ * garbage.
+ */
 #pragma once
 
 #include "code/cubin.h"
 
 /*
- * Fills in the addresses of data and the targets of calls as they were on the GPU, in `code`, a
- * copy of the part of `section` that starts at `address`. A call that leaves the module gets 0.
+ * `code` is a copy of the part of `section` that starts at `address`. This fills in its data
+ * addresses and call targets as they were on the GPU. A call that leaves the module gets 0.
  */
 struct error *sass_relocate(struct cubin *cubin, const struct cubin_section *section,
                             uint64_t address, struct buffer *code);

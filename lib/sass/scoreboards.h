@@ -1,7 +1,7 @@
 /*
- * How an instruction waits for the result of an earlier one. A load counts one of six scoreboards
- * up, which counts down again when the data has come. Every instruction has these control bits, in
- * the same places on all architectures.
+ * Reads the control bits by which an instruction waits for the result of an earlier one. A load
+ * increments one of six scoreboards, which is decremented when the data arrives. Every instruction
+ * has these bits, in the same places on all architectures.
  */
 #pragma once
 
@@ -16,19 +16,21 @@ static inline scoreboard_set sass_result_scoreboard(const struct sass_instructio
     return (scoreboard_set)(1U << (in->bits[1] >> 46 & 7) & 0x3f);
 }
 
-/* Those that must be down to zero before the instruction may start. */
+/* The scoreboards that must be zero before the instruction may start. */
 static inline scoreboard_set sass_awaited_scoreboards(const struct sass_instruction *in)
 {
     return in->bits[1] >> 52 & 0x3f;
 }
 
-/* LDGDEPBAR, whose result is that all asynchronous copies before it have ended. */
+/* Whether it is LDGDEPBAR, which completes when all earlier asynchronous copies have ended. */
 static inline bool sass_commits_copies(const struct sass_instruction *in)
 {
     return in->operation == OP_NOP && strcmp(in->name, "LDGDEPBAR") == 0;
 }
 
-/* Of a DEPBAR.LE: the scoreboard that it lets come down to `inputs[0].value`. Else empty. */
+/*
+ * For DEPBAR.LE, the scoreboard that must fall to `inputs[0].value`. Empty for other instructions.
+ */
 static inline scoreboard_set sass_partly_awaited_scoreboard(const struct sass_instruction *in)
 {
     const bool waits =

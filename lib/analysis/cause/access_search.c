@@ -35,7 +35,7 @@ struct error *access_search_set_access(struct access_search *search,
         fault->address = access->address;
         fault->diagnosis.basis = basis;
     }
-    /* What faults for one lane faults for all that touch the same page. */
+    /* If one lane's address faults, so does every address in the same page. */
     for (struct lane_access *other = lanes->lanes; other < lanes->lanes + lanes->count; other++)
         if (other->validity == ADDRESS_UNDECIDED &&
             (other->lane == access->lane ||
@@ -70,7 +70,7 @@ struct error *access_search_set_pointer(struct access_search *search,
 {
     const struct fault *fault = search->fault;
     struct cause cause = blank_cause(search, candidates->first.access.space);
-    /* Of an instruction with two addresses, it may be the other one that is bad. */
+    /* If the instruction has two addresses, the bad one may be its second. */
     const bool unproved = search->rules.needs_proof && !fault->space;
     if (unproved && search->instruction->second_access.kind)
         return NULL;
@@ -91,8 +91,8 @@ struct error *access_search_set_pointer(struct access_search *search,
 }
 
 /*
- * A generic address just past shared memory's window looks global. If it was computed from no
- * pointer, it is an offset into shared memory that is too large.
+ * A generic address just past the window of shared memory looks global. If it was not computed from
+ * a pointer, it is really an offset into shared memory that is too large.
  */
 static void recognise_shared_offset(const struct access_search *search)
 {

@@ -23,7 +23,7 @@ struct error *access_search_in_warp(struct access_search *search);
 /* For a warp that had exited: searches its block if that is known, and else the whole grid. */
 struct error *access_search_in_grid(struct access_search *search);
 
-/* The steps that both share. */
+/* The functions below are the steps that both searches share. */
 
 /* Sets the fault's thread and, if the access has one, its address. */
 struct error *access_search_set_access(struct access_search *search,
@@ -40,8 +40,9 @@ struct error *access_search_set_result(struct access_search *search,
                                        const struct candidate *faulting);
 
 /*
- * Where no single replayed access can be named: sets the cause's pointer, if all candidates share
- * one. `known` is what the registers show of the bad access, or NULL.
+ * For a fault where no single replayed access can be named: sets the cause's pointer, if all
+ * candidates were computed from the same pointer. `known` is what the registers show of the bad
+ * access, or NULL.
  */
 struct error *access_search_set_pointer(struct access_search *search,
                                         const struct candidates *candidates,

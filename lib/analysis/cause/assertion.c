@@ -5,7 +5,10 @@
 #include "replay/replay.h"
 #include "state/registers.h"
 
-/* The driver prints into a buffer of chunks. Each has a header; a record may take several. */
+/*
+ * The driver writes an assert's record into a buffer of chunks. Each chunk has a header, and a
+ * record may span several chunks.
+ */
 #define CHUNK_SIZE 256
 #define CHUNK_HEADER 8
 #define CHUNK_MAGIC 0xefcaf420
@@ -19,7 +22,7 @@
 #define RECORD_FORMAT 0x70
 #define ASSERT_FORMAT "%s:%u: %s: block: [%d,%d,%d], thread: [%d,%d,%d] Assertion `%s` failed.\n"
 
-/* When the driver stops the lane, this pair points just past the lane's record. */
+/* When the driver stops the lane, this register pair points just past the lane's record. */
 #define RECORD_END_REGISTER 10
 
 /* The arguments of __assertfail. */
@@ -28,7 +31,10 @@
 #define LINE_REGISTER 8
 #define FUNCTION_REGISTER 10
 
-/* The record that ends at `end`, without its chunks' headers; empty if there is none. */
+/*
+ * Loads the record that ends at `end`, without its chunks' headers. It stays empty if there is
+ * none.
+ */
 static struct error *load_record(const struct dump *dump, uint64_t end, struct buffer *record)
 {
     const struct region *region = dump_region_at(dump, end - 1);
@@ -44,8 +50,10 @@ static struct error *load_record(const struct dump *dump, uint64_t end, struct b
         if (load_u32(header) != CHUNK_MAGIC)
             return NULL;
     } while (header[CHUNK_HEADER - 1] & CHUNK_CONTINUES);
-    /* A shared dump keeps only the words of a record that are needed to read it. The others read
-     * as zeros. */
+    /*
+     * A dump that was stripped for sharing keeps only the words that are needed to read the record.
+     * The other words read as zeros.
+     */
     SCOPED(buffer_release) struct buffer chunk = {0};
     for (; size; size -= CHUNK_SIZE) {
         TRY(dump_load_held(dump, (struct extent){region->bytes.offset + stop - size, CHUNK_SIZE},
@@ -101,7 +109,7 @@ static struct error *read_from_record(const struct dump *dump, const struct plac
     return string_copy(&assertion->expression, expression);
 }
 
-/* The low word of an argument; 0 if the code does not fix it. */
+/* The low word of an argument; 0 if the code alone does not determine it. */
 static uint32_t argument(const struct replay *replay, unsigned number)
 {
     return replay->warp.slots[0][number].bits;
@@ -121,8 +129,8 @@ static const struct symbol *variable_by_low_word(const struct module *module, ui
 }
 
 /*
- * Relocation has erased where in its section a string lies, and left its size. That names it if
- * every variable of that size is a string, and they all read the same.
+ * Relocation has erased the string's offset in its section, but not its size. The size identifies
+ * the text if every variable of that size is a string, and all those strings are equal.
  */
 static const char *string_by_size(const struct module *module, const struct symbol *wanted,
                                   struct bytes section)
@@ -143,7 +151,10 @@ static const char *string_by_size(const struct module *module, const struct symb
     return strings == variables ? found : NULL;
 }
 
-/* The unrelocated twin of a cubin, if the dump has it, still says where the string lies. */
+/*
+ * If the dump also has the cubin as it was before relocation, that copy still gives the string's
+ * offset.
+ */
 static struct error *string_in_cubin(struct module *module, const struct symbol *symbol,
                                      const char **text)
 {
@@ -225,7 +236,10 @@ static struct error *read_string_on_stack(struct replay *replay, const struct fa
     return text.size ? buffer_take_string(&text, copy) : NULL;
 }
 
-/* The call has overwritten its arguments, but the instructions before it say what they were. */
+/*
+ * The call has overwritten its arguments, so they are recovered by running the instructions just
+ * before it.
+ */
 static struct error *read_from_code(struct program *program, const struct fault *fault,
                                     struct assertion *assertion)
 {

@@ -1,9 +1,12 @@
-/* What a failed assert() said. */
+/* Recovers the expression, file, line and function of a failed assert(). */
 #pragma once
 
 #include "analysis/cause/fault.h"
 
-/* All is zero if the dump does not say. `function` alone may be NULL too. */
+/*
+ * The struct owns its strings. All members are zero if the dump does not show the assert, and
+ * `function` may be NULL even if the others are set.
+ */
 struct assertion {
     char *expression, *file, *function;
     uint32_t line;

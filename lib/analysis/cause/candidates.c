@@ -2,7 +2,7 @@
 
 #include "analysis/cause/thresholds.h"
 
-/* A lane that ran the instruction with an address that must fault. */
+/* Finds a lane that certainly ran the instruction, with an address that must fault. */
 static const struct lane_access *by_proof(const struct warp_accesses *warp)
 {
     EACH_ACCESS (lane, warp)
@@ -37,7 +37,9 @@ static uint64_t distance(uint64_t a, uint64_t b)
     return a > b ? a - b : b - a;
 }
 
-/* Whether some word of the kernel's parameters points at most `reach` bytes before the address. */
+/*
+ * Whether some word of the kernel's parameters points less than `reach` bytes before the address.
+ */
 static bool follows_a_pointer(const struct candidates *candidates, const struct lane_access *lane,
                               uint64_t reach)
 {
@@ -52,7 +54,10 @@ static bool follows_a_pointer(const struct candidates *candidates, const struct 
     return false;
 }
 
-/* How far from `middle` the lanes lie that stand apart from the majority; 0 if none do. */
+/*
+ * The distance from `middle` to the nearest lane that stands apart from the majority; 0 if no lane
+ * does.
+ */
 static uint64_t outlier_distance(const struct warp_accesses *warp, uint64_t middle)
 {
     uint64_t distances[WARP_LANES];
@@ -60,7 +65,7 @@ static uint64_t outlier_distance(const struct warp_accesses *warp, uint64_t midd
         distances[i] = distance(warp->lanes[i].address, middle);
     qsort(distances, warp->count, sizeof *distances, compare_numbers);
     for (size_t i = warp->count / 2 + 1; i < warp->count; i++) {
-        /* High words alone cannot tell neighbours across a boundary from lanes far apart. */
+        /* If only the high words are known, neighbours across a 4 GiB boundary look far apart. */
         const bool partial = warp->lanes[0].knowledge == KNOW_HIGH_WORD;
         if (distances[i] >= (partial ? GIB(8) : OUTLIER_DISTANCE) &&
             distances[i] / OUTLIER_FACTOR >= distances[i - 1])
@@ -69,8 +74,10 @@ static uint64_t outlier_distance(const struct warp_accesses *warp, uint64_t midd
     return 0;
 }
 
-/* Without memory to check against: most lanes stay in a buffer that the kernel was given, and a
- * few lie far from it and from every other. */
+/*
+ * Finds an outlier, which needs no memory to check against: most lanes stay in a buffer that the
+ * kernel was given, and a few lie far from that buffer and from every other.
+ */
 static const struct lane_access *by_distance(const struct candidates *candidates,
                                              const struct warp_accesses *warp)
 {
@@ -110,8 +117,9 @@ static struct candidate candidate_of(const struct lane_access *lane, size_t pass
 }
 
 /*
- * If no access is in the dump, all may be to valid memory that the driver left out. So a later pass
- * that is shown to be bad in another way is preferred to the first that is absent.
+ * If the dump holds none of the accessed memory, all of it may be valid memory that the driver left
+ * out. So a later pass that is bad by proof or by distance is preferred to the first pass with an
+ * absent address.
  */
 static void find_faulting(struct candidates *candidates, const struct warp_accesses *warp,
                           size_t pass)
@@ -172,7 +180,7 @@ void candidates_add(struct candidates *candidates, const struct warp_accesses *a
         find_faulting(candidates, &kept, pass);
 }
 
-/* Whether the access that faulted must be among them. */
+/* Whether the access that faulted must be among the candidates. */
 static bool is_complete(const struct candidates *candidates)
 {
     return !candidates->incomplete && !candidates->stale && !candidates->rules->needs_proof;
@@ -189,7 +197,10 @@ static bool lie_in_one(const struct candidates *candidates, uint64_t unit)
     return candidates_have_range(candidates) && candidates->low / unit == candidates->high / unit;
 }
 
-/* Whether some candidates lie on an earlier page than a pointer parameter that lies among them. */
+/*
+ * Whether a pointer parameter lies within the candidates' range, on a later page than the lowest
+ * candidate. The lower candidates may then lie before the start of its buffer.
+ */
 static bool may_start_before_a_buffer(const struct candidates *candidates)
 {
     const struct bytes params = candidates->params;
@@ -201,9 +212,7 @@ static bool may_start_before_a_buffer(const struct candidates *candidates)
     return false;
 }
 
-/*
- * Shared memory ends somewhere, so if any access to the block's own is out of range, the last is.
- */
+/* If any access to the block's own shared memory is out of range, the highest access is. */
 static bool runs_past_shared_memory(const struct candidates *candidates)
 {
     return candidates->rules->exception == EXCEPTION_OUT_OF_RANGE &&
@@ -212,9 +221,9 @@ static bool runs_past_shared_memory(const struct candidates *candidates)
 }
 
 /*
- * One access faulted. If all candidates touch one page, that page is the bad one. Host memory has
- * smaller pages, so a buffer may end within a page of the GPU's size: then only the highest address
- * is sure to be bad, unless they run off the start of a buffer instead.
+ * Some candidate faulted, so if all of them touch one 4 KiB page, that page is the bad one. If they
+ * only share a 2 MiB page, a buffer of host memory may end among them. Then only the highest
+ * address is sure to be bad, unless they run off the start of a buffer instead.
  */
 struct candidate candidates_find_faulting(const struct candidates *candidates)
 {

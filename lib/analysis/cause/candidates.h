@@ -1,7 +1,7 @@
 /*
- * The driver marks every lane of a faulting warp. A candidate is an access that may have raised the
- * fault. This picks the one that did, if the dump allows only one answer: see
- * doc/internals/inference.md.
+ * Picks the access that raised a fault. The driver marks every lane of a faulting warp, so any
+ * access that is not known to be valid is a candidate. A candidate is picked only if the dump
+ * allows no other answer: see doc/internals/inference.md.
  */
 #pragma once
 
@@ -13,16 +13,20 @@ struct candidate {
     size_t pass;
 };
 
-/* The accesses that are not known to be valid. Set the first group of members; zero the rest. */
+/*
+ * A running summary of the candidates. The caller sets the members up to `pointer`, zeroes the
+ * rest, and then calls candidates_add.
+ */
 struct candidates {
     const struct address_rules *rules;
     struct bytes params;
     bool absent_is_unmapped; /* an address that the dump lacks was not mapped */
-    bool incomplete;         /* the warp may have made accesses that are not added */
-    bool stale;              /* those that are added may have come after the fault */
+    bool incomplete;         /* the warp may have made accesses that were not added */
+    bool stale;              /* the added accesses may have come after the fault */
     /*
-     * The pointer that all are computed from, or 0. If most lie in its page and the rest in a later
-     * one, the rest are invalid either way: whether the buffer is too short, or was freed.
+     * The pointer that all the accesses were computed from, or 0. If most accesses lie in the
+     * pointer's page and the rest in a later page, the rest are invalid whether the buffer is too
+     * short or was freed.
      */
     uint64_t pointer;
 
@@ -32,11 +36,14 @@ struct candidates {
     bool any_unknown;
     bool spaces_differ;
     uint64_t low, high;
-    struct candidate first, last; /* `last` is the first of the last pass */
+    struct candidate first, last; /* `last` is the first candidate of the last pass */
     struct candidate first_certain, lowest_certain, highest_certain, faulting;
 };
 
-/* Adds these lanes of one pass. Passes must be added in the order in which the warp made them. */
+/*
+ * Adds the accesses that `lanes` made in one pass. Passes must be added in the order in which the
+ * warp made them.
+ */
 void candidates_add(struct candidates *candidates, const struct warp_accesses *warp, uint32_t lanes,
                     size_t pass);
 

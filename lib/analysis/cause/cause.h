@@ -1,4 +1,7 @@
-/* Why an access, an assert or a jump went wrong. doc/causes.md says what each part means. */
+/*
+ * The cause of a crash: why an access, an assert or a jump went wrong. doc/causes.md says what each
+ * part means.
+ */
 #pragma once
 
 #include "analysis/cause/likeness.h"
@@ -8,7 +11,7 @@
 
 #define MOST_CAUSE_INPUTS 8
 #define MOST_TENSOR_RANK 5
-#define TENSOR_ROWS 4 /* of a gather or a scatter */
+#define TENSOR_ROWS 4 /* the number of rows in a TMA gather or scatter */
 
 enum verdict {
     VERDICT_NONE,
@@ -53,22 +56,22 @@ struct cause_base {
     bool known;
     uint64_t value;
     struct short_text location; /* for cudcore-mem; empty if unknown */
-    bool loaded;                /* `location` is where the pointer lies, and not where it points */
+    bool loaded;                /* `location` is where the pointer is stored, not its target */
     enum capture capture;
-    struct short_text element; /* where a loaded pointer lies, by element; may be empty */
+    struct short_text element; /* a loaded pointer's location as an array element; may be empty */
     struct short_text role; /* what a library calls the argument, such as "output"; may be empty */
     struct buffer_mention buffer;
     struct buffer_mention loaded_from;
 };
 
-/* What shows whether a pointer is valid, where the dump lacks its memory. */
+/* The evidence for whether a pointer is valid, when the dump lacks the memory that it points to. */
 enum pointer_evidence {
     POINTER_UNTESTED,
-    /* It is valid. */
+    /* Evidence that the pointer is valid. */
     POINTER_USED_EARLIER, /* by the warp that faulted */
     POINTER_USED_BY_OTHERS,
     POINTER_IN_LIVE_BUFFER,
-    /* It is not. */
+    /* Evidence that the pointer is invalid. */
     POINTER_FAULTS_IN_OTHER_WARP, /* within the pointer's own page */
     POINTER_FAULTS_EVERYWHERE,
     POINTER_IN_FREED_BUFFER,
@@ -76,10 +79,10 @@ enum pointer_evidence {
 
 /* How a value that a thread read compares with the dump's memory. */
 enum input_history {
-    INPUT_AS_READ,     /* it is still there, or the dump lacks that memory */
-    INPUT_CHANGED,     /* to `now`, and not by this kernel */
-    INPUT_DOUBTED,     /* the value is unknown, and `now` could not be believed */
-    INPUT_OVERWRITTEN, /* it differs or is unknown, and the kernel itself may write there */
+    INPUT_AS_READ,     /* memory still holds the value, or the dump lacks that memory */
+    INPUT_CHANGED,     /* memory now holds `now`, which this kernel did not write */
+    INPUT_DOUBTED,     /* the value is unknown, and `now` may not be what was read */
+    INPUT_OVERWRITTEN, /* the value differs or is unknown, and the kernel may write there */
 };
 
 /* A value that was loaded from memory. */
@@ -89,10 +92,10 @@ struct cause_input {
     enum address_space space;
     uint64_t address;
     unsigned size;
-    bool known; /* the dump may show where it was read, and not what */
+    bool known; /* false if the dump shows only where the value was read */
     int64_t value;
-    uint64_t pointer;       /* that it was read through; 0 if unknown */
-    enum likeness likeness; /* only of a value that is blamed */
+    uint64_t pointer;       /* the pointer that it was read through; 0 if unknown */
+    enum likeness likeness; /* set only for a value that is blamed */
     enum input_history history;
     int64_t now;
     struct buffer_mention buffer;
@@ -104,33 +107,44 @@ enum index_origin {
     INDEX_COMPUTED,
 };
 
-/* The value that moves an address furthest: the offset is `distance` plus `rest`. */
+/*
+ * The index is the value that moves an address furthest from its pointer. The address's offset is
+ * `distance`, which the index contributes, plus `rest`.
+ */
 struct cause_index {
     enum index_origin origin;
     unsigned size;
     enum likeness likeness;
     bool known, has_rest;
-    bool may_wrap;     /* a large value would not be multiplied in full */
-    int64_t value;     /* with a sign or without, as the code takes it */
-    int64_t scale;     /* the value counts this many times; 0 if it is not a plain factor */
+    bool may_wrap;     /* the code would wrap, mask or clamp a large index */
+    int64_t value;     /* signed or unsigned, as the code treats it */
+    int64_t scale;     /* bytes for each unit of the index; 0 if it is not simply multiplied */
     uint64_t distance; /* 0 if unknown */
     int64_t rest;
-    struct short_text table; /* the pointer that it was read through, if no input may say so */
+
+    /* The pointer that the index was read through, for when the index is not among the inputs. */
+    struct short_text table;
 };
 
-/* The step of an offset that ran out of 32 bits: `left` × `factor` + `added` = `exact`. */
+/*
+ * The step of an offset's arithmetic that overflowed 32 bits. Its true result is `exact` = `left` ×
+ * `factor` + `added`.
+ */
 struct wrap {
     bool found;
     int64_t left, factor, added, exact;
     int64_t offset; /* what wider arithmetic gives for the whole offset */
 };
 
-/* How many others are bad, besides one index. Counts of 0 mean that nothing could be counted. */
+/*
+ * Says whether a bad index is alone: how many of the warp's lanes, and of the index's neighbours in
+ * memory, are bad. Counts of 0 mean that nothing could be counted.
+ */
 struct spread {
-    unsigned lanes, bad_lanes; /* of the warp, if each has an index of its own */
-    unsigned alike_lanes;      /* those of the bad ones whose index has the same likeness */
+    unsigned lanes, bad_lanes; /* counted only if each lane has an index of its own */
+    unsigned alike_lanes;      /* bad lanes whose index has the same likeness as the blamed one */
     unsigned neighbours, bad_neighbours;
-    int64_t least, most; /* of the neighbours in memory */
+    int64_t least, most; /* the range of the neighbours' values */
 };
 
 struct tensor_map {
@@ -150,11 +164,11 @@ static inline unsigned tensor_map_coordinate_count(const struct tensor_map *map)
     return !map->has_coordinates ? 0 : map->takes_rows ? 1 + TENSOR_ROWS : map->rank;
 }
 
-/* It owns nothing, and so may be copied. There is no cause if `action` is ACTION_NONE. */
+/* A cause owns no memory, so it may be copied. There is no cause if `action` is ACTION_NONE. */
 struct cause {
     enum action action;
     enum verdict verdict;
-    verdict_set open; /* those that the evidence so far does not rule out; else empty */
+    verdict_set open; /* verdicts that the evidence has not yet ruled out; may be empty */
     enum address_space space;
     unsigned size; /* of the access */
 
@@ -165,9 +179,14 @@ struct cause {
     bool has_offset;
     bool is_untraced; /* nothing is known of a global address but `untraced_address` itself */
 
-    bool memory_has_changed; /* in some value that the warp read; no input may show which */
-    bool blames_input;       /* the first input accounts for the offset, or fails the check */
-    /* Or it led to a read outside a buffer, and the input with this number does. Else 0. */
+    /* Some value that the warp read has changed, even if no input shows it. */
+    bool memory_has_changed;
+    bool blames_input; /* the first input accounts for the offset, or fails the check */
+    /*
+     * Usually 0. Otherwise the first input only caused a read outside a buffer, and
+     * inputs[stray_input] is the garbage that this read gave, which accounts for the offset or
+     * fails the check.
+     */
     unsigned stray_input;
     struct cause_input inputs[MOST_CAUSE_INPUTS]; /* the nearest in the chain first */
     size_t input_count;
@@ -187,7 +206,10 @@ static inline uint64_t magnitude(uint64_t difference)
     return (int64_t)difference < 0 ? -difference : difference;
 }
 
-/* The verdicts that remain possible, if there is none and more than one does. */
+/*
+ * The verdicts that remain possible. The set is empty if the cause has a verdict, or if fewer than
+ * two remain.
+ */
 verdict_set cause_alternatives(const struct cause *cause);
 
 /* The names that JSON uses; NULL for none. */

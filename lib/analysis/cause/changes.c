@@ -2,7 +2,7 @@
 
 #include "replay/taint.h"
 
-/* Each costs a few sweeps of the kernel's code. */
+/* Following one parameter costs a few sweeps of the kernel's code. */
 #define MOST_FOLLOWED_PARAMS 4
 
 struct error *read_value_peek(const struct replay *replay, struct read_value read, uint64_t address,
@@ -17,7 +17,10 @@ struct error *read_value_peek(const struct replay *replay, struct read_value rea
     return NULL;
 }
 
-/* A kernel that works in place is given one buffer twice, so every such parameter is followed. */
+/*
+ * Whether the kernel itself may write to the input. A kernel that works in place is given the same
+ * buffer twice, so every parameter that points to the input's buffer is followed.
+ */
 static struct error *kernel_may_write(struct replay *replay, struct read_value read,
                                       const struct cause_input *input, bool *may)
 {
@@ -41,7 +44,7 @@ struct error *input_compare_with_memory(struct replay *replay, struct read_value
                                         struct cause_input *input)
 {
     bool held, may_write;
-    /* Only its own block can write shared memory. */
+    /* Only the thread's own block can write shared memory, so a change there is not reported. */
     if (input->space != SPACE_GLOBAL)
         return NULL;
     TRY(read_value_peek(replay, read, input->address, &held, &input->now));

@@ -1,12 +1,15 @@
-/* Whether memory still holds what a thread read from it. If it does not, there was a race. */
+/* Checks whether memory still holds what a thread read from it. A difference points to a race. */
 #pragma once
 
 #include "analysis/cause/value_source.h"
 
-/* Sets the `history` and `now` of an input that `read` stands for. */
+/* Sets `input->history` and `input->now`. `read` is the input's value in the replay's graph. */
 struct error *input_compare_with_memory(struct replay *replay, struct read_value read,
                                         struct cause_input *input);
 
-/* What the dump holds at `address`, taken as `read` took its own value. */
+/*
+ * Reads the dump at `address` with the same width and signedness as `read`. `*held` is false if the
+ * dump lacks those bytes.
+ */
 struct error *read_value_peek(const struct replay *replay, struct read_value read, uint64_t address,
                               bool *held, int64_t *value);

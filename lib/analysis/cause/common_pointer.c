@@ -4,9 +4,9 @@
 #include "analysis/cause/replayed_access.h"
 
 /*
- * To see whether a long loop kept to one pointer, this many evenly spread passes are compared,
- * and as many at its end, in case pointers take turns. Only their first and last lanes are
- * compared, except in the very last pass.
+ * To see whether a long loop kept to one pointer, this many evenly spread passes are compared. So
+ * are this many at the loop's end, in case pointers alternate. Only the first and last lanes of a
+ * pass are compared, except in the very last pass.
  */
 #define MOST_COMPARED_PASSES 16
 

@@ -51,7 +51,7 @@ static struct error *describe_instruction(const struct sass_instruction *in,
     return buffer_check(&text);
 }
 
-/* Runs the warp up to where its active lanes stopped for good: at an assert, a trap or a jump. */
+/* Runs the warp to the assert, trap or jump where its active lanes stopped, and explains that. */
 static struct error *explain_stop(struct fault *fault, struct trail *trail)
 {
     struct replay *replay = trail->replay;
@@ -76,7 +76,7 @@ static bool is_bad_jump(uint64_t exception)
     return exception == EXCEPTION_INVALID_PC || exception == EXCEPTION_MISALIGNED_PC;
 }
 
-/* NULL if the instruction is one whose address we can look for. */
+/* Why the instruction's address cannot be searched for, or NULL if it can. */
 static const char *reason_not_to_search(const struct fault *fault, const struct replay *replay,
                                         const struct sass_instruction *in)
 {
@@ -96,7 +96,8 @@ static const char *reason_not_to_search(const struct fault *fault, const struct 
 }
 
 /*
- * If the pointer was blamed for being absent, but other accesses through it worked, starts again.
+ * Runs the search. If that blames a pointer for being absent from the dump, but other accesses
+ * through the pointer succeeded, the search runs again with the pointer taken as valid.
  */
 static struct error *search_for_access(struct access_search *search)
 {
@@ -146,14 +147,17 @@ static struct error *diagnose_fault(struct fault *fault, struct trail *trail)
     return witnesses_hear(replay, &search.rules, &diagnosis->cause);
 }
 
-/* All that needs the graph behind the finished cause is done here, before the replay is closed. */
+/* Whatever needs the graph behind the finished cause must run here, before the replay is closed. */
 static struct error *follow_trail(struct fault *fault, const struct trail *trail,
                                   struct trail_visitor visitor)
 {
     return visitor.visit ? visitor.visit(visitor.context, trail) : NULL;
 }
 
-/* The flag is the cause's only input, if the dump shows the value that the lane gave up on. */
+/*
+ * Recognises a wait that timed out. The awaited flag becomes the cause's only input, if the dump
+ * shows the value that it had when the lane gave up.
+ */
 static struct error *explain_timeout(struct program *program, struct fault *fault)
 {
     struct cause *cause = &fault->diagnosis.cause;

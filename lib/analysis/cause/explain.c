@@ -36,7 +36,7 @@ struct error *explain_pointer(struct replay *replay, size_t pass, unsigned lane,
     return find_base(replay, pass, lane, &slice, &pointer, cause);
 }
 
-/* Gives the graph the value that must have been read, and then looks at the address again. */
+/* Solves for an unknown index, puts its value into the graph, and measures the index again. */
 static struct error *solve_index(struct trail *trail, struct slice *slice, uint64_t address,
                                  struct read_value *read, struct cause_index *index)
 {
@@ -68,7 +68,7 @@ static void place_index(const struct slice *slice, const struct lane_access *acc
         index->has_rest &= by_value;
     } else if (cause->has_offset) {
         index->distance = access->address - at_zero;
-        /* In 32 bits INT_MAX may lead to the same place, but that is no better an index. */
+        /* In 32 bits INT_MAX may lead to the same address as -1, but it is just as bad an index. */
         if (read_value_try(slice, read, UINT64_MAX) == access->address)
             index->likeness = LIKE_PADDING;
     } else if (access->knowledge == KNOW_HIGH_WORD &&
@@ -78,8 +78,9 @@ static void place_index(const struct slice *slice, const struct lane_access *acc
 }
 
 /*
- * A loaded value that is plainly multiplied is the index. Otherwise one that the kernel computed is
- * preferred: the loads behind the result of a search are only the values that it compared.
+ * A loaded value that is simply multiplied is the index. Otherwise a value that the kernel computed
+ * is preferred. For example, the loads behind the result of an argmax are only the values that it
+ * compared.
  */
 static struct error *find_index(struct trail *trail, struct slice *slice,
                                 const struct lane_access *access, struct cause *cause,
@@ -137,7 +138,10 @@ struct error *explain_verdict(struct trail *trail, const struct candidates *cand
     return judge_access(trail, candidates, candidate, &slice, &index, cause);
 }
 
-/* The index of an overflow is in order. It comes first only if a buffers file may yet blame it. */
+/*
+ * The loaded value to list first, if any. The index of an overflow is valid, so it is listed first
+ * only if a buffers file may yet blame it.
+ */
 static struct read_value value_at_fault(const struct trail *trail, struct read_value index,
                                         const struct cause *cause)
 {
@@ -217,8 +221,8 @@ static bool params_point_into_dump(const struct thread_view *view)
 }
 
 /*
- * One pointer to absent memory is taken for the bug. If the warp used a second, it is more likely
- * that both are valid and that the driver left their memory out.
+ * A single pointer to absent memory is taken to be the bug. If the warp used a second such pointer,
+ * it is more likely that both are valid and that the driver left their memory out.
  */
 struct error *absent_is_unmapped(struct replay *replay, bool *unmapped)
 {

@@ -2,7 +2,7 @@
 
 #include "analysis/cause/running.h"
 
-/* What stopped a warp, or an SM. Later ones are better evidence of a bug. */
+/* What stopped a warp or an SM. Later values are stronger evidence of a bug. */
 enum evidence {
     EVIDENCE_NONE,
     EVIDENCE_RUNNING,
@@ -12,7 +12,10 @@ enum evidence {
     EVIDENCE_FAULT,
 };
 
-/* All that the choice between warps depends on. Placement is left out, so that runs agree. */
+/*
+ * The sort key for choosing between warps. It leaves out where a warp was scheduled, so that two
+ * runs of a program choose alike.
+ */
 struct rank {
     enum evidence evidence;
     bool exact;
@@ -31,8 +34,11 @@ struct search {
     struct rank best;
     bool raised_here; /* a warp of the current SM has an exception */
     uint64_t stops;   /* warps and SMs counted so far */
-    /* Of the current device: SMs that record an exception alone, and salvaged SMs of unknown id
-     * with a warp that has one. Each of the latter may be one of the former. */
+    /*
+     * Two counts for the current device: SMs that record an exception although none of their warps
+     * does, and salvaged SMs of unknown id that have a warp with an exception. An SM of the second
+     * kind may be the same as an SM of the first.
+     */
     uint64_t lone_sms, unplaced_sms;
 };
 
@@ -115,8 +121,10 @@ static struct error *offer(struct search *search, const struct place *place, enu
     return NULL;
 }
 
-/* Sets `place->lane` to the first lane with an exception, else the first, active ones before
- * others; or to none. */
+/*
+ * Sets `place->lane` to the first lane with an exception, or else to the first lane. Active lanes
+ * are preferred if the warp has faulted or trapped. A warp without lanes gets none.
+ */
 static struct error *choose_lane(const struct dump *dump, struct place *place)
 {
     struct table lanes;
@@ -142,7 +150,7 @@ static struct error *examine_warp(void *context, struct place *place)
     struct search *search = context;
     TRY(choose_lane(search->dump, place));
     uint64_t exception = row_get(&place->lane, LANE_EXCEPTION);
-    /* The lanes that raised it may have exited, or be cut off. */
+    /* The lanes that raised the exception may have exited, or be lost from a truncated dump. */
     if (!exception && row_has(&place->warp, WARP_ERROR_PC) && row_get(&place->sm, SM_EXCEPTION)) {
         exception = row_get(&place->sm, SM_EXCEPTION);
         place->lane = (struct row){0};
@@ -189,7 +197,7 @@ static struct error *examine_device(void *context, struct place *place)
     return NULL;
 }
 
-/* An SM names no grid. One that is alone in running the kernel is taken for it. */
+/* An SM's exception names no grid. If only one grid runs the kernel, that grid is assumed. */
 static struct error *adopt_grid(const struct dump *dump, struct fault *fault)
 {
     struct table grids;
@@ -207,7 +215,7 @@ static struct error *adopt_grid(const struct dump *dump, struct fault *fault)
 static struct error *classify_without_stop(const struct dump *dump, struct program *program,
                                            struct fault *fault)
 {
-    /* What is missing of a dump may be the fault. */
+    /* The fault may lie in the missing part of a damaged dump. */
     if ((dump->status != DUMP_OK && !dump->threads_salvaged) || !row_exists(&fault->place.device)) {
         *fault = (struct fault){.place.device = fault->place.device};
     } else if (fault->kind == CRASH_SNAPSHOT) {

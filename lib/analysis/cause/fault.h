@@ -1,4 +1,4 @@
-/* Which of a dump's threads went wrong, and how. doc/summary.md gives the rules. */
+/* Finds which of a dump's threads went wrong, and how. doc/summary.md gives the rules. */
 #pragma once
 
 #include "analysis/cause/diagnosis.h"
@@ -24,32 +24,35 @@ struct fault {
     enum crash_kind kind;
     uint64_t exception; /* the driver's number; 0 for none */
     /*
-     * Device, SM, grid, block, warp and lane, of which any may be none. In a snapshot this is the
-     * first thread of the kernel whose name sorts first, among those that do not just wait for the
-     * kernel before them, and `basis` is BASIS_NONE.
+     * The device, SM, grid, block, warp and lane, any of which may be missing. In a snapshot,
+     * `basis` is BASIS_NONE and this is the first thread of the kernel whose name sorts first.
+     * Kernels that only wait for the kernel before them are passed over.
      */
     struct place place;
     enum thread_basis basis;
     struct position position;      /* its location is NULL if there is no PC */
-    const struct location *kernel; /* its entry; never NULL, but may have no function */
+    const struct location *kernel; /* the kernel's entry; never NULL, but may have no function */
     enum address_space space;
     uint64_t address;
-    uint64_t address_limit;  /* of the process */
+    uint64_t address_limit;  /* the top of the process's address space */
     uint64_t warps, devices; /* how many faulted, asserted or trapped */
     struct diagnosis diagnosis;
 };
 
-/* Chooses the fault, as far as the driver recorded it: `place.lane` may be any of its warp. */
+/*
+ * Chooses the fault from what the driver recorded, without inference. `place.lane` may be any lane
+ * of the faulting warp.
+ */
 struct error *fault_locate(const struct dump *dump, struct program *program, struct fault *fault);
 
-/* The same and, where the evidence holds, its thread, address and cause. */
+/* Like fault_locate, and also infers the thread, address and cause where the evidence allows. */
 struct error *fault_find(const struct dump *dump, struct program *program, struct fault *fault);
 
-/* The same, for a caller that needs to know what the cause rests on. */
+/* Like fault_find, and also passes the trail of the cause to `visitor`. */
 struct error *fault_find_with(const struct dump *dump, struct program *program,
                               struct trail_visitor visitor, struct fault *fault);
 
-/* Whether something went wrong, as it has not in a snapshot. */
+/* Whether the kind is a trap, an assert or a fault. A snapshot is not a stop. */
 static inline bool crash_kind_is_a_stop(enum crash_kind kind)
 {
     return kind >= CRASH_TRAP;

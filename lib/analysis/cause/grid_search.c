@@ -1,6 +1,7 @@
 /*
- * A warp that faults on its last store has exited before the dump is written. No registers are left
- * to check, so a thread is named only if its address by itself shows that it is invalid.
+ * Searches a grid for the bad access of a warp that has exited, as happens when a warp faults on
+ * its last store. No registers are left to check, so a thread is named only if its address alone
+ * shows that it is invalid.
  */
 #include "analysis/cause/access_search.h"
 
@@ -10,7 +11,7 @@
 struct grid_search {
     struct access_search *search;
     const struct launch_size *launch;
-    uint64_t blocks, threads; /* to search; in each */
+    uint64_t blocks, threads; /* blocks to search, and threads in each */
     struct candidates candidates;
     bool unknown_seen;
 };
@@ -41,7 +42,10 @@ static bool should_continue(const struct grid_search *grid)
     return !grid->candidates.faulting.found && !hopeless && replay->work_left;
 }
 
-/* Runs `lanes` of the first `threads` in each block. A warp that faults is run again, traced. */
+/*
+ * Runs `lanes` of each warp among the first `threads` of each block. A warp that faults is run
+ * again with tracing.
+ */
 static struct error *sweep(struct grid_search *grid, uint64_t threads, lane_set lanes)
 {
     struct replay *replay = grid->search->replay;
@@ -68,7 +72,7 @@ static const char *reason_to_decline(const struct grid_search *grid)
                : "the warp had exited, and no thread's address is shown to be bad";
 }
 
-/* Without a thread, the pointer is named if the first block and the last have the same. */
+/* If no thread was found, the pointer is still named if the first and last blocks share it. */
 static struct error *set_shared_pointer(struct grid_search *grid)
 {
     struct diagnosis *diagnosis = &grid->search->fault->diagnosis;
@@ -106,7 +110,9 @@ struct error *access_search_in_grid(struct access_search *search)
                 : "the warp had exited, and its error PC does not show which kernel it ran";
         return NULL;
     }
-    /* Where a block's threads share their index, its first thread is enough. */
+    /*
+     * The threads of a block often share their index, so try the first thread of each block first.
+     */
     TRY(sweep(&grid, 1, lane_bit(0)));
     if (!grid.candidates.faulting.found && !grid.unknown_seen)
         TRY(sweep(&grid, grid.threads, UINT32_MAX));
@@ -115,7 +121,10 @@ struct error *access_search_in_grid(struct access_search *search)
         return access_search_set_result(search, &grid.candidates, faulting);
     search->fault->diagnosis.declined = reason_to_decline(&grid);
     TRY(set_shared_pointer(&grid));
-    /* The first block and the last may be in order. Without their indexes, they stand for all. */
+    /*
+     * The first and last blocks may have valid indexes, and so no candidates. Run without memory,
+     * their indexes are unknown, and they stand for any block.
+     */
     struct memory *memory = &search->replay->warp.memory;
     if (search->fault->diagnosis.cause.action || !memory->pieces_read)
         return NULL;

@@ -2,7 +2,10 @@
 
 #include "analysis/cause/thresholds.h"
 
-/* Tried for an unknown index. A small one would pass through a mask or a remainder unchanged. */
+/*
+ * The value that is tried for an unknown index. A small value would pass through a mask or a
+ * remainder unchanged, and hide it.
+ */
 #define SAMPLE_INDEX 0x10003
 
 #define MOST_COMPUTED_TRIES 16
@@ -113,7 +116,10 @@ bool index_solve(const struct slice *address, struct read_value read, uint64_t r
     return leads_there && slice_try(address, trial) == reached && could_be_read(read, *value);
 }
 
-/* `trial` says which value is meant, and holds its bits. */
+/*
+ * Whether one computed value accounts for most of the offset, and if so sets `index`. `trial`
+ * identifies the value and holds its bits.
+ */
 static bool explains(const struct slice *address, struct trial trial, uint64_t reached,
                      int64_t offset, struct cause_index *index)
 {
@@ -141,14 +147,20 @@ static bool explains(const struct slice *address, struct trial trial, uint64_t r
     return true;
 }
 
-/* Sums and products pass through the range of floats all the time, so that likeness is no sign. */
+/*
+ * Whether the value looks like padding, a limit or a fill pattern. Looking like a float means
+ * nothing here, because sums and products often pass through that range.
+ */
 static bool is_telling(struct value value)
 {
     const enum likeness likeness = likeness_of(sign_extend(value.bits, 32), 4);
     return value_is_known(value) && likeness && likeness != LIKE_FLOAT;
 }
 
-/* The ways in which a step of the slice may hold such a value. Returns how many there are. */
+/*
+ * Lists the telling values at one step of the slice: its result, a 64-bit -1, or a literal operand.
+ * Returns how many there are.
+ */
 static size_t trials_at(const struct slice *address, size_t at, struct trial trials[3])
 {
     const struct node *node = address->nodes.items[at];

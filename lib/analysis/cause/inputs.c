@@ -30,7 +30,7 @@ static struct error *add_input(struct trail *trail, struct read_value read, stru
     return NULL;
 }
 
-/* The index that made `read` miss its buffer, and so give some neighbour's bytes; or none. */
+/* Finds the index, if any, that made `read` miss its buffer and fetch unrelated bytes. */
 static struct error *find_misleading(struct replay *replay, struct read_value read,
                                      struct read_value *misleading)
 {
@@ -53,7 +53,9 @@ static struct error *find_misleading(struct replay *replay, struct read_value re
     return NULL;
 }
 
-/* Adds the value at fault, after the first bad one of the chain that led to it. */
+/*
+ * Adds the value at fault. If a chain of bad indexes led to it, the first of those comes before it.
+ */
 static struct error *add_blamed(struct trail *trail, struct read_value at_fault,
                                 struct cause *cause)
 {
@@ -83,7 +85,7 @@ static struct error *extend_chain(struct chain *chain, struct graph *graph, stru
     return NULL;
 }
 
-/* What the warp itself put into shared memory, if that is what it read back. */
+/* The value that the warp itself stored in shared memory, if `read` read that value back. */
 static struct value_pair stored_before(const struct graph *graph, struct read_value read)
 {
     if (read.low->kind != NODE_LOADED || !read_value_is_known(read))

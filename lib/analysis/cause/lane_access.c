@@ -3,11 +3,11 @@
 #include "analysis/cause/thresholds.h"
 #include "dump/excerpt.h"
 
-/* Each block of a cluster has a window's worth of its shared addresses. */
+/* Each block of a cluster has WINDOW_BYTES of the cluster's shared addresses. */
 #define MOST_CLUSTER_BLOCKS 16
 #define CLUSTER_WINDOW_BYTES GIB(4)
 
-/* Newer drivers report a plain bad address as a fault of the MMU, or leave it unnamed. */
+/* Newer drivers report an ordinary bad address as an MMU fault, or as an unknown exception. */
 bool exception_is_illegal_address(uint64_t exception)
 {
     return exception == EXCEPTION_ILLEGAL_ADDRESS || exception == EXCEPTION_LANE_ILLEGAL_ADDRESS ||
@@ -100,7 +100,7 @@ static bool lies_in_cluster_window(const struct address_rules *rules, uint64_t a
     return rules->windows.shared && address - rules->windows.shared < CLUSTER_WINDOW_BYTES;
 }
 
-/* An instruction for global memory may not be given an address in a window. */
+/* An instruction for global memory faults on an address in the shared or local window. */
 static enum address_validity classify_invalid_space(const struct address_rules *rules,
                                                     const struct lane_access *lane)
 {

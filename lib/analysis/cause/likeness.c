@@ -14,7 +14,10 @@ static const char *limit_name(int64_t value, unsigned size)
                                               : NULL;
 }
 
-/* One byte repeated, as memset leaves it, or a word that debuggers and allocators write. */
+/*
+ * Whether the bits are one byte repeated, as memset leaves, or a marker that debuggers and
+ * allocators write.
+ */
 static bool is_fill(uint64_t bits, unsigned size)
 {
     static const uint32_t marks[] = {0xdeadbeef, 0xdeadc0de, 0xbaadf00d, 0xcafebabe, 0xfeeefeee};
@@ -45,7 +48,7 @@ static bool is_usual_real(double real)
     return fabs(real) >= 1.0 / (1 << USUAL_EXPONENT) && fabs(real) <= 1 << USUAL_EXPONENT;
 }
 
-/* Powers of two and multiples of a million are more likely to be the integers that they seem. */
+/* A power of two or a multiple of a million is more likely to be an integer than a float's bits. */
 static bool is_round(int64_t value)
 {
     return value % 1000000 == 0 ||

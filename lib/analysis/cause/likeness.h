@@ -1,4 +1,6 @@
-/* Bad values often betray where they came from. */
+/*
+ * Guesses from its bits where a bad value came from: padding, a limit, a fill pattern or a float.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -6,12 +8,12 @@
 enum likeness {
     LIKE_NOTHING,
     LIKE_PADDING, /* -1 */
-    LIKE_LIMIT,   /* INT_MAX and its kin, with which a search starts */
+    LIKE_LIMIT,   /* INT_MAX or a similar limit, as a search starts with */
     LIKE_FILL,    /* 0x7f7f7f7f, 0xdeadbeef */
     LIKE_FLOAT,
 };
 
-/* Of an integer of `size` bytes, extended by its sign. */
+/* Classifies an integer of `size` bytes. `value` must be sign-extended. */
 enum likeness likeness_of(int64_t value, unsigned size);
 
 /* The name that JSON uses; NULL for LIKE_NOTHING. */

@@ -8,7 +8,10 @@ static int64_t signed_input(const struct graph *graph, const struct node *node, 
     return node->instruction->inputs[input].negated ? -value : value;
 }
 
-/* The low word of wider arithmetic passes a carry on, or takes one. */
+/*
+ * Whether the node is a complete 32-bit result. A word of wider arithmetic is not: it produces or
+ * consumes a carry.
+ */
 static bool stands_alone(const struct node *node)
 {
     const struct sass_instruction *in = node->instruction;
@@ -17,7 +20,7 @@ static bool stands_alone(const struct node *node)
            (in->outputs[1].kind == SASS_ABSENT || in->outputs[1].number == SASS_TRUE);
 }
 
-/* A register may have shown a step's result, and not what went into it. */
+/* A step's result may have been learned from a register while its operands stay unknown. */
 static bool has_known_operands(const struct graph *graph, const struct node *node)
 {
     for (size_t i = 0; i < node->operand_count; i++)
@@ -26,7 +29,7 @@ static bool has_known_operands(const struct graph *graph, const struct node *nod
     return true;
 }
 
-/* Puts a sum, a product or a shift in the form of a wrap, with no bound on its width. */
+/* Expresses a sum, a product or a shift as `left` × `factor` + `added`, in 64 bits. */
 static struct wrap exact_step(const struct graph *graph, const struct node *node)
 {
     if (!stands_alone(node) || node->operand_count < 2 || !has_known_operands(graph, node))
@@ -57,8 +60,9 @@ static uint64_t try_bits(const struct slice *address, const struct node *node, u
 }
 
 /*
- * A step overflowed if the address takes its result, which has the top bit set, as another number
- * than it is: a large one as negative, or a small negative one as large.
+ * Whether this step's overflow explains the offset. The step's result has its top bit set, and it
+ * overflowed if the address misreads that bit: a large result is taken as negative, or a small
+ * negative result as large.
  */
 static bool explains(const struct slice *address, const struct node *node, int64_t exact,
                      int64_t offset, int64_t *unwrapped)

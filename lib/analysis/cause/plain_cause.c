@@ -16,7 +16,7 @@ void plain_cause_of_exception(struct fault *fault)
         fault->diagnosis.cause = stack_overflow;
 }
 
-/* A fixed place in the current frame is out of range only if the frame is. */
+/* A fixed offset from the stack pointer is out of range only if the frame itself is. */
 static bool overflows_stack(const struct fault *fault, const struct sass_instruction *in)
 {
     const struct sass_operand *address = &in->inputs[in->access.input];
@@ -39,7 +39,10 @@ static struct cause cause_of_address(const struct fault *fault)
     };
 }
 
-/* An offset that no load has a part in was counted up, by a loop or by atomics, past the end. */
+/*
+ * If no load contributes to a shared offset, a loop or atomics must have counted it up past the
+ * end.
+ */
 static struct error *recognise_shared_overrun(struct fault *fault, struct replay *replay)
 {
     struct listing *listing;

@@ -7,6 +7,9 @@
 /* Sets the cause if the exception itself says that the stack overflowed. */
 void plain_cause_of_exception(struct fault *fault);
 
-/* Adds what the search for the bad access has left out of the cause. */
+/*
+ * Completes the cause after the search for the bad access: recognises a stack overflow or an
+ * overrun of shared memory, and gives a bare cause to an address that was not traced.
+ */
 struct error *plain_cause_of_access(struct fault *fault, struct replay *replay,
                                     const struct sass_instruction *instruction);

@@ -18,7 +18,10 @@ struct access_reader {
     struct registers registers;
 };
 
-/* False if the register no longer holds what the instruction read, or is not in the dump. */
+/*
+ * Returns false if the register may no longer hold what the instruction read, or is not in the
+ * dump.
+ */
 static bool read_register(const struct access_reader *reader, bool uniform, unsigned number,
                           uint64_t *value)
 {
@@ -57,8 +60,10 @@ static void compute_address(const struct access_reader *reader, struct lane_acce
     lane_access_drop_padding(in, lane);
 }
 
-/* Whether the predicate may have let the lane make the access. If it can't be read, the lane is
- * only a candidate. */
+/*
+ * Whether the predicate may have let the lane make the access. If the predicate cannot be read, the
+ * lane is marked as not certain.
+ */
 static bool admits(const struct access_reader *reader, const struct sass_operand *predicate,
                    struct lane_access *lane)
 {
@@ -72,7 +77,7 @@ static bool admits(const struct access_reader *reader, const struct sass_operand
     return !readable || (values->values[predicate->number] != 0) != predicate->inverted;
 }
 
-/* What a lane may have done since it last ran the instruction, now that it is at `pc`. */
+/* Works out what a lane that is now at `pc` may have done since it last ran the instruction. */
 static struct error *find_paths(struct access_reader *reader, uint64_t pc, bool at_once)
 {
     const uint64_t start = reader->instruction->address;
@@ -96,8 +101,9 @@ static struct error *find_paths(struct access_reader *reader, uint64_t pc, bool 
 }
 
 /*
- * An SM checks a shared address as it issues the instruction, and stops before a loop can come
- * round. So if all lanes stand together just after it, all have run it, and with these registers.
+ * An SM checks a shared address as it issues the instruction, and stops before a loop can repeat
+ * it. So if all lanes stand together just after the instruction, they all ran it with the recorded
+ * registers.
  */
 static bool stopped_at_once(const struct access_reader *reader, const struct place *place)
 {
@@ -123,7 +129,7 @@ static struct error *read_lane(void *context, struct place *place)
     if (!admits(reader, &in->guard, &lane) || !admits(reader, instruction_own_predicate(in), &lane))
         return NULL;
     reader->may_be_missed |= reader->paths.joined || reader->paths.turns_off;
-    /* A load holds its warp back until the value comes; a store lets it run on. */
+    /* A load stalls its warp until the value arrives, but a store lets the warp run on. */
     const bool runs_on = !instruction_gives_value(in) || pc == in->address;
     const bool called = row_get(&place->lane, LANE_CALL_DEPTH) &&
                         (in->access.space == SASS_GLOBAL || in->access.space == SASS_GENERIC);

@@ -1,12 +1,15 @@
 /*
- * The addresses that a faulting warp's registers still show. This needs no replay, and so serves
- * where a kernel had run for too long, or where the dump lacks its launch.
+ * Recovers the addresses of a faulting warp from its recorded registers. This needs no replay, so
+ * it also works if the kernel had run for too long, or if the dump lacks its launch.
  */
 #pragma once
 
 #include "analysis/cause/candidates.h"
 #include "replay/replay.h"
 
-/* Reads the replay's warp at its target. Also sets the candidates' `incomplete` and `stale`. */
+/*
+ * Fills `warp` with the addresses that the replay's warp gave the target instruction. Also sets
+ * `candidates->incomplete` and `candidates->stale`.
+ */
 struct error *recorded_accesses_read(struct replay *replay, struct candidates *candidates,
                                      struct warp_accesses *warp);

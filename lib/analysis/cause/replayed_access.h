@@ -5,22 +5,30 @@
 #include "analysis/cause/cause.h"
 #include "replay/replay.h"
 
-/* A bulk or tensor copy is given as its first and its last element, both of the first lane. */
+/*
+ * Fills `warp` with the accesses of one pass. A bulk or tensor copy appears as accesses to its
+ * first and last elements, both attributed to the first lane.
+ */
 struct error *replayed_accesses_read(struct replay *replay, const struct address_rules *rules,
                                      size_t pass, struct warp_accesses *warp);
 
+/* An empty set of candidates. It borrows `rules` and the replay's parameters. */
 struct candidates candidates_none(const struct replay *replay, const struct address_rules *rules);
 
-/* The accesses that these lanes made in the replay's last run. `pointer` is as in the struct. */
+/*
+ * Collects the accesses that `lanes` made in the replay's last run. `pointer` becomes
+ * `candidates->pointer`.
+ */
 struct error *candidates_collect(struct replay *replay, const struct address_rules *rules,
                                  lane_set lanes, uint64_t pointer, struct candidates *candidates);
 
-/* Of a tensor copy. The rank is 0 if the dump does not show the map. */
+/* Reads the tensor map of a TMA copy. The rank is 0 if the dump does not show the map. */
 struct error *tensor_map_read(struct replay *replay, size_t pass, struct tensor_map *map,
                               struct cause_base *base);
 
 /*
- * The first and last addresses within the tensor of each box that the copy moves: one, or the four
- * rows of a gather or a scatter. Returns how many addresses there are.
+ * Sets `ends` to the first and last address of each box that the copy moves, clipped to the tensor.
+ * A plain copy has one box, and a gather or a scatter has four rows. Returns the number of
+ * addresses.
  */
 size_t tensor_map_extents(const struct tensor_map *map, uint64_t ends[2 * TENSOR_ROWS]);

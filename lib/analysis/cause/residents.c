@@ -40,7 +40,7 @@ static struct error *count_sm(void *context, struct place *place)
     const size_t first = residents->warps.count;
     counter->raised_here = false;
     TRY(place_walk(place->sm.dump, place, KIND_SMS, KIND_WARPS, count_warp, counter));
-    /* Before r555, only the warp that faulted shows it, and not its SM. */
+    /* Before driver r555, only the warp records a fault; its SM does not. */
     for (size_t i = first; i < residents->warps.count; i++)
         residents->warps.items[i].on_faulted_sm |= counter->raised_here;
     const bool recorded = row_get(&place->sm, SM_EXCEPTION);

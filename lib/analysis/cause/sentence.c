@@ -1,4 +1,4 @@
-/* A cause in words. Each clause starts with "; " and can be left out. */
+/* Puts a cause into words. Each clause after the first starts with "; " and is optional. */
 #include "analysis/cause/cause.h"
 #include "analysis/cause/thresholds.h"
 
@@ -9,7 +9,10 @@ static const char *place_of(const struct cause_input *input)
                                          : input->location.text;
 }
 
-/* Whether the value, which is signed, is also that of a whole element that has a name. */
+/*
+ * Whether the input can be shown as "name[i] = value": it must be a whole named element, whose type
+ * can hold the signed value.
+ */
 static bool is_element(const struct cause_input *input)
 {
     const struct element_type *type = input->buffer.type;
@@ -20,7 +23,8 @@ static bool is_element(const struct cause_input *input)
 }
 
 /*
- * What a value looks like; empty if nothing. An index that the code takes as unsigned is given so.
+ * What a value looks like, or empty text. A -1 that the code treats as unsigned is described as
+ * such.
  */
 static struct short_text look_of(int64_t value, unsigned size, enum likeness likeness)
 {
@@ -62,7 +66,10 @@ static void describe_unknown_input(struct buffer *out, const struct cause_input 
         buffer_text(out, ", which the dump lacks");
 }
 
-/* "5000, element 300 of param:1", or "index[300] = 5000", which within a sum gets brackets. */
+/*
+ * Writes "5000, element 300 of param:1" or "index[300] = 5000". The second form gets parentheses if
+ * it is a term of a sum.
+ */
 static void describe_input_as(struct buffer *out, const struct cause_input *input, int64_t value,
                               bool is_term)
 {
@@ -130,7 +137,7 @@ static bool names_index(const struct cause *cause)
     return at_fault && cause->index.origin;
 }
 
-/* Of a loaded index that is not among the inputs, because it is not known just where it lay. */
+/* Describes a loaded index that is not among the inputs, because its own address is unknown. */
 static void describe_unplaced_index(struct buffer *out, const struct cause_index *index)
 {
     if (index->known)
@@ -153,7 +160,7 @@ static void describe_index(struct buffer *out, const struct cause *cause)
         describe_number(out, index->value, index->size, index->likeness);
         buffer_text(out, ", an index that the kernel computed");
     }
-    /* Less than the scale is only a place within the row that the index chose. */
+    /* A remainder below the scale is only a position within the indexed row, so it is left out. */
     const uint64_t rest = (uint64_t)index->rest;
     if (index->scale && cause->has_offset && index->known &&
         rest >= magnitude((uint64_t)index->scale))
@@ -302,7 +309,10 @@ static void describe_spread(struct buffer *out, const struct spread *spread)
                       spread->most);
 }
 
-/* An address that ran off its buffer may lie in another by chance, so the pointer's comes first. */
+/*
+ * An address that ran off its buffer may lie in another by chance, so the pointer's buffer is named
+ * first.
+ */
 static void describe_buffer(struct buffer *out, const struct cause *cause)
 {
     const struct buffer_mention *base = &cause->base.buffer, *accessed = &cause->accessed;

@@ -6,13 +6,18 @@
 
 #define NEIGHBOURS_EACH_SIDE 32
 
-/* Up to this many bytes apart, lanes read one member of an array of structs. */
+/*
+ * Lanes whose loads are at most this far apart are taken to read one member of an array of structs.
+ */
 #define LARGEST_STRUCT 64
 
-/* The load of one lane has at most so many nodes: eight words, and the sums of its address. */
+/* One lane's load adds at most this many nodes: eight words, and the sums of its address. */
 #define NODES_OF_A_LOAD 16
 
-/* How far from this load the nearest that another lane made at the same time was; 0 for none. */
+/*
+ * The distance from this load to the nearest address that another lane loaded at the same time; 0
+ * if there is none.
+ */
 static uint64_t gap_between_lanes(const struct graph *graph, const struct node *load)
 {
     const size_t own = (size_t)(load - graph->nodes.items), reach = NODES_OF_A_LOAD * WARP_LANES;
@@ -101,7 +106,9 @@ struct error *spread_count_neighbours(const struct trail *trail, const struct ad
         if (held) {
             count_neighbour(rules, cause, value);
         } else if (n && address >= input->pointer && dump_region_at(rules->dump, address)) {
-            /* The few neighbours that a shared dump has kept would give a false picture. */
+            /*
+             * A stripped dump keeps only a few of the neighbours, which would give a false picture.
+             */
             cause->spread.neighbours = cause->spread.bad_neighbours = 0;
             return NULL;
         }

@@ -1,10 +1,16 @@
-/* One bad element, or many: how many of a warp's lanes, and of its index's neighbours, are bad. */
+/*
+ * Tells one bad element from many, by counting the bad lanes of the warp and the bad neighbours of
+ * the index in memory.
+ */
 #pragma once
 
 #include "analysis/cause/lane_access.h"
 #include "analysis/cause/trail.h"
 
-/* These need a cause with a pointer, an offset and a loaded index, which `read` stands for. */
+/*
+ * Both functions need a cause with a pointer, an offset and a loaded index. `read` is that index in
+ * the replay's graph.
+ */
 
 struct error *spread_count_lanes(const struct trail *trail, const struct address_rules *rules,
                                  struct read_value read, struct cause *cause);

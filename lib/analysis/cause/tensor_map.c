@@ -57,11 +57,11 @@ static int64_t stride_of(const uint8_t *bytes, size_t dimension)
     return (int64_t)(high << 32 | word_of(bytes, WORD_OF_STRIDES + dimension - 1)) * STRIDE_UNIT;
 }
 
-/* Leaves the rank at 0 for a map whose layout we have not seen. */
+/* Leaves the rank at 0 for a map whose layout is not known. */
 static void decode_map(const uint8_t *bytes, const struct sass_instruction *in,
                        struct tensor_map *map)
 {
-    /* Elements of 4 and 6 bits are packed in global memory, whatever gaps shared memory gets. */
+    /* Elements of 4 and 6 bits are packed in global memory, even if padded in shared memory. */
     static const uint8_t element_bits[16] = {8, 16, 32, 32, 64, 64, 16, 32, 32, 64, 16, 4, 4, 6};
     const uint32_t shape = word_of(bytes, WORD_OF_SHAPE), rank = (shape >> 4 & 7) + 1;
     const bool interleaved = shape >> 11 & 3;

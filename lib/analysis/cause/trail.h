@@ -1,14 +1,17 @@
-/* Where in the graph of a replay a cause was found, for those who need more than the cause says. */
+/*
+ * A trail links a cause to the nodes of the replay's graph in which it was found. It is for callers
+ * that need more detail than the cause holds.
+ */
 #pragma once
 
 #include "analysis/cause/value_source.h"
 
-/* It points into the replay's graph, and so is valid only until the replay runs again. */
+/* A trail points into the replay's graph, so it is valid only until the replay runs again. */
 struct trail {
     struct replay *replay;
     /*
-     * The address, the condition of a check, or the target of a jump, as `lane` computed it in
-     * `pass`. All three are zero, and `has_root` is false, if no single lane's was traced.
+     * `root` is the address, the condition of a check, or the target of a jump, as `lane` computed
+     * it in `pass`. If no single lane was traced, `has_root` is false and the other three are zero.
      */
     bool has_root;
     struct value_pair root;

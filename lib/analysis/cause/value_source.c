@@ -5,7 +5,8 @@
 #include "state/param_path.h"
 
 /*
- * Added to a value to see whether an address follows. It changes both words, and keeps alignment.
+ * This is added to a value to see whether an address moves with it. It changes both words, and
+ * keeps the alignment.
  */
 #define TRIAL_STEP (GIB(4) + MIB(2))
 
@@ -50,7 +51,10 @@ static bool is_read_as_double(const struct slice *slice, struct read_value read)
     return false;
 }
 
-/* The high word of one number moves an address only by multiples of 2^32. */
+/*
+ * Whether two adjacent words form one 64-bit number. In an address, they do if the high word moves
+ * the address only by multiples of 2^32.
+ */
 static bool is_one_number(const struct slice *slice, struct read_value read)
 {
     if (is_read_as_double(slice, read))
@@ -62,7 +66,10 @@ static bool is_one_number(const struct slice *slice, struct read_value read)
     return !(uint32_t)(slice_try(slice, more) - slice_try(slice, (struct trial){0}));
 }
 
-/* Whether the node is a word of this value. If it is the missing word, it is added. */
+/*
+ * Whether the node is a word of the value `read`. If it is the value's missing word, it is added to
+ * `read`.
+ */
 static bool joins(const struct slice *slice, struct read_value *read, const struct node *node)
 {
     const struct graph *graph = slice->graph;

@@ -28,7 +28,7 @@ enum verdict verdict_of_pointer(const struct cause *cause, const struct candidat
                                                                    : VERDICT_NONE;
 }
 
-/* Whether the index is one that no program means, wherever its buffer may end. */
+/* Whether the index is evidently garbage, wherever its buffer may end. */
 static bool index_betrays_itself(const struct cause *cause)
 {
     const struct cause_index *index = &cause->index;
@@ -43,7 +43,10 @@ static bool index_betrays_itself(const struct cause *cause)
     case LIKE_FILL:
         return index->scale;
     case LIKE_FLOAT:
-        /* A table may have a billion rows. Its indexes would not all be either floats or small. */
+        /*
+         * A real index may look like a float too, in a table of a billion rows. But then the lanes
+         * would not split into floats and small numbers.
+         */
         return spread->bad_lanes && spread->bad_lanes < spread->lanes &&
                spread->alike_lanes == spread->bad_lanes;
     default:
@@ -51,7 +54,7 @@ static bool index_betrays_itself(const struct cause *cause)
     }
 }
 
-/* Whether the access would have been in order without the index. */
+/* Whether the access would have been valid with an index of 0. */
 static bool index_is_at_fault(const struct cause *cause, const struct address_rules *rules)
 {
     const struct cause_index *index = &cause->index;
@@ -64,7 +67,7 @@ static bool index_is_at_fault(const struct cause *cause, const struct address_ru
         return lane_access_classify(rules, &(struct lane_access){.knowledge = KNOW_ADDRESS,
                                                                  cause->space,
                                                                  (uint32_t)rest}) != ADDRESS_BAD;
-    /* An index that counts from 1, or from an origin, leads to before the base when it is 0. */
+    /* If indexes count from 1 or from another origin, an index of 0 leads before the base. */
     const bool far = distance >= LARGEST_BUFFER;
     if (cause->base.capture == CAPTURE_PRESENT)
         return dump_region_at(rules->dump, cause->base.value + rest) ||
@@ -72,7 +75,10 @@ static bool index_is_at_fault(const struct cause *cause, const struct address_ru
     return (far && magnitude(rest) < distance) || index_betrays_itself(cause);
 }
 
-/* A wrong index may overflow too. So one that was loaded must be in order, or at least seem so. */
+/*
+ * A bad index may overflow too. So the arithmetic is blamed only if the index is valid, or at least
+ * looks valid.
+ */
 static bool overflow_is_at_fault(const struct cause *cause, const struct address_rules *rules)
 {
     const struct cause_index *index = &cause->index;
@@ -87,7 +93,10 @@ static bool overflow_is_at_fault(const struct cause *cause, const struct address
            wrap->exact <= UINT32_MAX && (uint64_t)wrap->offset < LARGEST_BUFFER;
 }
 
-/* An address far past the end counts only if it is fully traced: else it may be a bad index. */
+/*
+ * An address far past the end is an overrun only if it is fully traced. Otherwise it may hide a bad
+ * index.
+ */
 static bool runs_off_the_end(const struct cause *cause, const struct address_rules *rules,
                              bool traced)
 {
@@ -117,7 +126,7 @@ static enum verdict first_that_applies(const struct cause *cause,
     return runs_off_the_end(cause, rules, traced) ? VERDICT_OVERRUN : VERDICT_NONE;
 }
 
-/* Whether the index alone takes the address past the first `bytes` after the pointer. */
+/* Whether the address, without its index, lies within the first `bytes` after the pointer. */
 static bool rest_is_within(const struct cause *cause, uint64_t bytes)
 {
     return cause->index.origin && cause->index.has_rest && (uint64_t)cause->index.rest < bytes;
@@ -145,7 +154,7 @@ static verdict_set open_verdicts(const struct cause *cause, bool traced)
 void verdict_choose(struct cause *cause, const struct candidates *candidates, bool traced)
 {
     cause->verdict = first_that_applies(cause, candidates, traced);
-    /* That the index of an overflow is in order is only presumed, and a buffers file may know. */
+    /* Without memory, the index of an overflow is only presumed valid. A buffers file may know. */
     const bool presumed = cause->verdict == VERDICT_OVERFLOW && cause->index.origin &&
                           cause->base.capture != CAPTURE_PRESENT;
     const bool undecided = !cause->verdict && !candidates->rules->needs_proof;
@@ -173,7 +182,7 @@ void verdict_settle(struct cause *cause, enum pointer_evidence evidence, uint64_
 {
     verdict_set closed = verdict_bit(VERDICT_BAD_POINTER);
     if (evidence >= POINTER_FAULTS_IN_OTHER_WARP) {
-        /* The other verdicts stay open, so that a buffers file can overrule this one. */
+        /* The other verdicts stay open, so that a buffers file can overrule bad_pointer. */
         cause->verdict = VERDICT_BAD_POINTER;
         cause->evidence = evidence;
         return;
@@ -197,8 +206,9 @@ static void settle_by_live_buffer(struct cause *cause, uint64_t bytes)
 }
 
 /*
- * An allocator keeps freed memory mapped, so a freed buffer is at fault only if the address lies in
- * it. And a file by which the address lies in a live buffer is out of date.
+ * An allocator keeps freed memory mapped, so a freed buffer is at fault only if the bad address
+ * lies in it. If the file puts the bad address in a live buffer, the file is out of date and is
+ * ignored.
  */
 void verdict_settle_by_buffers(struct cause *cause, const struct buffer_list *list)
 {

@@ -9,13 +9,13 @@
 #include "analysis/cause/recorded_access.h"
 #include "analysis/cause/replayed_access.h"
 
-/* What the rules go by. */
+/* The evidence that the rules examine. */
 struct evidence {
     struct replay *replay;
     const struct address_rules *rules;
-    lane_set lanes;             /* that may have faulted */
-    struct candidates replayed; /* none unless the replay agrees with the registers */
-    struct candidates recorded; /* those that the registers still show */
+    lane_set lanes;             /* the lanes that may have faulted */
+    struct candidates replayed; /* empty unless the replay agrees with the registers */
+    struct candidates recorded; /* the accesses that the registers still show */
     struct warp_accesses recorded_lanes;
 };
 
@@ -41,7 +41,8 @@ static struct error *replay_warp(struct evidence *evidence)
 }
 
 /*
- * The warp did fault. So if today's memory leads to no bad address, it is not what the warp read.
+ * The warp did fault. So if the dump's memory leads to no bad address, the warp must have read
+ * something else.
  */
 static bool memory_explains_nothing(const struct evidence *evidence)
 {
@@ -51,8 +52,9 @@ static bool memory_explains_nothing(const struct evidence *evidence)
 }
 
 /*
- * Today's memory may lead to another bad address than the one in the lane's registers. The check
- * misses that in a chain of pointers, where all that follows a bad load is unknown.
+ * Whether the dump's memory leads to a different bad address from the address in the lane's
+ * registers. The replay's check misses this in a chain of pointers, where everything after a bad
+ * load is unknown.
  */
 static bool memory_leads_elsewhere(const struct evidence *evidence)
 {
@@ -93,7 +95,7 @@ static struct error *by_replay(const struct evidence *evidence, struct finding *
     return NULL;
 }
 
-/* Looks again, now that it is known which pointer all the candidates share. */
+/* If all the candidates share a pointer, collects them again with that pointer known. */
 static struct error *by_pointer(const struct evidence *evidence, struct finding *finding)
 {
     struct cause common = {.space = evidence->replayed.first.access.space};
@@ -119,7 +121,7 @@ static struct error *by_registers(const struct evidence *evidence, struct findin
 }
 
 /*
- * The access furthest from its pointer, if its index or its arithmetic is wrong in itself. That
+ * Picks the lowest or the highest access, if its index or its arithmetic is evidently wrong. That
  * holds whatever the warp's other accesses were, so they need not be known.
  */
 static struct error *by_index(const struct evidence *evidence, struct finding *finding)
@@ -193,7 +195,7 @@ static struct error *explain_lane(struct access_search *search, const struct lan
     return access_search_explain(search, &own, &own.first);
 }
 
-/* Says what can be said of a fault whose address the replay has not found. */
+/* Reports what is known of a fault whose address the replay has not found. */
 static struct error *report_partial(struct access_search *search, const struct evidence *evidence,
                                     const struct finding *finding)
 {

@@ -6,19 +6,19 @@
 #include "analysis/cause/thresholds.h"
 #include "analysis/cause/verdict.h"
 
-/* For all witnesses together, and for one. */
+/* The work budgets of all witnesses together, and of a single witness. */
 #define MOST_WORK (LIMIT_REPLAY_WORK / 8)
 #define MOST_WORK_OF_ONE (LIMIT_REPLAY_WORK / 32)
 
-/* Of each kind. */
+/* The limit applies to each kind of witness. */
 #define MOST_WITNESSES 8
 
 struct hearing {
-    struct replay *replay; /* of the witness in turn */
+    struct replay *replay; /* of the current witness */
     const struct address_rules *rules;
     uint64_t pointer;
-    uint64_t reach; /* only an access within so many bytes after the pointer counts */
-    struct warp_identity faulting; /* thread 0 of block 0 if that warp has exited */
+    uint64_t reach; /* only an access within this many bytes after the pointer counts */
+    struct warp_identity faulting; /* thread 0 of block 0 if the faulting warp has exited */
     bool faulting_is_resident;
     struct residents residents;
     struct opening opening;
@@ -58,7 +58,7 @@ static struct error *turn_to(struct hearing *hearing, const struct resident *res
     return NULL;
 }
 
-/* Runs a warp that the dump holds up to where it first came to its PC. */
+/* Runs a warp that the dump holds until it first comes to its recorded PC. */
 static struct error *run_resident(struct hearing *hearing, const struct resident *resident)
 {
     struct replay *replay = hearing->replay;
@@ -73,7 +73,7 @@ static struct error *run_resident(struct hearing *hearing, const struct resident
                        replay->check.lanes[first_lane(replay->check.present)].stop, false);
 }
 
-/* How an access stands to the cause's pointer. */
+/* How an access relates to the cause's pointer. */
 struct use {
     bool of_pointer; /* it went through the pointer, and is within reach */
     bool has_offset;
@@ -114,14 +114,16 @@ static struct error *find_use(struct hearing *hearing, const struct first_access
         TRY(source_of_address(hearing->replay, &slice, &base, &read));
         use->of_pointer = base.known && base.value == hearing->pointer;
     }
-    /* Memory that the dump holds is not that of a pointer which it lacks, but has taken its place.
-     */
+    /* The dump lacks the pointer's memory, so memory that it does hold is another allocation's. */
     use->of_pointer &= use->offset < limit &&
                        !dump_region_at(hearing->rules->dump, hearing->pointer + use->offset);
     return NULL;
 }
 
-/* Finds the first access of the last run that used the pointer, and that is known to have ended. */
+/*
+ * Finds an access of the last run that used the pointer and is known to have completed. The first
+ * such load is preferred.
+ */
 static struct error *find_ended_use(struct hearing *hearing, const struct first_access **found)
 {
     *found = NULL;
@@ -137,7 +139,10 @@ static struct error *find_ended_use(struct hearing *hearing, const struct first_
     return NULL;
 }
 
-/* An SM records its first fault. So what the faulting warp had waited for before did not fault. */
+/*
+ * An SM records its first fault. So a load that the faulting warp had already waited for did not
+ * fault.
+ */
 static struct error *hear_faulting_warp(struct hearing *hearing)
 {
     const struct first_access *used;
@@ -176,8 +181,9 @@ static uint64_t started_blocks(const struct hearing *hearing)
 }
 
 /*
- * How many finished blocks must have made an access for it to count. A load that faults holds its
- * block on the SM. A store may not, and the SM then shows that fault alone, or only an earlier one.
+ * How many finished blocks must have made an access before it counts as valid. A load that faults
+ * keeps its block on the SM. A store may not: the SM then records the fault without a warp, or
+ * records only an earlier fault.
  */
 static uint64_t blocks_needed(const struct hearing *hearing, const struct first_access *access)
 {
@@ -239,7 +245,9 @@ static struct error *highest_candidate(struct hearing *hearing, const struct res
     return NULL;
 }
 
-/* A load that has brought data did not fault, even if its warp has yet to use it. */
+/*
+ * A load that has delivered nonzero data did not fault, even if its warp has yet to use the data.
+ */
 static bool has_brought_data(const struct hearing *hearing, const struct first_access *access)
 {
     const struct lane_check *lane = &hearing->replay->check.lanes[access->lane];
@@ -282,7 +290,8 @@ static bool has_faulted_everywhere(const struct hearing *hearing)
 }
 
 /*
- * The first warps that faulted bound the buffer's end, and the last shows how far the kernel goes.
+ * Replays the first few faulted warps, which bound the buffer's end, and the last, which shows how
+ * far the kernel reaches.
  */
 static struct error *hear_faulted_warps(struct hearing *hearing)
 {
@@ -310,7 +319,7 @@ static struct error *hear_faulted_warps(struct hearing *hearing)
     return NULL;
 }
 
-/* Hears those witnesses that can show the pointer to be valid. Without a launch, there are none. */
+/* Asks the witnesses that can show the pointer to be valid. Without a launch, there are none. */
 static struct error *hear_for_pointer(const struct replay *faulting, struct hearing *hearing)
 {
     static struct error *(*const rounds[])(struct hearing *) = {
@@ -327,7 +336,7 @@ static struct error *hear_for_pointer(const struct replay *faulting, struct hear
     TRY(residents_read(place, launch, faulting->target, &hearing->residents));
     TRY(replay_open(faulting->view.program, place, faulting->code.module, faulting->target,
                     TARGET_ACCESS, &hearing->replay));
-    /* What memory holds may have changed since other warps read it, and nothing checks them. */
+    /* Memory may have changed since the witnesses read it, and their runs are not checked. */
     hearing->replay->warp.memory.ignores_dump = true;
     for (size_t i = 0; i < COUNT_OF(rounds) && goes_on(hearing); i++)
         TRY(rounds[i](hearing));

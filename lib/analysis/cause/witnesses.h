@@ -1,6 +1,7 @@
 /*
- * Without memory, one warp cannot tell a freed buffer from a short one. The other warps of its grid
- * often can: some have used the pointer and gone on, or have faulted right at it.
+ * Tests a pointer against the other warps of its grid. In a dump without memory, one warp cannot
+ * tell a freed buffer from a short one. Other warps often can: some have used the pointer without a
+ * fault, or have faulted right at it.
  */
 #pragma once
 
@@ -9,12 +10,16 @@
 #include "replay/replay.h"
 
 /*
- * Narrows the cause's open verdicts. `faulting` is the replay that found it, and is left as it is.
+ * Narrows the cause's open verdicts. `faulting` is the replay that found the cause; it is not
+ * changed.
  */
 struct error *witnesses_hear(const struct replay *faulting, const struct address_rules *rules,
                              struct cause *cause);
 
-/* Whether a pointer whose memory the dump lacks is valid all the same: the driver left it out. */
+/*
+ * Sets `*cleared` if a pointer whose memory the dump lacks is shown to be valid, which means that
+ * the driver left its memory out.
+ */
 struct error *witnesses_clear_pointer(const struct replay *faulting,
                                       const struct address_rules *rules, uint64_t pointer,
                                       bool *cleared);

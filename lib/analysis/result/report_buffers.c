@@ -3,7 +3,7 @@
 #include "analysis/cause/verdict.h"
 #include "analysis/result/roles.h"
 
-/* Each is a search of the whole list. */
+/* Looking up one word searches the whole list of buffers. */
 #define MOST_PARAM_WORDS 512
 
 static struct error *name_in_cause(struct report *report, const struct buffer_list *list)
@@ -12,7 +12,7 @@ static struct error *name_in_cause(struct report *report, const struct buffer_li
     verdict_settle_by_buffers(cause, list);
     if (cause->base.known)
         TRY(buffer_mention_make(list, cause->base.value, &report->strings, &cause->base.buffer));
-    /* Only a place in global memory is a bare number. */
+    /* Only a location in global memory is written as a bare number. */
     uint64_t place;
     if (cause->base.loaded && text_to_number(cause->base.location.text, &place))
         TRY(buffer_mention_make(list, place, &report->strings, &cause->base.loaded_from));
@@ -51,8 +51,9 @@ static const struct gpu_buffer *target_of(const struct buffer_list *list,
 }
 
 /*
- * An operator allocates its output just before it launches its kernel. That is not so if another
- * of the kernel's buffers is newer, or is the same one, or if the kernel only fills a tensor.
+ * An operator allocates its output just before it launches its kernel. This is not assumed if
+ * another of the kernel's buffers is newer, if another parameter has the same buffer, or if the
+ * kernel only fills a tensor.
  */
 static bool was_allocated_for_launch(const struct report *report, const struct buffer_list *list,
                                      const struct param_buffer *output)

@@ -17,8 +17,8 @@
 #define BASE_WIDTHS OF(1, T(".U32", .size = 4), T(".64", .size = 8))
 
 /*
- * One in a 64-bit address. Bit `wide` then says whether the base has two words. From sm_80, bit
- * `described` makes the uniform register a descriptor, which nvdisasm shows from sm_90.
+ * A uniform register in a 64-bit address. Bit `wide` then says whether the base has two words. From
+ * sm_80, bit `described` makes the uniform register a descriptor, which nvdisasm shows from sm_90.
  */
 #define POINTER(present, uniform, wide, described, where) \
     ONE(91, .when = (present), .on = (where)), \
@@ -30,7 +30,7 @@
 #define EXTENDED CHOICE(72, OF(1, [1] = M(E)))
 #define EVICTION CHOICE(84, OF(3, T(".EF"), NONE, T(".EL"), T(".LU"), T(".EU"), T(".NA")))
 
-/* Only loads can be of constant data, and on sm_75 no atomic can be of a device. */
+/* Only loads can be .CONSTANT, and on sm_75 an atomic cannot be .MMIO. */
 #define ORDERINGS(constant, device) \
     CHOICE(77, .on = SM75, OF(4, \
         [2] = T((constant) ? ".CONSTANT.GPU" : NULL), T((constant) ? ".CONSTANT.SYS" : NULL), \

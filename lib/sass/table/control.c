@@ -6,7 +6,7 @@
 #define IF TEST(IN0, 87, .quiet = ALL)
 #define TARGET(where, ...) OPERAND(TARGET, where, .style = __VA_ARGS__)
 
-/* In words. From sm_90, the lowest 8 bits stand apart from the others. */
+/* A branch distance, in words. From sm_90, its lowest 8 bits are stored apart from the others. */
 #define STEPS(kind, count, ...) \
     kind(34, count, .shift = 2, .on = BEFORE(SM90), __VA_ARGS__), \
     kind(34, count, .shift = 10, .on = FROM(SM90), __VA_ARGS__), \

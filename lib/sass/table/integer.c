@@ -3,7 +3,7 @@
 
 /* clang-format off */
 
-/* Those that compilers were seen to read. */
+/* The special registers that compilers were seen to read. */
 static const struct choice specials[256] = {
     [0] = T("SR_LANEID"), [2] = T("SR_VIRTCFG"), [3] = T("SR_VIRTID"),
     [32] = T("SR_TID"), T("SR_TID.X"), T("SR_TID.Y"), T("SR_TID.Z"),

@@ -1,4 +1,7 @@
-/* What the table is written in. A field's last argument may be followed by `.member = value`. */
+/*
+ * The macros in which the table's rows are written. A field's last argument may be followed by
+ * `.member = value`.
+ */
 #pragma once
 
 #include "sass/table/table.h"
@@ -25,7 +28,10 @@
 #define NO_FIELDS (const struct field[]){{.kind = FIELD_END}}
 #define AS_ABOVE NULL
 
-/* Choices: a modifier, one that is not printed, words that mean nothing here, and no words. */
+/*
+ * Choices. M is a modifier and QUIET is a modifier that is not printed. T is text that is printed
+ * but has no meaning to the decoder, and NONE prints nothing.
+ */
 #define M(name) {.text = "." #name, .modifier = MOD_##name}
 #define QUIET(name) {.text = "", .modifier = MOD_##name}
 #define T(...) {.text = __VA_ARGS__}
@@ -47,7 +53,10 @@
 #define SIZE(...) {.kind = FIELD_SIZE, .value = __VA_ARGS__}
 #define COUNT(bit, count) {.kind = FIELD_COUNT, .at = (bit), .width = (count)}
 
-/* Operands: a slot, and then a bit. D is the usual result; it and the sources take a style. */
+/*
+ * Operands. Most take a slot and then a bit position. D is the usual result; D and the sources A, B
+ * and C take a style instead of a position.
+ */
 #define OPERAND(what, where, ...) {.kind = FIELD_##what, .slot = (where), __VA_ARGS__}
 #define R(where, ...) OPERAND(REGISTER, where, .at = __VA_ARGS__)
 #define UR(where, ...) OPERAND(UNIFORM, where, .at = __VA_ARGS__)

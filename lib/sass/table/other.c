@@ -1,4 +1,7 @@
-/* Instructions of which only the outputs are decoded. Some rows take what a full row leaves. */
+/*
+ * Instructions of which only the outputs are decoded. Some rows catch the encodings that a full row
+ * of the same opcode does not fit.
+ */
 #include "sass/table/notation.h"
 
 /* clang-format off */

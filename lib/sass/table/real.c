@@ -79,7 +79,10 @@ const struct sass_encoding sass_reals[] = {
         CHOICE(75, OF(2, [3] = TYPE(F64, 8))), FIXED(84, 2, 3), TO_WHOLE, D(SIZED),
         B(IN0, SIZED | NUMBER))},
 
-    /* Each has one opcode for operands of one word, and another if either has two. */
+    /*
+     * Each conversion has one opcode for 32-bit operands, and another if either operand has 64
+     * bits.
+     */
     {"I2F", OP_I2F, 0x106, ANY_B, ALL, PLAIN, FIELDS(ONE(85), TO_REAL(4))},
     {"UI2F", OP_I2F, 0x05a, ANY_B, FROM(SM120), UNIFORM, AS_ABOVE},
     {"I2F", OP_I2F, 0x106, FORM(1) | FORM(6), ALL, PLAIN, FIELDS(

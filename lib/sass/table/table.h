@@ -1,7 +1,7 @@
 /*
  * The table of encodings. A row lists the fields of one instruction, with its modifiers and its
- * operands each in the order that nvdisasm prints them. It fits 128 bits only if its fields account
- * for every bit that is set. The first row that fits is taken.
+ * operands each in the order that nvdisasm prints them. A row fits an instruction only if its
+ * fields account for every bit that is set. The first row that fits is taken.
  */
 #pragma once
 
@@ -50,11 +50,14 @@ enum field_kind {
     FIELD_SIZE,     /* has no bits; sets the size to `value` */
     FIELD_COUNT,    /* multiplies the size by one more than it holds */
 
-    /* These begin an operand. In a UNIFORM row, the first three are of the uniform kinds. */
+    /*
+     * These begin an operand. In a UNIFORM row, the first three name uniform registers or
+     * predicates.
+     */
     FIELD_REGISTER,
     FIELD_PREDICATE,
     FIELD_PREDICATES,
-    FIELD_VECTOR, /* a register that is not uniform even there */
+    FIELD_VECTOR, /* a register that is not uniform even in a UNIFORM row */
     FIELD_UNIFORM,
     FIELD_UNIFORM_PREDICATE,
     FIELD_BARRIER,
@@ -101,7 +104,10 @@ enum {
     HERE = 1 << 15,      /* a target is the instruction itself, and is not printed */
 };
 
-/* One value of a field. One without text is not verified, and the row does not fit. */
+/*
+ * One value of a field. A choice without text has not been verified, so a row does not fit an
+ * instruction that has that value.
+ */
 struct choice {
     const char *text;
     uint8_t modifier, also; /* enum sass_modifier */
@@ -114,12 +120,12 @@ struct field {
     uint8_t at, width, shift;
     uint8_t words;         /* 0 for one */
     uint8_t when, unless;  /* the field exists only if this bit is set, and that one clear */
-    uint8_t shown, hidden; /* likewise, it is printed */
+    uint8_t shown, hidden; /* like `when` and `unless`, for whether it is printed */
     uint8_t tilde;         /* the bit for ~x, of a register that is not a source */
     uint8_t access, space; /* of an address */
     uint32_t style;
     uint16_t on;    /* the architectures that have it; 0 for all */
-    uint16_t quiet; /* those that do not print it if it is `value`, zero or true */
+    uint16_t quiet; /* architectures that do not print it if it is `value`, zero or true */
     uint16_t value;
     const struct choice *choices;
 };
@@ -134,15 +140,17 @@ struct sass_encoding {
     const char *name;
     enum sass_operation operation; /* of an OP_OTHER, only the outputs are listed */
     uint16_t opcode;
-    uint8_t forms; /* a set of values of the opcode's top three bits; if empty, those it has */
+
+    /* A set of values of the opcode's top three bits; if empty, only the value in `opcode`. */
+    uint8_t forms;
     uint16_t on;
     uint8_t traits;
     const struct field *fields; /* NULL for those of the row above */
 };
 
-/* Each ends with a row that has no name. */
+/* The families of rows. Each ends with a row that has no name. */
 extern const struct sass_encoding sass_integers[], sass_reals[], sass_memory[], sass_async[],
     sass_control[], sass_others[];
 
-/* All of those, and then NULL. */
+/* All the families, and then NULL. */
 extern const struct sass_encoding *const sass_table[];
