@@ -14,8 +14,9 @@ READS = [
     ("--table lanes", "busy-light", 1 / 3),
     ("--summary", "busy-light", 1 / 20),
     ("--summary", "torch-night1", 1 / 20),
-    # This one has no memory, so that other warps are replayed too.
+    # These have no memory, so that other warps are replayed too.
     ("--summary", "wild/output-freed.light", 1 / 20),
+    ("--summary", "wild/sgemm-short.light", 1 / 20),
 ]
 
 

@@ -7,13 +7,6 @@
 #define BANK_WORDS (BANK_BYTES / 4)
 
 /*
- * These banks hold the compiler's tables, and can be read from the cubin. Bank 3 cannot: it belongs
- * to the program, which may have changed it.
- */
-#define BANK_OF_LITERALS 2
-#define BANK_OF_ADDRESSES 4
-
-/*
  * Assumed if the dump lacks bank 0. Any start will do, because only addresses within the stack
  * depend on it.
  */

@@ -37,9 +37,9 @@ static struct error *count_labels(const triage_dumps *dumps, struct occurrences 
 static struct error *list_ranks(struct label_values values, rank_set *set)
 {
     SCOPED(vector_release) rank_list ranks = {0};
-    for (size_t i = 0; i < values.count; i++)
-        if (rank_parse(values.items[i].value) != NO_RANK)
-            TRY(VECTOR_PUSH(&ranks, rank_parse(values.items[i].value)));
+    VECTOR_EACH (label, &values)
+        if (rank_parse(label->value) != NO_RANK)
+            TRY(VECTOR_PUSH(&ranks, rank_parse(label->value)));
     return rank_set_fill(set, &ranks, NULL);
 }
 

@@ -30,8 +30,8 @@ struct traits {
     const char *of[TRAIT_COUNT]; /* NULL if not shown */
     name_list signatures;
     name_list if_inlined; /* for a -G build, the signatures that it may have if optimised */
-    struct short_text
-        launch; /* may change from run to run, and so only breaks ties; empty if unknown */
+    /* May change from run to run, and so only breaks ties; empty if unknown. */
+    struct short_text launch;
     bool is_unidentified; /* the dump has lost a part of what its signature is made of */
 };
 

@@ -16,11 +16,11 @@ def frozen(release, name):
     return json.loads((release.folder / f"{name}.json").read_text())
 
 
-def each_frozen(name, slow_for=None):
+def each_frozen(name, is_slow=lambda number, key: False):
     """Parametrizes a test over the members of that file in every release."""
     return pytest.mark.parametrize("release, name, then", [
         pytest.param(release, key, value, id=f"{number}-{key}",
-                     marks=[pytest.mark.slow] if number == slow_for else [])
+                     marks=[pytest.mark.slow] if is_slow(number, key) else [])
         for number, release in RELEASES.items() for key, value in frozen(release, name).items()])
 
 
@@ -51,7 +51,7 @@ def test_every_option_is_in_a_command_line_that_works(release, name, then):
     assert [option for option in then if words.isdisjoint(option.rstrip("=").split(", "))] == []
 
 
-@each_frozen("outputs", slow_for="1.0")
+@each_frozen("outputs", is_slow=lambda number, key: number == "1.0" or key in ("diff", "mem-where"))
 def test_keys_stay_and_keep_their_types(release, name, then):
     today = interface.output_shape(release, name)
     for path, types in then.items():

@@ -148,8 +148,7 @@ static struct error *diagnose_fault(struct fault *fault, struct trail *trail)
 }
 
 /* Whatever needs the graph behind the finished cause must run here, before the replay is closed. */
-static struct error *follow_trail(struct fault *fault, const struct trail *trail,
-                                  struct trail_visitor visitor)
+static struct error *follow_trail(const struct trail *trail, struct trail_visitor visitor)
 {
     return visitor.visit ? visitor.visit(visitor.context, trail) : NULL;
 }
@@ -208,5 +207,5 @@ struct error *fault_diagnose(struct program *program, struct trail_visitor visit
     struct error *error = checked ? explain_stop(fault, &trail) : diagnose_fault(fault, &trail);
     if (error && fault->kind == CRASH_FAULT && !fault->space)
         fault->diagnosis.declined = "a part of the dump that it depends on is damaged";
-    return error_ignore_malformed(error ?: follow_trail(fault, &trail, visitor));
+    return error_ignore_malformed(error ?: follow_trail(&trail, visitor));
 }

@@ -97,7 +97,8 @@ struct error *tensor_map_read(struct replay *replay, size_t pass, struct tensor_
     if (base->known)
         decode_map(bytes, in, map);
     map->has_coordinates = map->rank;
-    for (size_t i = 0; i < tensor_map_coordinate_count(map); i++) {
+    const size_t count = tensor_map_coordinate_count(map);
+    for (size_t i = 0; i < count && map->has_coordinates; i++) {
         const struct value coordinate = graph_current(graph, made->extents[i]);
         map->coordinates[i] = sign_extend(coordinate.bits, 32);
         map->has_coordinates = value_is_known(coordinate);

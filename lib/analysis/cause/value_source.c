@@ -10,8 +10,6 @@
  */
 #define TRIAL_STEP (GIB(4) + MIB(2))
 
-#define BANK_OF_ADDRESSES 4
-
 static bool is_read(const struct node *node)
 {
     return node->kind == NODE_CONSTANT || node->kind == NODE_LOADED;

@@ -22,8 +22,8 @@ struct inquiry {
     struct listing *listing;
     struct trap_gates gates;
     bool in_kernel; /* the stop is in the kernel itself, and not in a function that it calls */
-    struct lookahead
-        stopped; /* the lane at the stop, with stand-ins for the registers it has lost */
+    /* The lane at the stop, with stand-ins for the registers it has lost. */
+    struct lookahead stopped;
 };
 
 static void inquiry_release(struct inquiry *inquiry)

@@ -56,8 +56,8 @@ struct report {
     const char *kernel, *kernel_symbol, *kernel_short, *library;
     struct collective collective;
     struct optional_number module; /* the handle of the kernel's module */
-    struct short_text
-        functions; /* "17,20": the symbols of the kernel and of the PC, for nvdisasm -fun */
+    /* "17,20": the symbols of the kernel and of the PC, for nvdisasm -fun. */
+    struct short_text functions;
     struct launch_size launch;
     struct params params;
     VECTOR(struct param_buffer) param_buffers; /* only after report_name_buffers */
