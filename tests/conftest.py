@@ -18,6 +18,9 @@ from support.needs import need, required
 from support.pages import page_of, samples
 from support.tools import CORPUS, ROOT, TESTDATA
 
+# Names of fixtures, and of needs.
+SLOW_TO_START = {"corpus", "synthetic", "chromium", "pytorch", "pytorch2"}
+
 
 def pytest_configure(config: pytest.Config) -> None:
     """Makes one folder for the large dumps, which parallel workers find in their environment."""
@@ -33,8 +36,8 @@ def needs_of(item: pytest.Item) -> list[str]:
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
-    """Whatever reads the corpus is slow, if only because the corpus must be unpacked."""
-    if "corpus" in [*getattr(item, "fixturenames", []), *needs_of(item)]:
+    """A test is slow if it must first make large dumps, or start PyTorch or a browser."""
+    if SLOW_TO_START.intersection([*getattr(item, "fixturenames", []), *needs_of(item)]):
         item.add_marker(pytest.mark.slow)
 
 

@@ -32,8 +32,7 @@ static struct error *note_use(struct copied_bytes *copies, const struct register
     return NULL;
 }
 
-/* We do not know which registers an undecoded instruction or a function outside the module reads.
- */
+/* An undecoded instruction, or a function outside the module, may read any register. */
 static struct error *note_unknown_uses(struct copied_bytes *copies,
                                        const struct register_marks *marks,
                                        const struct sass_instruction *in)

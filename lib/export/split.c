@@ -57,8 +57,7 @@ static struct error *copy_bytes(struct split *split, struct extent bytes, struct
     return NULL;
 }
 
-/* What no section holds (the ELF header, the section table, any gap) is needed to rebuild the dump.
- */
+/* What no section holds (the ELF header, section table and gaps) is needed to rebuild the dump. */
 static struct error *write_rest_up_to(struct split *split, uint64_t end)
 {
     if (!split->digest || end <= split->covered)

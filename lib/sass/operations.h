@@ -61,8 +61,7 @@ enum sass_operation {
      * equal the result is s, the comparison of the low ones.
      */
     OP_ISETP,
-    /* p, q = r, s, t, table of p, table of q: as LOP3. An input that is a register gives its sign.
-     */
+    /* p, q = r, s, t, table of p, table of q: as LOP3. A register as input gives its sign. */
     OP_PLOP3,
 
     /* Reals, with `rounding`, MOD_FTZ and MOD_SAT. DADD, DMUL, DFMA and DSETP have two words. */

@@ -11,12 +11,14 @@ import pytest
 
 from support.large_dumps import FIRST_REGION
 from support.memory_bound import run_within_bound
-from support.tools import WHOLE_DUMPS, sweep, validate
+from support.tools import WHOLE_DUMPS, validate
 
 # The first holds more memory than a tool may use, and the second a full GPU's threads.
 SYNTHETIC = ["synthetic-night1", "synthetic-busy"]
-LARGE = sweep([*SYNTHETIC, *WHOLE_DUMPS], quick=1)
+LARGE = [*SYNTHETIC, *WHOLE_DUMPS]
 ROWS_VALIDATED = 100
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -52,7 +54,7 @@ def test_split_and_the_way_back(dump, tmp_path, swap):
     assert filecmp.cmp(tmp_path / "back", dump, shallow=False)
 
 
-@pytest.mark.parametrize("name", sweep(SYNTHETIC, quick=1))
+@pytest.mark.parametrize("name", SYNTHETIC)
 def test_pack_and_the_way_back(synthetic, tmp_path, name):
     dump = synthetic(name)
     run_within_bound(tmp_path, "pack", "-T", 64, dump, "-o", tmp_path / "pack")
@@ -60,7 +62,7 @@ def test_pack_and_the_way_back(synthetic, tmp_path, name):
     assert filecmp.cmp(tmp_path / "back", dump, shallow=False)
 
 
-@pytest.mark.parametrize("name", sweep(SYNTHETIC, quick=1))
+@pytest.mark.parametrize("name", SYNTHETIC)
 def test_triage_and_strip(synthetic, tmp_path, name):
     dump, stripped = synthetic(name), tmp_path / "stripped"
     run_within_bound(tmp_path, "strip", dump, "--drop", "elfimg", "-o", stripped)

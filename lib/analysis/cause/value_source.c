@@ -166,8 +166,7 @@ static struct read_value find_pointer(const struct replay *replay, const struct 
         resemblance = own;
         best = reads[i];
     }
-    /* An opaque value may be the real pointer, unless the one found at least looks like an address.
-     */
+    /* An opaque value may be the real pointer, unless the one found looks like an address. */
     if (equals != 1 || !read_value_is_known(best) ||
         (resemblance == LIKE_A_NUMBER && slice_has(slice, NODE_OPAQUE)))
         return (struct read_value){0};
