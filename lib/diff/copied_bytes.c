@@ -120,7 +120,7 @@ static void set_outputs(const struct step *step, struct register_marks *marks,
     for (const struct sass_operand *out = in->outputs; out < in->outputs + in->output_count;
          out++) {
         const size_t end =
-            out->kind == SASS_REGISTER ? min_u64(out->number + out->words, SASS_ZERO) : 0;
+            out->kind == SASS_REGISTER ? min_u64((uint64_t)out->number + out->words, SASS_ZERO) : 0;
         for (size_t number = out->number; number < end; number++)
             for (size_t byte = 0; byte < WORD; byte++)
                 marks->origins[number][byte] =

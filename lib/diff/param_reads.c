@@ -144,7 +144,8 @@ static void mark_outputs(const struct step *step, struct register_marks *marks, 
          out++) {
         bool *set = out->kind == SASS_UNIFORM ? marks->uniform : marks->general;
         if (out->kind == SASS_REGISTER || out->kind == SASS_UNIFORM)
-            for (size_t i = out->number; i < min_u64(out->number + out->words, SASS_ZERO); i++)
+            for (size_t i = out->number; i < min_u64((uint64_t)out->number + out->words, SASS_ZERO);
+                 i++)
                 set[i] = marked || (may_keep_old && set[i]);
     }
 }
@@ -211,7 +212,7 @@ static struct error *settle_copied_bytes(struct read_finder *finder,
     for (size_t at = 0; at < finder->flags.size; at++)
         if (finder->flags.data[at] & READ_IF_USED)
             finder->flags.data[at] =
-                (finder->flags.data[at] & (uint8_t)~READ_IF_USED) | flags[uses[at]];
+                (uint8_t)((finder->flags.data[at] & ~READ_IF_USED) | flags[uses[at]]);
     return NULL;
 }
 

@@ -73,7 +73,7 @@ static struct error *flags_of_metadata(const struct dump *dump, const struct row
     *flags = (uint32_t)row_get(metadata, META_FLAGS);
     if (*flags & OMIT_IDLE_MODULES)
         TRY(stripped_by_release_1(dump, metadata, &stripped));
-    *flags &= DRIVER_OMISSIONS | (stripped ? OMIT_IDLE_MODULES : 0);
+    *flags &= (uint32_t)(DRIVER_OMISSIONS | (stripped ? OMIT_IDLE_MODULES : 0));
     return NULL;
 }
 

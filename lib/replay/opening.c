@@ -10,7 +10,8 @@ static void note_waits(struct opening *opening, const struct step *step)
     VECTOR_EACH (access, opening) {
         const bool is_old =
             access->commit && access->commit + in->inputs[0].value <= opening->commits;
-        const scoreboard_set awaited = sass_awaited_scoreboards(in) | (is_old ? partly : 0);
+        const scoreboard_set awaited =
+            (scoreboard_set)(sass_awaited_scoreboards(in) | (is_old ? partly : 0));
         access->completed |= access->in_step && access->scoreboard & awaited;
         if (commits && access->instruction->operation == OP_LDGSTS && !access->commit) {
             access->commit = opening->commits;

@@ -17,7 +17,7 @@ static struct variant_key key_of(const struct report *report, const struct trait
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
         key.of[trait] = hash_text(traits->of[trait]);
     key.of[MARK_COMMAND] = hash_text(labels_get(&report->origin.labels, "command"));
-    key.of[MARK_IDENTIFIED] = 1 + traits->is_unidentified;
+    key.of[MARK_IDENTIFIED] = traits->is_unidentified ? 2 : 1;
     if (!crash_kind_is_a_stop(report->kind))
         key.of[MARK_LINE] = hang_key(&report->hang);
     else if (traits->of[TRAIT_FILE])
