@@ -65,7 +65,7 @@ static const struct command command = {
              "where a dump from a pipe goes if its target fails\n(default: $TMPDIR, or /var/tmp)",
              .value = &request.fallback},
             {"best", 0, NULL,
-             "make code about a third smaller, at 10 MB/s for each\n"
+             "make code about a third smaller, at 10-25 MB/s for each\n"
              "thread, both to pack and to read; implies at least -9",
              .flag = &request.options.best},
             {"decompress", 'd', NULL, "write the plain dump, from any form", .flag = &unpack},
