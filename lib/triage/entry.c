@@ -113,6 +113,26 @@ static struct error *name_gpu(struct triage_entry *entry, const struct report *r
     return string_pool_adopt(&entry->strings, gpu);
 }
 
+/* A night may have thousands of dumps, so the list and its strings take one block of memory. */
+static struct error *copy_labels_tightly(const label_list *from, label_list *copy)
+{
+    size_t size = from->count * sizeof *from->items;
+    VECTOR_EACH (label, from)
+        size += strlen(label->key) + strlen(label->value) + 2;
+    if (!size)
+        return NULL;
+    copy->items = malloc(size);
+    if (!copy->items)
+        return error_no_memory();
+    char *next = (char *)(copy->items + from->count);
+    VECTOR_EACH (label, from) {
+        char *value = stpcpy(next, label->key) + 1;
+        copy->items[copy->count++] = (struct labels_entry){next, value};
+        next = stpcpy(value, label->value) + 1;
+    }
+    return NULL;
+}
+
 static struct error *keep_dump(struct triage_entry *entry, const struct report *report,
                                struct triage_dump *dump)
 {
@@ -124,7 +144,7 @@ static struct error *keep_dump(struct triage_entry *entry, const struct report *
     TRY(string_pool_adopt(&entry->strings, &dump->site));
     TRY(VECTOR_PUSH(&entry->labels, (label_list){0}));
     label_list *labels = &entry->labels.items[entry->labels.count - 1];
-    TRY(labels_merge(labels, &report->origin.labels));
+    TRY(copy_labels_tightly(&report->origin.labels, labels));
     dump->labels = *labels;
     return name_gpu(entry, report, &dump->gpu);
 }
@@ -269,7 +289,7 @@ void entry_release(struct triage_entry *entry)
     VECTOR_EACH (variant, &entry->variants)
         variant_release(variant);
     VECTOR_EACH (labels, &entry->labels)
-        labels_release(labels);
+        free(labels->items);
     free(entry->variants.items);
     free(entry->labels.items);
     free(entry->dumps.items);

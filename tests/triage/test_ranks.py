@@ -2,6 +2,7 @@
 
 import os
 import re
+import statistics
 import subprocess
 
 import pytest
@@ -241,6 +242,6 @@ def test_1024_ranks_take_the_memory_of_64(job, tmp_path):
         for number in range(job.count, size):
             os.link(job.folder / f"d{number % 2}", job.folder / f"d{number}")
         job.count = size
-        peaks.append(peak())
+        peaks.append(statistics.median(peak() for _ in range(5)))  # It varies with scheduling.
     assert peaks[1] < peaks[0] + (1 << 20)
     assert [group["count"] for group in job.lines()] == [512, 512]
