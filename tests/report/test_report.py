@@ -194,7 +194,8 @@ def test_the_wild_archive_reads_well():
     report = text(wild)
     assert ".light" not in "".join(re.findall(r"(?m)^    shown .*", report))
     assert 'param:1@0 = "probability tensor contains either' in report
-    assert "no room" not in markdown(wild)
+    # The report names its dumps, so its size must not depend on where the corpus lies.
+    assert "no room" not in markdown("wild", cwd=CORPUS)
     cutlass = text(wild / "cutlass-tma.cudref")
     assert len(cutlass.splitlines()) <= 40
     assert fact(cutlass, "stack")[1] == "... 10 frames in library code"
