@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -22,10 +23,21 @@ from support.tools import CORPUS, ROOT, TESTDATA
 SLOW_TO_START = {"corpus", "synthetic", "chromium", "pytorch", "pytorch2"}
 
 
+def let_children_be_signalled() -> None:
+    """A suite that runs in the background or under nohup starts with these signals ignored.
+
+    The tools would inherit that. A handler that does nothing is not inherited.
+    """
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     """Makes one folder for the large dumps, which parallel workers find in their environment."""
     required()  # A misspelt name stops the run here.
     if not hasattr(config, "workerinput"):
+        let_children_be_signalled()
         folder = tempfile.TemporaryDirectory(prefix="cudcore-tests.")
         os.environ["CUDCORE_LARGE_DUMPS"] = folder.name
         config.add_cleanup(folder.cleanup)
