@@ -225,6 +225,8 @@ static struct error *test_archive(struct store *store)
     mend_listen(NULL);
     struct error *error = census_each_member(&census, &(struct member_visitor){visit_member});
     mend_listen(report_mending);
+    if (census.link_is_unreadable)
+        tool_report(store->folder, TAKE(census.unreadable));
     return error ?: health_verify_store(&census, tool_report, tool_warn) ?: archive_verify_id(&census, no_id);
 }
 

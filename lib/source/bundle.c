@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "source/recording.h"
+#include "source/zip_end.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -15,12 +16,11 @@
 
 #define BLOCK_SIZE KIB(64)
 #define TAR_BLOCK 512
-#define ZIP_HEADER_SIZE 30
 
 struct bundle {
     struct archive *archive;
     locale_t utf8; /* or 0, where the system has none */
-    /* The input is either `fd` or `recording`. */
+    /* libarchive reads from `fd` if that is open, and otherwise from `recording`. */
     int fd;
     struct recording *recording;
     struct error *input_error;   /* from `recording`; the cause of libarchive's error */
@@ -83,27 +83,32 @@ static la_ssize_t read_recording(struct archive *archive, void *context, const v
     return input_failed(bundle) ? ARCHIVE_FATAL : (la_ssize_t)bytes.size;
 }
 
-/* Enables only filters whose library is linked in. For others, libarchive would run a program. */
-static bool choose_formats(struct archive *archive)
+/*
+ * Enables only filters whose library is linked in. For others, libarchive would run a program. It
+ * may not read a compressed zip file in one step, because it could not seek to the index then.
+ */
+static bool choose_formats(struct archive *archive, struct bytes head)
 {
     return (!archive_liblzma_version() || archive_read_support_filter_xz(archive) == ARCHIVE_OK) &&
            (!archive_bzlib_version() || archive_read_support_filter_bzip2(archive) == ARCHIVE_OK) &&
            (!archive_liblz4_version() || archive_read_support_filter_lz4(archive) == ARCHIVE_OK) &&
            archive_read_support_format_tar(archive) == ARCHIVE_OK &&
            archive_read_set_options(archive, "tar:read_concatenated_archives") == ARCHIVE_OK &&
-           archive_read_support_format_zip(archive) == ARCHIVE_OK &&
+           (bundle_starts_as_zip(head)
+                ? archive_read_support_format_zip(archive)
+                : archive_read_support_format_zip_seekable(archive)) == ARCHIVE_OK &&
            archive_read_support_format_raw(archive) == ARCHIVE_OK &&
            archive_read_support_format_empty(archive) == ARCHIVE_OK;
 }
 
-static struct error *bundle_new(struct bundle **created)
+static struct error *bundle_new(struct bytes head, struct bundle **created)
 {
     OWNED(bundle_close) struct bundle *bundle = NULL;
     TRY(ALLOC(&bundle, 1));
     bundle->fd = -1;
     bundle->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", 0);
     bundle->archive = archive_read_new();
-    if (!bundle->archive || !choose_formats(bundle->archive))
+    if (!bundle->archive || !choose_formats(bundle->archive, head))
         return error_no_memory();
     *created = TAKE(bundle);
     return NULL;
@@ -165,51 +170,54 @@ bool bundle_is_possible(struct bytes head)
            !bytes_are_zero(head.data, head.size);
 }
 
-/*
- * If two zip files were concatenated, libarchive reads only the second. We detect this because the
- * first member that it returns does not start where the file's first header ends.
- */
-static struct error *check_zip_is_not_joined(const struct bundle *bundle)
+bool bundle_starts_as_zip(struct bytes head)
 {
-    uint8_t header[ZIP_HEADER_SIZE];
-    if (format_of(bundle) != ARCHIVE_FORMAT_ZIP || !bundle->entry ||
-        archive_entry_filetype(bundle->entry) == AE_IFLNK)
-        return NULL;
-    TRY(file_read_at(bundle->fd, 0, header, sizeof header));
-    const int64_t name_and_extra = load_u16(header + 26) + load_u16(header + 28);
-    if (memcmp(header, "PK\3\4", 4) != 0 ||
-        archive_filter_bytes(bundle->archive, 0) <= ZIP_HEADER_SIZE + name_and_extra)
-        return NULL;
-    return error_new(
-        ERROR_STORAGE,
-        "its index leaves out its first files; it may be two zip files that were joined");
+    /* The header of a member, the end of an empty zip file, and the marks of a spanned one. */
+    static const char magics[][4] = {
+        {'P', 'K', 3, 4}, {'P', 'K', 5, 6}, {'P', 'K', 7, 8}, {'P', 'K', '0', '0'}};
+    for (size_t i = 0; head.size >= sizeof *magics && i < COUNT_OF(magics); i++)
+        if (memcmp(head.data, magics[i], sizeof *magics) == 0)
+            return true;
+    return false;
 }
 
-struct error *bundle_open_file(int fd, struct bundle **opened)
+static struct error *recognise_file(struct bundle *bundle, int fd, bool *recognised)
 {
-    OWNED(bundle_close) struct bundle *bundle = NULL;
-    TRY(bundle_new(&bundle));
     bundle->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (bundle->fd < 0)
         return error_system("cannot open");
-    bool recognised = false;
     errno = 0;
-    TRY(recognise(bundle, archive_read_open_fd(bundle->archive, bundle->fd, BLOCK_SIZE),
-                  &recognised));
-    TRY(check_zip_is_not_joined(bundle));
+    return recognise(bundle, archive_read_open_fd(bundle->archive, bundle->fd, BLOCK_SIZE),
+                     recognised);
+}
+
+struct error *bundle_open_file(int fd, struct bytes head, struct bundle **opened)
+{
+    OWNED(bundle_close) struct bundle *bundle = NULL;
+    bool recognised = false;
+    TRY(bundle_new(head, &bundle) ?: recognise_file(bundle, fd, &recognised));
     *opened = recognised ? TAKE(bundle) : NULL;
     return NULL;
+}
+
+static struct error *recognise_recording(struct bundle *bundle, bool is_zip, bool *recognised)
+{
+    int fd = -1;
+    if (is_zip)
+        return recording_spool(bundle->recording, &fd) ?: recognise_file(bundle, fd, recognised);
+    errno = 0;
+    return recognise(bundle, archive_read_open(bundle->archive, bundle, NULL, read_recording, NULL),
+                     recognised);
 }
 
 struct error *bundle_open_stream(struct stream **stream, struct bundle **opened)
 {
     OWNED(bundle_close) struct bundle *bundle = NULL;
-    TRY(bundle_new(&bundle));
+    const bool is_zip = bundle_starts_as_zip(stream_head(*stream));
+    TRY(bundle_new(stream_head(*stream), &bundle));
     TRY(recording_start(stream, &bundle->recording));
     bool recognised = false;
-    errno = 0;
-    const int status = archive_read_open(bundle->archive, bundle, NULL, read_recording, NULL);
-    struct error *error = recognise(bundle, status, &recognised);
+    struct error *error = recognise_recording(bundle, is_zip, &recognised);
     if (recognised)
         *opened = TAKE(bundle);
     else
@@ -230,9 +238,23 @@ struct stream *bundle_into_stream(struct bundle *bundle)
     return recording_replay(recording);
 }
 
-static bool is_regular_file(struct archive_entry *entry)
+static const char *member_name(const char *path)
 {
-    return archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry);
+    return text_after(path, "./") ?: path + strspn(path, "/");
+}
+
+/* libarchive gives no text that it cannot convert. A link without one may lead anywhere. */
+static struct bundle_member describe(struct archive_entry *entry)
+{
+    const char *name = member_name(archive_entry_pathname(entry) ?: "(unnamed)");
+    if (archive_entry_hardlink(entry))
+        return (struct bundle_member){name, MEMBER_HARD_LINK,
+                                      member_name(archive_entry_hardlink(entry))};
+    if (archive_entry_filetype(entry) == AE_IFLNK)
+        return (struct bundle_member){name, MEMBER_SYMBOLIC_LINK,
+                                      archive_entry_symlink(entry) ?: "/"};
+    return (struct bundle_member){name, archive_entry_filetype(entry) == AE_IFREG ? MEMBER_FILE
+                                                                                  : MEMBER_OTHER};
 }
 
 /* The checksum of a gzip or zstd stream comes after the end of the tar inside it. */
@@ -245,26 +267,26 @@ static struct error *read_to_end(struct bundle *bundle)
 }
 
 /* A tar file ends in blocks of zeros. libarchive does not mind if it was cut before them. */
-static struct error *check_end_mark(const struct bundle *bundle)
+static struct error *check_tar_end(const struct bundle *bundle)
 {
     const int64_t mark =
         archive_filter_bytes(bundle->archive, 0) - archive_read_header_position(bundle->archive);
     return format_of(bundle) == ARCHIVE_FORMAT_TAR && mark < TAR_BLOCK ? error_cut_short() : NULL;
 }
 
-struct error *bundle_next(struct bundle *bundle, const char **name)
+struct error *bundle_next(struct bundle *bundle, struct bundle_member *member)
 {
-    *name = NULL;
+    *member = (struct bundle_member){0};
     if (!bundle->entry_is_unseen)
         TRY(read_header(bundle));
     bundle->entry_is_unseen = false;
-    while (bundle->entry && !is_regular_file(bundle->entry))
-        TRY(read_header(bundle));
-    if (!bundle->entry)
-        return read_to_end(bundle) ?: check_end_mark(bundle);
-    const char *path = archive_entry_pathname(bundle->entry) ?: "(unnamed)";
-    *name = text_after(path, "./") ?: path + strspn(path, "/");
-    return NULL;
+    if (bundle->entry) {
+        *member = describe(bundle->entry);
+        return NULL;
+    }
+    TRY(read_to_end(bundle));
+    return format_of(bundle) == ARCHIVE_FORMAT_ZIP ? zip_check_end(bundle->fd)
+                                                   : check_tar_end(bundle);
 }
 
 static size_t read_member(void *context, uint8_t *data, size_t size, struct error **flaw)

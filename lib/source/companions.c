@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "source/beside.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -63,6 +64,22 @@ static struct error *extract_member(const struct extraction *extraction, struct 
     return bundle_read_member(bundle, &stream) ?: copy_stream(stream, out);
 }
 
+/* Snapshots of an archive, as `cp -al` makes them, share their store files by hard links. */
+static struct error *extract_hard_link(const struct scratch_tree *tree, const char *name,
+                                       const char *prefix, const char *target)
+{
+    OWNED(free) char *original = NULL;
+    SCOPED(fd_close) int folder = -1;
+    TRY(string_format(&original, "%s%s", prefix, target));
+    if (!tree || !is_companion(name) || !is_companion(original))
+        return NULL;
+    TRY(folder_open_beneath(tree->fd, name, &(struct folder_maker){S_IRWXU}, &folder));
+    if (linkat(tree->fd, original, folder, path_base(name), 0) < 0 && errno != ENOENT &&
+        errno != EEXIST)
+        return error_system("%s: cannot extract it to scratch space", name);
+    return NULL;
+}
+
 static struct error *extract_all(const struct extraction *extraction, struct bundle *bundle,
                                  const char *prefix, unsigned depth);
 
@@ -95,13 +112,17 @@ static struct error *extract_all(const struct extraction *extraction, struct bun
                                  const char *prefix, unsigned depth)
 {
     for (;;) {
-        const char *inner_name;
+        struct bundle_member member;
         OWNED(free) char *name = NULL;
         OWNED(stream_close) struct stream *stream = NULL;
-        TRY(bundle_next(bundle, &inner_name));
-        if (!inner_name)
+        TRY(bundle_next(bundle, &member));
+        if (!member.name)
             return NULL;
-        TRY(string_format(&name, "%s%s", prefix, inner_name));
+        TRY(string_format(&name, "%s%s", prefix, member.name));
+        if (member.kind == MEMBER_HARD_LINK)
+            TRY(extract_hard_link(*extraction->tree, name, prefix, member.target));
+        if (member.kind != MEMBER_FILE)
+            continue;
         if (is_companion(name))
             TRY(ignore_damage(error_at(extract_member(extraction, bundle, name),
                                        "%s: cannot extract it to scratch space", name)));

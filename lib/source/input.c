@@ -105,7 +105,7 @@ static struct error *open_file(int *fd, uint64_t size, const char *path, struct 
     if (stream_is_compressed(head) || (may_be_bundle(head) && input->only_copy))
         return open_stream(fd, path, input);
     if (may_be_bundle(head))
-        TRY(bundle_open_file(*fd, &input->bundle));
+        TRY(bundle_open_file(*fd, head, &input->bundle));
     if (input->bundle)
         return unwrap(input, path);
     TRY(source_from_file(fd, size, input->permissions, &input->source));

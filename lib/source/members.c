@@ -5,8 +5,18 @@
 #include "base/text.h"
 #include "source/companions.h"
 #include "source/elf.h"
+#include "source/member_links.h"
 #include "source/other_file.h"
 #include "source/split_folder.h"
+
+static bool starts_compressed_data(struct bytes head)
+{
+    static const char *const magics[] = {"\3757zXZ", "BZh", "\4\"M\30"}; /* xz, bzip2, lz4 */
+    for (size_t i = 0; i < COUNT_OF(magics); i++)
+        if (head.size >= strlen(magics[i]) && memcmp(head.data, magics[i], strlen(magics[i])) == 0)
+            return true;
+    return stream_is_compressed(head) || bundle_starts_as_zip(head);
+}
 
 /*
  * Sets `*found` to the first offset from `start` on at which a dump or a pack starts. Compressed
@@ -23,7 +33,7 @@ static struct error *find_next_dump(struct source *source, uint64_t start, uint6
         for (size_t at = 0; at < searched && !*found; at++) {
             const struct bytes rest = {data + at, size - at};
             if (elf_starts_dump(rest) || input_is_container(rest) ||
-                (only_zeros && stream_is_compressed(rest)))
+                (only_zeros && starts_compressed_data(rest)))
                 *found = start + at;
             only_zeros &= !data[at];
         }
@@ -67,6 +77,7 @@ struct tour {
     const struct input *outermost;
     const char *wanted; /* the outermost file's path, or that of a member or folder in it */
     bool found;         /* whether any member lay at or below `wanted` */
+    bool wants_all;     /* every dump, so that a link which may lead to one is trouble */
 };
 
 static struct error *visit_bundle(struct tour *tour, const struct input *input, const char *path,
@@ -126,6 +137,23 @@ static bool is_worth_opening(const struct tour *tour, const char *path)
            !companions_have_store_file(tour->outermost->companions, name_of(tour, path));
 }
 
+static bool is_wanted_link(const struct tour *tour, const char *path)
+{
+    return (tour->wants_all ? lies_within(path, tour->wanted) : strcmp(path, tour->wanted) == 0) &&
+           !is_named_like_a_companion(path);
+}
+
+static struct error *report_links(const struct tour *tour, const struct member_links *links)
+{
+    VECTOR_EACH (link, &links->list)
+        if (is_wanted_link(tour, link->path) && !member_link_is_covered(links, link))
+            TRY(tour->visitor->no_dump(
+                tour->visitor->context, link->path,
+                error_new(ERROR_STORAGE,
+                          "a link whose target is not among the members that are read")));
+    return NULL;
+}
+
 static struct error *visit_bundle(struct tour *tour, const struct input *input, const char *path,
                                   unsigned depth)
 {
@@ -133,23 +161,29 @@ static struct error *visit_bundle(struct tour *tour, const struct input *input, 
     if (depth > LIMIT_BUNDLE_DEPTH)
         return visitor->no_dump(visitor->context, path,
                                 error_new(ERROR_LIMIT, "tar and zip files are nested too deeply"));
-    for (bool is_empty = true;; is_empty = false) {
-        const char *name;
-        struct error *error = bundle_next(input->bundle, &name);
-        if (!error && !name && is_empty && is_named_like_a_dump(path))
+    SCOPED(member_links_release) struct member_links links = {0};
+    for (bool has_files = false;;) {
+        struct bundle_member member;
+        struct error *error = bundle_next(input->bundle, &member);
+        if (!error && !member.name && !has_files && is_named_like_a_dump(path))
             error = error_new(ERROR_FOREIGN, "not a CUDA core dump: it holds no files");
-        if (error || !name)
-            return error ? visitor->no_dump(visitor->context, path, error) : NULL;
+        if (error || !member.name)
+            return error ? visitor->no_dump(visitor->context, path, error)
+                         : report_links(tour, &links);
         OWNED(free) char *member_path = NULL;
-        TRY(string_format(&member_path, "%s/%s", path, name));
-        tour->found |= lies_within(member_path, tour->wanted);
-        if (is_worth_opening(tour, member_path))
+        TRY(string_format(&member_path, "%s/%s", path, member.name));
+        const bool is_wanted = lies_within(member_path, tour->wanted);
+        if (is_wanted && (error = member_links_note(&links, member_path, strlen(path), &member)))
+            return visitor->no_dump(visitor->context, path, error);
+        tour->found |= is_wanted;
+        has_files |= member.kind == MEMBER_FILE;
+        if (member.kind == MEMBER_FILE && is_worth_opening(tour, member_path))
             TRY(visit_member(tour, input, member_path, depth));
     }
 }
 
-/* With `keep_bytes`, the bundle goes on recording, so that the input can be read again later. */
-static struct error *visit_all(struct input *input, const char *path, bool keep_bytes,
+/* Unless it `wants_all`, the bundle of a pipe goes on recording, so that it can be read again. */
+static struct error *visit_all(struct input *input, const char *path, bool wants_all,
                                const struct dump_visitor *visitor)
 {
     OWNED(free) char *bundle_path = NULL;
@@ -160,9 +194,9 @@ static struct error *visit_all(struct input *input, const char *path, bool keep_
                               ?: input_rewind_bundle(input, bundle_path);
     if (error)
         return visitor->no_dump(visitor->context, path, error);
-    if (!keep_bytes)
+    if (wants_all || !input->only_copy)
         bundle_stop_recording(input->bundle);
-    struct tour tour = {visitor, input, path, .found = strcmp(path, bundle_path) == 0};
+    struct tour tour = {visitor, input, path, .found = strcmp(path, bundle_path) == 0, wants_all};
     TRY(visit_bundle(&tour, input, bundle_path, 1));
     if (tour.found)
         return NULL;
@@ -173,7 +207,7 @@ static struct error *visit_all(struct input *input, const char *path, bool keep_
 struct error *members_visit(struct input *input, const char *path,
                             const struct dump_visitor *visitor)
 {
-    return visit_all(input, path, false, visitor);
+    return visit_all(input, path, true, visitor);
 }
 
 struct only_dump {
@@ -210,8 +244,8 @@ static struct error *refuse_unreadable(void *context, const char *path, struct e
 struct error *members_only_dump(struct input *input, const char *path, struct source **source)
 {
     struct only_dump only = {strlen(path)};
-    struct error *error = visit_all(input, path, input->only_copy,
-                                    &(struct dump_visitor){keep_first, refuse_unreadable, &only});
+    struct error *error =
+        visit_all(input, path, false, &(struct dump_visitor){keep_first, refuse_unreadable, &only});
     if (error)
         source_close(TAKE(only.source));
     else if (!only.source)

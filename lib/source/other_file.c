@@ -28,8 +28,7 @@ static void cut_wrapper_extensions(char *name)
         *strrchr(name, '.') = '\0';
 }
 
-/* Logs and the like, which jobs leave beside a dump under its name. */
-static bool is_named_like_a_companion(const char *path)
+bool is_named_like_a_companion(const char *path)
 {
     /* The last pattern is what macOS adds to a tar or zip file. */
     static const char *const companions[] = {"*.log",  "*.log.*", "*.txt",   "*.out",

@@ -6,6 +6,9 @@
 /* Whether the name promises a dump, as "core.nvcudmp.zst" does. */
 bool is_named_like_a_dump(const char *path);
 
+/* Whether the name is that of a log or the like, which jobs leave beside a dump. */
+bool is_named_like_a_companion(const char *path);
+
 /* Whether `error` says that a file is of another kind, and its name does not promise a dump. */
 bool is_other_file(const char *path, const struct error *error);
 

@@ -99,6 +99,19 @@ struct error *recording_read(struct recording *recording, struct bytes *bytes)
     return flaw ? error_new(flaw->kind, "%s", flaw->message) : NULL;
 }
 
+struct error *recording_spool(struct recording *recording, int *fd)
+{
+    for (struct bytes bytes = {.size = 1}; bytes.size;) {
+        OWNED(error_free) struct error *error = recording_read(recording, &bytes);
+        /* What arrived of a cut or corrupt stream is of use. The next read gives its flaw again. */
+        if (error && (!recording->flaw || bytes.size))
+            return TAKE(error);
+    }
+    TRY(move_to_file(recording));
+    *fd = recording->file;
+    return NULL;
+}
+
 void recording_stop(struct recording *recording)
 {
     recording->stopped = true;

@@ -15,6 +15,9 @@ void recording_free(struct recording *recording);
 /* Gives the next bytes, which last until the next call; none at the end. */
 struct error *recording_read(struct recording *recording, struct bytes *bytes);
 
+/* Reads the rest, and lends the descriptor of a scratch file that holds the whole stream. */
+struct error *recording_spool(struct recording *recording, int *fd);
+
 /* Stops keeping bytes, and so rules out recording_replay. */
 void recording_stop(struct recording *recording);
 

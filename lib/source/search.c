@@ -1,6 +1,7 @@
 #include "source/search.h"
 
 #include "base/folder.h"
+#include "source/dangling.h"
 #include "source/other_file.h"
 #include "source/split_folder.h"
 
@@ -13,7 +14,7 @@ struct search {
     char *root;         /* the operand's real path, with a slash at its end */
     struct map entered; /* folders, by device and inode */
     /* Linked folders are searched last, so that a dump gets a path without links if it has one. */
-    string_list links;
+    string_list links, dangling;
 };
 
 static void search_end(struct search *search)
@@ -21,6 +22,7 @@ static void search_end(struct search *search)
     free(search->root);
     map_release(&search->entered);
     string_list_release(&search->links);
+    string_list_release(&search->dangling);
 }
 
 static struct error *add(search_list *files, const char *path, bool is_operand, struct error *error)
@@ -54,12 +56,17 @@ static bool is_archive_store(const struct folder_entry *entry)
     return strcmp(entry->name, "store") == 0 && faccessat(entry->parent, "store/id", F_OK, 0) == 0;
 }
 
+static struct hash128 folder_key(const struct stat *status)
+{
+    const uint64_t identity[] = {status->st_dev, status->st_ino};
+    return hash128(identity, sizeof identity);
+}
+
 /* Sets `*skip` for a folder that was searched before, and for a split dump, which is added. */
 static struct error *enter_folder(struct search *search, const char *path,
                                   const struct stat *status, bool is_operand, bool *skip)
 {
-    const uint64_t identity[] = {status->st_dev, status->st_ino};
-    const struct hash128 key = hash128(identity, sizeof identity);
+    const struct hash128 key = folder_key(status);
     *skip = map_has(&search->entered, key);
     if (*skip)
         return NULL;
@@ -78,8 +85,7 @@ static struct error *visit_entry(void *context, struct folder_entry *entry)
         return add_error(search, entry->path,
                          enter_folder(search, entry->path, &status, false, &entry->skip));
     if (S_ISLNK(status.st_mode) && stat(entry->path, &status) < 0)
-        return add_error(search, entry->path,
-                         error_new(ERROR_FOREIGN, "a link that leads to no file"));
+        return string_list_add(&search->dangling, entry->path);
     if (S_ISDIR(status.st_mode))
         return string_list_add(&search->links, entry->path);
     return S_ISREG(status.st_mode) ? add(search->files, entry->path, false, NULL) : NULL;
@@ -110,6 +116,19 @@ static struct error *follow_link(struct search *search, const char *link)
     return text_after(search->root, target) ? NULL : search_folder(search, link, false);
 }
 
+/* ERROR_FOREIGN means that the link is trouble only if it is named like a dump. */
+static struct error *judge_dangling(const struct search *search, const char *link)
+{
+    OWNED(free) char *folder = NULL;
+    struct stat status;
+    TRY(dangling_find_folder(link, &folder));
+    if (is_named_like_a_companion(link) ||
+        (stat(folder, &status) == 0 && map_has(&search->entered, folder_key(&status))))
+        return error_new(ERROR_FOREIGN, "a link that leads to no file");
+    return error_new(ERROR_STORAGE, "a link that leads to no file: it cannot be followed past %s",
+                     folder);
+}
+
 struct error *search_add(search_list *files, const char *operand)
 {
     struct stat status;
@@ -124,6 +143,8 @@ struct error *search_add(search_list *files, const char *operand)
         const char *link = search.links.items[i];
         TRY(add_error(&search, link, follow_link(&search, link)));
     }
+    VECTOR_EACH (link, &search.dangling)
+        TRY(add_error(&search, *link, judge_dangling(&search, *link)));
     return NULL;
 }
 

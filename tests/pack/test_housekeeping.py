@@ -97,6 +97,20 @@ def test_a_dump_that_is_linked_back_in_keeps_its_data(archive, tmp_path, moved, 
     assert archive.damaged() == ["tuesday/b"]
 
 
+@pytest.mark.parametrize("trouble", ["unmounted", "damaged"])
+def test_a_link_whose_dumps_cannot_be_read_keeps_their_data(archive, tmp_path, trouble):
+    (tmp_path / "disk").mkdir()
+    (archive.path / "tuesday").symlink_to((archive.path / "tuesday").rename(tmp_path / "disk/b"))
+    saved = (tmp_path / "disk").rename(tmp_path / "saved")
+    if trouble == "damaged":
+        member = shutil.copytree(saved, tmp_path / "disk") / "b/b.cudref"
+        write(member, member.read_bytes()[:-1])
+    for words in ["--gc", "--now"], ["--compact", "--now"], ["-t"]:
+        assert b"archive/tuesday" in run("pack", *words, archive.path, status=2).stderr
+    shutil.copytree(saved, tmp_path / "disk", dirs_exist_ok=True)
+    assert archive.read("tuesday/b") == night(2) and archive.is_sound()
+
+
 def add_crowd(archive, count):
     """Members that make a walk take a while."""
     (archive.path / "m").mkdir()

@@ -1,16 +1,19 @@
 """A search reads every dump below its operands, or else exits with 2."""
 
+import bz2
 import gzip
 import lzma
 import os
 import shutil
 import signal
 import subprocess
+import tarfile
 import time
+import zipfile
 
 import pytest
 
-from support.bundles import files_below, tar, zip_of
+from support.bundles import Link, files_below, lz4, tar, zip_of
 from support.dump_builder import build
 from support.tools import command, lines, run
 
@@ -70,9 +73,37 @@ def test_joined_tars_are_both_read(tmp_path, form):
     assert found("ci", cwd=tmp_path) == ["ci/a", "ci/b"]
 
 
-def test_joined_zips_are_trouble(tmp_path):
-    data = zip_of({"a": DUMP}) + zip_of({"log": LOG})
-    assert "two zip files" in trouble_with(tmp_path, "ci", data)
+WRAPPINGS = {**FORMS, "tar": lambda data: tar({"in": data}), "zip": lambda data: zip_of({"in": data})}
+BEHIND_A_ZIP = {"zip": zip_of({"log": LOG}), "empty zip": zip_of({}), "dump": DUMP,
+                "cut zip": zip_of({"b": DUMP})[:-30], "tar": tar({"b": DUMP})}
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+@pytest.mark.parametrize("second", BEHIND_A_ZIP)
+def test_a_zip_joined_to_another_file_is_trouble(tmp_path, wrapping, second):
+    data = WRAPPINGS[wrapping](zip_of({"a": DUMP}) + BEHIND_A_ZIP[second])
+    reason = "two zip files" if second in ("zip", "empty zip") else "other data follows"
+    assert reason in trouble_with(tmp_path, "ci", data)
+    assert reason in run("triage", "-", input=data, status=2).stderr.decode()
+
+
+def test_zip64_files_alone_and_joined(monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 0)
+    data = zip_of({"a": DUMP})
+    assert b"PK\6\7" in data and found("-", input=data) == ["-"]
+    assert b"two zip files" in run("triage", "-", input=data * 2, status=2).stderr
+
+
+@pytest.mark.parametrize("before, after", [(b"#!/bin/sh\n", b""), (b"", b"\n"), (b"", bytes(9000))],
+                         ids=["program", "newline", "padding"])
+def test_a_zip_may_have_a_program_before_it_or_padding_behind(tmp_path, before, after):
+    (tmp_path / "ci").write_bytes(before + zip_of({"a": DUMP}) + after)
+    assert found("ci", cwd=tmp_path) == ["ci"]
+
+
+@pytest.mark.parametrize("form", [lzma.compress, bz2.compress, lz4, WRAPPINGS["zip"]])
+def test_a_compressed_dump_behind_a_plain_one(tmp_path, form):
+    assert "a second dump follows" in trouble_with(tmp_path, "dump", DUMP + form(DUMP))
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -98,6 +129,39 @@ def test_linked_folders_are_searched_once(tmp_path):
     for link, target in links.items():
         (tmp_path / link).symlink_to(target)
     assert found("night", cwd=tmp_path) == ["night/monday/dump", "night/node1/dump"]
+
+
+@pytest.mark.parametrize("name, target, status", [
+    ("node7", "../unmounted/dumps", 2), ("node7", "{0}/unmounted", 2), ("a.nvcudmp", "expired", 2),
+    ("latest", "expired/dumps", 0), ("latest", "{0}/night/expired", 0), ("loop", "loop", 0),
+    ("job.log", "../unmounted/job.log", 0)])
+@pytest.mark.parametrize("tool", [["json", "--summary"], ["pack", "--archive", "archive"]])
+def test_a_link_that_leads_nowhere(tmp_path, tool, name, target, status):
+    (tmp_path / "night").mkdir()
+    (tmp_path / "night/dump").write_bytes(DUMP)
+    (tmp_path / "night" / name).symlink_to(target.format(tmp_path))
+    messages = run(*tool, "night", cwd=tmp_path, status=status).stderr.decode()
+    assert (f"night/{name}: a link that leads to no file" in messages) == bool(status)
+
+
+@pytest.mark.parametrize("bundle", [tar, zip_of, lambda files: tar({"in": zip_of(files)})])
+@pytest.mark.parametrize("target, status", [
+    ("dump", 0), ("./../b/dump", 0), (".", 0), ("../empty/", 0), ("../latest/dump", 0),
+    ("/scratch/dump", 2), ("../../b/dump", 2), ("../left/out", 2), ("dum", 2)])
+def test_a_link_in_a_tar_or_zip_must_lead_to_a_member(bundle, target, status):
+    data = bundle({"b/link": Link(target), "b/dump": DUMP, "empty/": b"", "latest": Link("b"),
+                   "debug.log": Link("/var/log/debug.log")})
+    result = run("json", "--summary", "-", input=data, status=status)
+    assert result.stdout.count(b'"status":"ok"') == 1
+    assert (b"b/link: a link whose target" in result.stderr) == bool(status)
+    assert run("pack", "-d", "-", "-o", "-", input=data).stdout == DUMP
+
+
+def test_a_hard_link_is_trouble_only_if_its_file_is_not_read(tmp_path):
+    (tmp_path / "ci").write_bytes(tar({"a/x": DUMP, "b/x": Link("./a/x", tarfile.LNKTYPE), "b/y": DUMP}))
+    assert found("ci", cwd=tmp_path) == ["ci/a/x", "ci/b/y"]
+    assert b"ci/b/x: a link whose" in run("triage", "ci/b", cwd=tmp_path, status=2).stderr
+    assert b"a link whose" in run("split", "-l", "ci/b/x", cwd=tmp_path, status=2).stderr
 
 
 def test_a_dump_that_is_removed_during_the_search_is_no_trouble(tmp_path):
@@ -136,6 +200,13 @@ def test_an_archive_in_a_tar_or_zip_is_read(archived, tmp_path, bundle, operand)
         ("night/fault-trap.cudref", "trap", {"host": "node7"}),
         ("night/scatter-run1.cudref", "fault", {"host": "node7"})]
     assert os.listdir(tmp_path / "scratch") == []
+
+
+def test_snapshots_of_an_archive_may_share_their_store_by_hard_links(archived):
+    store = [name for name in archived if "/store/" in name]
+    data = tar({**{f"old/{name}": archived[name] for name in store}, **archived,
+                **{name: Link(f"old/{name}", tarfile.LNKTYPE) for name in store}})
+    assert [row["status"] for row in lines("json", "--summary", "-", input=data)] == ["ok", "ok"]
 
 
 def test_a_killed_tool_leaves_nothing_of_a_zipped_archive_behind(archived, tmp_path):

@@ -36,6 +36,26 @@ static struct error *note_linked(struct census *census, const char *path)
     return string_list_add(&census->linked, path);
 }
 
+/* Takes over `error`. A link's trouble is preferred, because no walk of the members meets it. */
+static struct error *note_unreadable(struct census *census, const char *path, bool is_link,
+                                     struct error *error)
+{
+    if (census->unreadable && (census->link_is_unreadable || !is_link))
+        return error_ignore(error, error->kind);
+    error_free(census->unreadable);
+    census->unreadable = error_at(error, "it is not known what %s needs", path);
+    census->link_is_unreadable = is_link;
+    return NULL;
+}
+
+static struct error *note_dangling(void *census, const char *link)
+{
+    return note_unreadable(
+        census, link, true,
+        error_new(ERROR_STORAGE,
+                  "it is a link that leads to no file; remove it, or bring back its target"));
+}
+
 static struct error *count_member(void *context, const char *path, const char *link)
 {
     struct census *census = context;
@@ -44,12 +64,10 @@ static struct error *count_member(void *context, const char *path, const char *l
     OWNED(error_free) struct error *error = archive_read_member(path, &member);
     if (error_is(error, ERROR_MEMORY))
         return TAKE(error);
-    if (error) {
-        if (!census->unreadable && !archive_member_is_gone(path, error))
-            census->unreadable =
-                error_at(TAKE(error), "it is not known what %s needs", link ?: path);
-        return NULL;
-    }
+    if (error)
+        return archive_member_is_gone(path, error)
+                   ? NULL
+                   : note_unreadable(census, link ?: path, link, TAKE(error));
     if (link && store_owns(census->store, &member))
         TRY(note_linked(census, link));
     return add_needs(census, &member, stat(path, &status) == 0 ? status.st_mtime : 0);
@@ -58,7 +76,7 @@ static struct error *count_member(void *context, const char *path, const char *l
 struct error *census_take(const struct store *store, struct census *census)
 {
     census->store = store;
-    TRY(survey_archive(store->folder, &(struct survey_visitor){count_member, census},
+    TRY(survey_archive(store->folder, &(struct survey_visitor){count_member, note_dangling, census},
                        &census->settled));
     string_list_sort(&census->linked);
     return NULL;

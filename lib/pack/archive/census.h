@@ -18,6 +18,7 @@ struct census {
     bool id_is_used;           /* some member has the id that store/id holds */
     bool settled;              /* see survey_archive */
     struct error *unreadable;  /* the error of the first member that could not be read */
+    bool link_is_unreadable;   /* that member is a link, or lies behind one */
 };
 
 /* Reads every member's directory. `census` must be zeroed, and borrows `store`. */

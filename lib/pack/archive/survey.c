@@ -1,6 +1,8 @@
 #include "pack/archive/survey.h"
 
 #include "pack/archive/archive.h"
+#include "source/dangling.h"
+#include "source/other_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -71,6 +73,16 @@ static struct error *visit_entry(struct survey *survey, const struct folder_entr
     return survey->visitor->visit(survey->visitor->context, entry->path, link);
 }
 
+static struct error *visit_dangling(const struct survey *survey, const char *path, const char *link)
+{
+    OWNED(free) char *folder = NULL, *with_slash = NULL;
+    TRY(dangling_find_folder(path, &folder) ?: path_join(&with_slash, folder, "", ""));
+    if (is_named_like_a_companion(path) || text_after(with_slash, survey->root) ||
+        map_has(&survey->paths, hash128(folder, strlen(folder))))
+        return NULL;
+    return survey->visitor->dangling(survey->visitor->context, link);
+}
+
 /*
  * Skips a link into the archive, whose target is listed anyway, and a link to a folder above the
  * archive, which would bring in everything around it.
@@ -78,8 +90,10 @@ static struct error *visit_entry(struct survey *survey, const struct folder_entr
 static struct error *follow_link(struct survey *survey, const char *path, const char *link)
 {
     OWNED(free) char *target = realpath(path, NULL), *as_folder = NULL;
+    if (!target && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
+        return visit_dangling(survey, path, link);
     if (!target)
-        return errno == ELOOP ? NULL : error_system("cannot follow the link %s", link);
+        return error_system("cannot follow the link %s", link);
     TRY(path_join(&as_folder, target, "", ""));
     if (text_after(as_folder, survey->root) || text_after(survey->root, as_folder))
         return NULL;

@@ -13,6 +13,8 @@ struct survey_visitor {
      * the path inside that leads to it; otherwise `link` is NULL.
      */
     struct error *(*visit)(void *context, const char *path, const char *link);
+    /* Is called for a link that may have led to members, and that now leads to nothing. */
+    struct error *(*dangling)(void *context, const char *link);
     void *context;
 };
 

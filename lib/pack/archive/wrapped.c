@@ -8,19 +8,20 @@ static struct error *search_stream(struct stream **stream, unsigned depth, bool 
 
 static struct error *search_members(struct bundle *bundle, unsigned depth, bool *found)
 {
-    const char *name = NULL;
+    struct bundle_member next;
     bundle_stop_recording(bundle);
     while (!*found) {
         OWNED(stream_close) struct stream *member = NULL;
-        TRY(bundle_next(bundle, &name));
-        if (!name)
+        TRY(bundle_next(bundle, &next));
+        if (!next.name)
             break;
-        TRY(bundle_read_member(bundle, &member) ?: search_stream(&member, depth, found));
+        if (next.kind == MEMBER_FILE)
+            TRY(bundle_read_member(bundle, &member) ?: search_stream(&member, depth, found));
     }
     return NULL;
 }
 
-/* Reads only as far as it must, and unlike input_open needs no scratch copy. */
+/* Reads only as far as it must. Unlike input_open, it copies only a zip file to scratch space. */
 static struct error *search_stream(struct stream **stream, unsigned depth, bool *found)
 {
     *found = container_starts_as(stream_head(*stream), ROLE_REFERENCE);

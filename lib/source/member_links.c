@@ -1,0 +1,88 @@
+#include "source/member_links.h"
+
+#include "base/text.h"
+
+/* These bound the memory. A link to a member that could not be noted counts as not covered. */
+#define MOST_PATHS 500000
+#define MOST_TEXT MIB(16)
+
+void member_links_release(struct member_links *links)
+{
+    VECTOR_EACH (link, &links->list) {
+        free(link->path);
+        free(link->target);
+    }
+    free(links->list.items);
+    map_release(&links->paths);
+}
+
+/* Adds one component to the key of a path. Empty components and "." leave the key as it is. */
+static struct hash128 step_down(struct hash128 key, const char **path)
+{
+    const char *name = *path;
+    const size_t length = strcspn(name, "/");
+    *path += length + strspn(name + length, "/");
+    return !length || (length == 1 && *name == '.') ? key : hash128_chain(key, name, length);
+}
+
+static struct error *add_path(struct member_links *links, const char *path, bool is_link)
+{
+    for (struct hash128 key = {0}; *path && links->paths.count < MOST_PATHS;) {
+        key = step_down(key, &path);
+        if (!map_has(&links->paths, key))
+            TRY(map_put(&links->paths, key, is_link && !*path));
+    }
+    return NULL;
+}
+
+/* Resolves ".." in place, after the first `root_length` bytes. False if it leads above those. */
+static bool resolve_parents(char *path, size_t root_length)
+{
+    char *const root = path + root_length, *to = root;
+    for (const char *name = root; *(name += strspn(name, "/"));) {
+        const size_t length = strcspn(name, "/");
+        if (length == 2 && text_after(name, "..")) {
+            to = memrchr(root, '/', (size_t)(to - root));
+            if (!to)
+                return false;
+        } else if (length > 1 || *name != '.') {
+            *to++ = '/';
+            to = (char *)memmove(to, name, length) + length;
+        }
+        name += length;
+    }
+    *to = '\0';
+    return true;
+}
+
+struct error *member_links_note(struct member_links *links, const char *path, size_t root_length,
+                                const struct bundle_member *member)
+{
+    const char *target = member->target;
+    if (!target)
+        return add_path(links, path, false);
+    links->text_size += sizeof(struct member_link) + 2 * strlen(path) + strlen(target);
+    if (links->text_size > MOST_TEXT)
+        return error_new(ERROR_LIMIT, "it holds too many links");
+    TRY(add_path(links, path, true) ?: VECTOR_PUSH(&links->list, (struct member_link){0}));
+    struct member_link *link = &links->list.items[links->list.count - 1];
+    const size_t start =
+        member->kind == MEMBER_HARD_LINK ? root_length : (size_t)(strrchr(path, '/') - path);
+    TRY(string_copy(&link->path, path));
+    TRY(string_format(&link->target, "%.*s/%s", (int)start, path, target));
+    if (*target == '/' || !resolve_parents(link->target, root_length))
+        free(TAKE(link->target));
+    return NULL;
+}
+
+bool member_link_is_covered(const struct member_links *links, const struct member_link *link)
+{
+    const char *path = link->target;
+    size_t is_link = false;
+    for (struct hash128 key = {0}; path && *path && !is_link;) {
+        key = step_down(key, &path);
+        if (!map_get(&links->paths, key, &is_link))
+            return false;
+    }
+    return path;
+}
