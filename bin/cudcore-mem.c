@@ -318,6 +318,17 @@ static struct error *create_output(const struct dump *dump, const struct query *
     return outfile_create(given.output, dump->source->permissions, flags, out);
 }
 
+/* Inferring the thread reads global memory, but the value that is asked for may not need it. */
+static struct error *infer_fault(struct dump *dump, struct program *program, const char *operand,
+                                 struct fault *fault)
+{
+    const uint64_t problems = dump->problem_count;
+    TRY(AVOIDING_HOLES(dump, fault_find(dump, program, fault)));
+    if (dump->problem_count > problems)
+        tool_warn(operand, "warning: %s", dump_problem(dump));
+    return NULL;
+}
+
 static struct error *read_location(struct dump *dump, struct query *query)
 {
     OWNED(program_close) struct program *program = NULL;
@@ -327,7 +338,7 @@ static struct error *read_location(struct dump *dump, struct query *query)
     struct fault fault;
     struct subject subject = {0};
     TRY(program_open(dump, &program));
-    TRY(location_may_be_local(query->location) ? fault_find(dump, program, &fault)
+    TRY(location_may_be_local(query->location) ? infer_fault(dump, program, query->operand, &fault)
                                                : fault_locate(dump, program, &fault));
     TRY(place_choose_thread(dump, &query->choice, &fault.place));
     TRY(thread_view_open(program, &fault.place, &view));

@@ -78,6 +78,9 @@ static const char *find_memory_skip_reason(const struct side sides[SIDES])
         if (sides[i].dump->status == DUMP_TRUNCATED && !sides[i].dump->regions.count)
             return i == A ? "A is truncated, and the addresses of its memory are lost"
                           : "B is truncated, and the addresses of its memory are lost";
+    if (sides[A].dump->holes.count || sides[B].dump->holes.count)
+        return sides[A].dump->holes.count ? "some of A was lost in its archive"
+                                          : "some of B was lost in its archive";
     return NULL;
 }
 

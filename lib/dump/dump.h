@@ -106,6 +106,14 @@ struct error *dump_note_loss(struct dump *dump);
  */
 struct error *dump_find_holes(struct dump *dump, struct error *error);
 
+/* Gives the error of `call`, which is made a second time if it failed at a hole that was unknown.
+ */
+#define AVOIDING_HOLES(dump, call)                                         \
+    ({                                                                     \
+        struct error *first_error = (call);                                \
+        first_error ? dump_find_holes(dump, first_error) ?: (call) : NULL; \
+    })
+
 /* Tells the listener that some detail is unavailable. The dump's status does not change. */
 static inline void dump_note(const struct dump *dump, const char *note)
 {

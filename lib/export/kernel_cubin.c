@@ -24,7 +24,7 @@ static struct error *find_images(struct dump *dump, struct images *images)
 {
     OWNED(program_close) struct program *program = NULL;
     struct fault fault;
-    TRY(program_open(dump, &program) ?: fault_find(dump, program, &fault));
+    TRY(program_open(dump, &program) ?: AVOIDING_HOLES(dump, fault_find(dump, program, &fault)));
     const struct module *at_pc = fault.position.location ? fault.position.location->module : NULL;
     const struct module *module = fault.kernel->module ?: at_pc;
     if (!module)

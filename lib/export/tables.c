@@ -167,9 +167,19 @@ static struct error *print_stacks(struct recorder *recorder, enum kind kind)
     return NULL;
 }
 
+/* A walk that meets a hole in memory starts again, and must not print any block twice. */
+struct waits_printer {
+    struct recorder *recorder;
+    uint64_t visited, printed; /* blocks */
+};
+
 static struct error *print_block_waits(void *context, const struct block_waits *block)
 {
-    struct recorder *recorder = context;
+    struct waits_printer *printer = context;
+    if (printer->visited++ < printer->printed)
+        return NULL;
+    printer->printed++;
+    struct recorder *recorder = printer->recorder;
     const struct field *const *fields = recorder->dump->layout->known;
     VECTOR_EACH (wait, &block->waits) {
         begin_line(recorder);
@@ -182,9 +192,24 @@ static struct error *print_block_waits(void *context, const struct block_waits *
     return NULL;
 }
 
+static struct error *print_remaining_waits(struct waits_printer *printer)
+{
+    printer->visited = 0;
+    return waits_walk(printer->recorder->program, print_block_waits, printer);
+}
+
 static struct error *print_waits(struct recorder *recorder, enum kind kind)
 {
-    return waits_walk(recorder->program, print_block_waits, recorder);
+    struct waits_printer printer = {recorder};
+    return AVOIDING_HOLES(recorder->dump, print_remaining_waits(&printer));
+}
+
+static struct error *read_locals_anew(const struct thread_view *view,
+                                      const struct position *position, locals *list)
+{
+    locals_release(list);
+    *list = (locals){0};
+    return locals_read(view, position, list);
 }
 
 static struct error *print_locals(struct recorder *recorder, enum kind kind)
@@ -193,12 +218,12 @@ static struct error *print_locals(struct recorder *recorder, enum kind kind)
     struct position position = {0};
     SCOPED(thread_view_release) struct thread_view view = {0};
     SCOPED(locals_release) locals list = {0};
-    TRY(fault_find(recorder->dump, recorder->program, &fault));
+    TRY(AVOIDING_HOLES(recorder->dump, fault_find(recorder->dump, recorder->program, &fault)));
     TRY(place_choose_thread(recorder->dump, &recorder->choice, &fault.place));
     if (row_exists(&fault.place.lane))
         TRY(position_of_lane(recorder->program, &fault.place, &position));
     TRY(thread_view_open(recorder->program, &fault.place, &view));
-    TRY(locals_read(&view, &position, &list));
+    TRY(AVOIDING_HOLES(recorder->dump, read_locals_anew(&view, &position, &list)));
     if (!list.count)
         dump_note(recorder->dump, position.location
                                       ? "no variables are described here; they need a -G build"

@@ -142,6 +142,42 @@ def test_a_real_crash_is_reported_without_its_memory(sample, tmp_path, name, way
         assert summary[key] == whole[key]
 
 
+@pytest.mark.parametrize("name, table", [("calls-debug", "locals"), ("hang-stuck", "waits"),
+                                         ("stall-peer", "waits")])
+def test_tables_and_cubins_come_although_memory_is_ruined(sample, tmp_path, name, table):
+    """A missing file is known from the start. A ruined one shows only when it is read."""
+    archive = Archive(tmp_path)
+    archive.pipe(sample(name).read_bytes(), "--name", "a")
+    member = archive.path / "a.cudref"
+    archive.drop_parity()
+    (file,) = archive.store_files("memory")
+    write(file, bytes(file.stat().st_size))
+    rows = lines("json", "--table", table, member, status=2)
+    assert rows[-1]["status"] == "damaged"
+    assert len(rows) == len(lines("json", "--table", table, sample(name)))
+    assert (run("split", "--kernel", member, "-o", "-", status=None).stdout ==
+            run("split", "--kernel", sample(name), "-o", "-").stdout)
+    file.unlink()
+    assert [{**row, "status": "damaged"} for row in rows] == lines("json", "--table", table, member,
+                                                                   status=2)
+
+
+def test_local_memory_and_a_diff_do_without_lost_memory(sample, tmp_path):
+    archive, whole = Archive(tmp_path), sample("calls-debug")
+    archive.pipe(whole.read_bytes(), "--name", "a")
+    member = archive.path / "a.cudref"
+    archive.drop_parity()
+    (file,) = archive.store_files("memory")
+    write(file, bytes(file.stat().st_size))
+    (lane,) = lines("json", "--table", "lanes", whole, "--thread", 0)
+    words = [f"local:{lane['local_address']}", "--thread", 0, "--count", 4]
+    result = run("mem", member, *words)
+    assert result.stdout == run("mem", whole, *words).stdout and b"are lost" in result.stderr
+    file.unlink()
+    report = run("diff", whole, member, status=2).stdout
+    assert b"crash    same" in report and b"some of B was lost" in report
+
+
 def month_night(number):
     """New weights each week, as differences; a new module every ten nights; and a page a night."""
     code = (module(25_000, run=number), module(6000, 1 + number // 10, run=number))
