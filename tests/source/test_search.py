@@ -73,7 +73,8 @@ def test_joined_tars_are_both_read(tmp_path, form):
     assert found("ci", cwd=tmp_path) == ["ci/a", "ci/b"]
 
 
-WRAPPINGS = {**FORMS, "tar": lambda data: tar({"in": data}), "zip": lambda data: zip_of({"in": data})}
+WRAPPINGS = {**FORMS, "tar": lambda data: tar({"in": data}),
+             "zip": lambda data: zip_of({"in": data})}
 BEHIND_A_ZIP = {"zip": zip_of({"log": LOG}), "empty zip": zip_of({}), "dump": DUMP,
                 "cut zip": zip_of({"b": DUMP})[:-30], "tar": tar({"b": DUMP})}
 
@@ -158,7 +159,8 @@ def test_a_link_in_a_tar_or_zip_must_lead_to_a_member(bundle, target, status):
 
 
 def test_a_hard_link_is_trouble_only_if_its_file_is_not_read(tmp_path):
-    (tmp_path / "ci").write_bytes(tar({"a/x": DUMP, "b/x": Link("./a/x", tarfile.LNKTYPE), "b/y": DUMP}))
+    members = {"a/x": DUMP, "b/x": Link("./a/x", tarfile.LNKTYPE), "b/y": DUMP}
+    (tmp_path / "ci").write_bytes(tar(members))
     assert found("ci", cwd=tmp_path) == ["ci/a/x", "ci/b/y"]
     assert b"ci/b/x: a link whose" in run("triage", "ci/b", cwd=tmp_path, status=2).stderr
     assert b"a link whose" in run("split", "-l", "ci/b/x", cwd=tmp_path, status=2).stderr
