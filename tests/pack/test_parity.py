@@ -35,12 +35,14 @@ def damaged_forms(data):
     yield from (with_bad_sector(data, at) for at in (0, last // 2, last))
 
 
-def test_parity_is_as_the_format_says(archive):
-    archive.add("large", dump_of(noise(100 * PAGE, 3), warps=300))
+@pytest.mark.parametrize("pages", [100, 1100])  # less and more than the writer's widest row
+def test_parity_is_as_the_format_says(archive, pages):
+    archive.add("large", dump_of(noise(pages * PAGE, 3), warps=300))
     for category in "code", "memory", "state":
         for file in archive.store_files(category):
             blocks = -(-file.stat().st_size // 1024)
-            columns = blocks if category == "code" else min(blocks, max(5, -(-blocks // 64)))
+            divisor = max(n for n in range(5, 3841) if 3840 % n == 0 and n <= max(5, blocks // 64))
+            columns = blocks if category == "code" else min(blocks, divisor)
             expected = parity_of(file.read_bytes(), columns, bytes.fromhex(file.name))
             assert parity_for(file).read_bytes() == expected
     assert Reader(archive.path / "large.cudref", archive.path).has_parity

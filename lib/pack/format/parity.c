@@ -1,11 +1,17 @@
 #include "pack/format/parity.h"
 
-#define BLOCK KIB(1)
+#define BLOCK PARITY_BLOCK
 #define CHECKSUM_SIZE sizeof(uint32_t)
 
 /* Any 4 KiB of a file touch at most five blocks, and these then lie in different columns. */
 #define LEAST_COLUMNS 5
-#define USUAL_ROWS 64
+#define LEAST_ROWS 64
+
+/*
+ * A file's size is not known while its parity is summed. So the sum has this many columns, and is
+ * folded at the end into a number of columns that divides it.
+ */
+#define MOST_COLUMNS 3840
 
 /* Part of the format: it bounds the reads that rebuild one block. */
 #define MOST_ROWS 256
@@ -38,8 +44,12 @@ static uint64_t row_size(struct shape shape)
 static struct shape shape_for(uint64_t size, enum category category)
 {
     const uint64_t blocks = block_count(size);
-    const uint64_t columns = max_u64(LEAST_COLUMNS, (blocks + USUAL_ROWS - 1) / USUAL_ROWS);
-    return (struct shape){size, category == CATEGORY_CODE ? blocks : min_u64(blocks, columns)};
+    if (category == CATEGORY_CODE || blocks <= LEAST_COLUMNS)
+        return (struct shape){size, blocks};
+    uint64_t columns = min_u64(max_u64(LEAST_COLUMNS, blocks / LEAST_ROWS), MOST_COLUMNS);
+    while (MOST_COLUMNS % columns)
+        columns--;
+    return (struct shape){size, columns};
 }
 
 /* The checksum covers the store file's id, so that no parity is applied to another file. */
@@ -54,6 +64,13 @@ static struct header checked_bytes(struct shape shape, struct store_name name)
     store_u64(header.bytes + SIZE_AT, shape.size);
     store_u64(header.bytes + COLUMNS_AT, shape.columns);
     memcpy(header.bytes + HEADER_CHECKSUM_AT, name.id, sizeof name.id);
+    return header;
+}
+
+static struct header header_for(struct shape shape, struct store_name name)
+{
+    struct header header = checked_bytes(shape, name);
+    store_u64(header.bytes + HEADER_CHECKSUM_AT, hash64(header.bytes, sizeof header));
     return header;
 }
 
@@ -97,7 +114,40 @@ static void xor_into(uint8_t *sum, const uint8_t *data, size_t size)
         sum[at] ^= data[at];
 }
 
-/* Computes a parity file, and hands its bytes to `put` in order. */
+void parity_sum_release(struct parity_sum *sum)
+{
+    buffer_release(&sum->row);
+    buffer_release(&sum->checksums);
+}
+
+struct error *parity_sum_add(struct parity_sum *sum, struct bytes bytes)
+{
+    for (size_t at = 0; at < bytes.size; at += BLOCK) {
+        const size_t size = min_u64(BLOCK, bytes.size - at);
+        buffer_uint(&sum->checksums, block_checksum(bytes.data + at, size), CHECKSUM_SIZE);
+        if (sum->size < MOST_COLUMNS * BLOCK)
+            buffer_append(&sum->row, bytes.data + at, size);
+        else
+            xor_into(sum->row.data + sum->size % (MOST_COLUMNS * BLOCK), bytes.data + at, size);
+        TRY(buffer_check(&sum->row));
+        sum->size += size;
+    }
+    return buffer_check(&sum->checksums);
+}
+
+struct error *parity_sum_write(struct parity_sum *sum, struct store_name name, struct outfile *out)
+{
+    const struct shape shape = shape_for(sum->size, name.category);
+    const struct header header = header_for(shape, name);
+    const size_t size = row_size(shape);
+    for (size_t at = size; at < sum->row.size; at += size)
+        xor_into(sum->row.data, sum->row.data + at, min_u64(size, sum->row.size - at));
+    TRY(outfile_write(out, header.bytes, HEADER_SIZE) ?: outfile_write(out, sum->row.data, size));
+    return outfile_write(out, sum->checksums.data, sum->checksums.size)
+               ?: outfile_write(out, header.bytes, HEADER_SIZE);
+}
+
+/* Computes the parity of a finished file, in any shape, and hands its bytes to `put` in order. */
 struct generator {
     struct source *file;
     struct shape shape;
@@ -136,8 +186,7 @@ static struct error *generate(struct generator *generator, struct store_name nam
 {
     const struct shape shape = generator->shape;
     struct buffer *checksums = &generator->checksums;
-    struct header header = checked_bytes(shape, name);
-    store_u64(header.bytes + HEADER_CHECKSUM_AT, hash64(header.bytes, sizeof header));
+    const struct header header = header_for(shape, name);
     TRY(buffer_resize(checksums, block_count(shape.size) * CHECKSUM_SIZE));
     TRY(generator->put(generator, header.bytes, HEADER_SIZE));
     for (uint64_t start = 0; start < row_size(shape); start += STRIP)

@@ -8,6 +8,22 @@
 
 #include "pack/format/frame.h"
 
+#define PARITY_BLOCK KIB(1)
+
+/* The parity of a store file of memory or state, summed up while that file is being written. */
+struct parity_sum {
+    uint64_t size; /* of the file so far */
+    struct buffer row, checksums;
+};
+
+void parity_sum_release(struct parity_sum *sum);
+
+/* Adds the file's next bytes, which must be whole blocks unless they are its last. */
+struct error *parity_sum_add(struct parity_sum *sum, struct bytes bytes);
+
+/* Writes what parity_write would, and spends the sum. */
+struct error *parity_sum_write(struct parity_sum *sum, struct store_name name, struct outfile *out);
+
 /* Writes the parity of `file`, the store file of this name. Does not commit `out`. */
 struct error *parity_write(struct source *file, struct store_name name, struct outfile *out);
 

@@ -13,20 +13,15 @@
 /* Segments and indexes are small, so it costs little to try harder. */
 #define LEAST_INDEX_LEVEL 6
 
-struct store_file {
-    struct outfile *out;
-    struct store_name name;
-    struct buffer catalog;
-};
-
 struct sink {
     struct outfile *out;
     uint64_t replaced_size;
     struct store_findings *findings;
     const struct catalog *catalog;
     struct digest *pages; /* set once a page comes from the store */
-    struct store_file files[CATEGORY_COUNT];
-    frame_list frames; /* the new ones */
+    struct protected_file files[CATEGORY_COUNT];
+    struct buffer catalogs[CATEGORY_COUNT]; /* of those files */
+    frame_list frames;                      /* the new ones */
     struct segment_writer segment;
     struct directory directory;
     struct coder coder;
@@ -62,8 +57,8 @@ void sink_free(struct sink *sink)
     if (!sink)
         return;
     for (enum category category = CATEGORY_CODE; category < CATEGORY_COUNT; category++) {
-        outfile_close(sink->files[category].out);
-        buffer_release(&sink->files[category].catalog);
+        protection_release(&sink->files[category]);
+        buffer_release(&sink->catalogs[category]);
     }
     digest_free(sink->pages);
     free(sink->frames.items);
@@ -78,14 +73,16 @@ void sink_free(struct sink *sink)
     free(sink);
 }
 
-static struct error *finish_store_file(struct sink *sink, struct store_file *file)
+static struct error *finish_store_file(struct sink *sink, enum category category)
 {
+    struct protected_file *file = &sink->files[category];
+    struct buffer *catalog = &sink->catalogs[category];
     if (!file->out)
         return NULL;
-    TRY(container_finish(file->out, ROLE_STORE, &sink->coder, buffer_bytes(&file->catalog), 0));
-    TRY(protection_commit(sink->catalog->store, file->name, file->out));
-    outfile_close(TAKE(file->out));
-    file->catalog.size = 0;
+    TRY(container_finish(file->out, ROLE_STORE, &sink->coder, buffer_bytes(catalog), 0));
+    TRY(protection_commit(sink->catalog->store, file));
+    protection_release(file);
+    catalog->size = 0;
     return NULL;
 }
 
@@ -109,7 +106,8 @@ struct encoded_frame {
 static struct error *append_to_store(struct sink *sink, const struct encoded_frame *encoded,
                                      struct frame *frame)
 {
-    struct store_file *file = &sink->files[encoded->category];
+    struct protected_file *file = &sink->files[encoded->category];
+    struct buffer *catalog = &sink->catalogs[encoded->category];
     const piece_list *pieces = encoded->pieces ?: &(const piece_list){0};
     if (!file->out) {
         TRY(store_create_file(sink->catalog->store, encoded->category, sink->catalog->origin,
@@ -120,12 +118,13 @@ static struct error *append_to_store(struct sink *sink, const struct encoded_fra
     }
     struct catalog_entry entry = {0};
     TRY(container_append(file->out, encoded->stored, encoded->size, &entry.frame));
+    TRY(protection_follow(file, encoded->stored));
     TRY(append_keys(sink, file->out, pieces, &entry.keys));
     entry.frame.file = file->name;
     *frame = entry.frame;
-    TRY(catalog_describe(&entry, pieces, &file->catalog));
-    const bool full = file->out->size >= STORE_FILE_FULL || file->catalog.size >= CATALOG_FULL;
-    return full ? finish_store_file(sink, file) : NULL;
+    TRY(catalog_describe(&entry, pieces, catalog));
+    const bool full = file->out->size >= STORE_FILE_FULL || catalog->size >= CATALOG_FULL;
+    return full ? finish_store_file(sink, encoded->category) : NULL;
 }
 
 static struct error *write_frame(struct sink *sink, const struct encoded_frame *encoded,
@@ -259,7 +258,7 @@ struct error *sink_finish(struct sink *sink)
     struct directory *directory = &sink->directory;
     TRY(flush_segment(sink));
     for (enum category category = CATEGORY_CODE; category < CATEGORY_COUNT; category++)
-        TRY(finish_store_file(sink, &sink->files[category]));
+        TRY(finish_store_file(sink, category));
     if (sink->findings)
         TRY(note_suspects(sink));
     if (sink->pages)
@@ -281,7 +280,7 @@ uint64_t sink_size(const struct sink *sink)
 static struct error *fetch_written(void *context, const struct frame *frame, struct buffer *stored)
 {
     const struct sink *sink = context;
-    const struct store_file *file = &sink->files[frame->file.category];
+    const struct protected_file *file = &sink->files[frame->file.category];
     const bool unfinished = file->out && memcmp(&file->name, &frame->file, sizeof file->name) == 0;
     if (frame->file.category && !unfinished)
         return store_fetch(sink->catalog->store, frame, stored);
