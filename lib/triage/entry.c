@@ -18,6 +18,8 @@ static struct variant_key key_of(const struct report *report, const struct trait
         key.of[trait] = hash_text(traits->of[trait]);
     key.of[MARK_COMMAND] = hash_text(labels_get(&report->origin.labels, "command"));
     key.of[MARK_IDENTIFIED] = traits->is_unidentified ? 2 : 1;
+    if (traits->circumstances.count)
+        key.of[MARK_CIRCUMSTANCE] = hash_text(traits->circumstances.items[0]);
     if (!crash_kind_is_a_stop(report->kind))
         key.of[MARK_LINE] = hang_key(&report->hang);
     else if (traits->of[TRAIT_FILE])
@@ -84,20 +86,24 @@ static struct error *add_notes(string_list *notes, const string_list *added)
     return NULL;
 }
 
-/*
- * Identifies a dump. Handles and addresses differ from one process to the next. Only the labels
- * that tell a job's processes apart are hashed, not those that people may add later.
- */
-static uint64_t dump_id(const struct report *report)
+/* Handles and addresses differ from one process to the next. */
+struct hash128 report_identity(const struct report *report)
 {
-    static const char *const keys[] = {"host", "pid", "job", "rank", "test"};
     struct hash128 hash = map_key(report->origin.time, report->module.value);
     hash = hash128_chain_number(hash, report->pc.value);
     hash = hash128_chain_text(hash, report->signature.text);
     hash = hash128_chain_text(hash, report->origin.pci.text);
+    return hash128_chain_number(hash, report->address);
+}
+
+/* Only the labels that tell a job's processes apart count, not those that people may add later. */
+static uint64_t dump_id(const struct report *report)
+{
+    static const char *const keys[] = {"host", "pid", "job", "rank", "test"};
+    struct hash128 hash = report_identity(report);
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         hash = hash128_chain_text(hash, labels_get(&report->origin.labels, keys[i]));
-    return hash128_chain_number(hash, report->address).low;
+    return hash.low;
 }
 
 /* A GPU is named only if it alone faulted. Otherwise the report's GPU is an arbitrary choice. */
@@ -155,7 +161,8 @@ static struct error *variant_for(struct triage_entry *entry, const struct report
     SCOPED(traits_release) struct traits traits = {0};
     TRY(traits_of_report(report, &entry->strings, &traits));
     const struct variant_key key = key_of(report, &traits);
-    const struct hash128 hash = hash128(&key, sizeof key);
+    const struct hash128 hash = hash128_chain_number(hash128(&key, sizeof key),
+                                                     cause_alternatives(&report->diagnosis.cause));
     size_t index = entry->variants.count;
     if (!map_get(&entry->by_key, hash, &index)) {
         TRY(VECTOR_PUSH(&entry->variants, (struct triage_variant){.key = key}));
@@ -203,6 +210,12 @@ static void drop_empty_variants(struct triage_entry *entry)
     entry->variants.count = kept;
 }
 
+static bool variant_extends(const struct triage_variant *whole, const struct triage_variant *part)
+{
+    return key_extends(&whole->key, &part->key) &&
+           traits_may_share_verdict(&whole->traits, &part->traits);
+}
+
 /*
  * Finds the variant to merge `part` into: of the variants that extend `part`, the variant that
  * extends all the others. If they conflict, `part` is marked as undecided.
@@ -212,11 +225,11 @@ static struct triage_variant *find_home(const struct triage_entry *entry,
 {
     struct triage_variant *home = NULL;
     VECTOR_EACH (other, &entry->variants)
-        if (key_extends(&other->key, home ? &home->key : &part->key))
+        if (variant_extends(other, part) && (!home || variant_extends(other, home)))
             home = other;
     VECTOR_EACH (other, &entry->variants)
-        if (other != home && key_extends(&other->key, &part->key))
-            part->is_undecided |= !key_extends(&home->key, &other->key);
+        if (other != home && variant_extends(other, part))
+            part->is_undecided |= !variant_extends(home, other);
     return part->is_undecided ? NULL : home;
 }
 
@@ -243,7 +256,7 @@ struct error *entry_join(struct triage_entry *entry)
     }
     drop_empty_variants(entry);
     VECTOR_EACH (variant, &entry->variants) {
-        /* These two members must not depend on the order in which threads read the dumps. */
+        /* These members must not depend on the order in which threads read the dumps. */
         variant->traits.launch = launch_words(&variant->report->launch);
         names_sort(&variant->traits.if_inlined);
         VECTOR_SORT(&variant->dumps, triage_dump_compare);

@@ -11,6 +11,7 @@ enum {
     MARK_COMMAND = TRAIT_COUNT, /* the label `command` */
     MARK_LINE,                  /* the user's source line, or all places where threads wait */
     MARK_IDENTIFIED,
+    MARK_CIRCUMSTANCE,
     MARK_COUNT,
 };
 
@@ -51,6 +52,9 @@ struct triage_entry {
     struct string_pool strings;
     VECTOR(label_list) labels;
 };
+
+/* A hash that is the same for a dump in any form, whatever its labels. */
+struct hash128 report_identity(const struct report *report);
 
 /* Adds a dump, and may keep a reference to its report. The order of calls does not matter. */
 struct error *entry_add(struct triage_entry *entry, const char *path, struct search_order order,

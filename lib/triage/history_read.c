@@ -78,6 +78,8 @@ struct error *history_read_traits(struct bug_history *history, const json_t *lin
         TRY(read_text(history, object, trait_names[trait], &traits->of[trait]));
     traits->launch = short_printf("%s", json_member_string(object, "launch") ?: "");
     traits->is_unidentified = json_is_false(json_object_get(object, "identified"));
+    TRY(read_names(history, object, "alternatives", SIZE_MAX, &traits->alternatives));
+    TRY(read_names(history, object, "circumstances", SIZE_MAX, &traits->circumstances));
     TRY(read_names(history, object, "if_inlined", SIZE_MAX, &traits->if_inlined));
     TRY(read_names(history, object, "signatures", SIZE_MAX, &traits->signatures));
     return traits->signatures.count ? NULL

@@ -29,7 +29,13 @@ extern const char *const trait_names[TRAIT_COUNT];
 struct traits {
     const char *of[TRAIT_COUNT]; /* NULL if not shown */
     name_list signatures;
-    name_list if_inlined; /* for a -G build, the signatures that it may have if optimised */
+    name_list if_inlined;   /* for a -G build, the signatures that it may have if optimised */
+    name_list alternatives; /* the verdicts that dumps without a verdict have left open */
+    /*
+     * The kinds of access of a fault, or the block sizes of a hang on an mbarrier. One bug may have
+     * several, so they count only where one crash shows its cause and the other does not.
+     */
+    name_list circumstances;
     /* May change from run to run, and so only breaks ties; empty if unknown. */
     struct short_text launch;
     bool is_unidentified; /* the dump has lost a part of what its signature is made of */
@@ -44,10 +50,13 @@ struct error *traits_of_summary(const json_t *summary, const json_t *library_rul
 
 void traits_release(struct traits *traits);
 
-/* The first trait that both show, and in which they differ; TRAIT_COUNT if there is none. */
-enum trait traits_difference(const struct traits *a, const struct traits *b);
+/* Whether some verdict is possible for both crashes. */
+bool traits_may_share_verdict(const struct traits *a, const struct traits *b);
 
-/* Whether two crashes share a signature, and differ in no trait that both show. */
+/* Words for the first thing that tells two crashes apart, such as "source file"; or NULL. */
+const char *traits_difference(const struct traits *a, const struct traits *b);
+
+/* Whether two crashes share a signature, and nothing tells them apart. */
 bool traits_agree(const struct traits *a, const struct traits *b);
 
 static inline bool traits_launch_alike(const struct traits *a, const struct traits *b)

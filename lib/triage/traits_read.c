@@ -82,6 +82,19 @@ static struct short_text pointer_of(const struct report *report)
     return (struct short_text){0};
 }
 
+static struct error *add_circumstance(struct reader reader, const char *text)
+{
+    return names_add(&reader.traits->circumstances, text, SIZE_MAX, reader.pool);
+}
+
+static struct error *add_alternatives(struct reader reader, verdict_set open)
+{
+    for (; open; open &= open - 1)
+        TRY(names_add(&reader.traits->alternatives, verdict_name((enum verdict)__builtin_ctz(open)),
+                      SIZE_MAX, reader.pool));
+    return NULL;
+}
+
 static struct error *add_stop(struct reader reader, const struct report *report)
 {
     const struct cause *cause = &report->diagnosis.cause;
@@ -94,6 +107,8 @@ static struct error *add_stop(struct reader reader, const struct report *report)
     /* Only the memory shows that the bad target of a jump was a null pointer. */
     if (cause->action != ACTION_JUMP)
         TRY(set_trait(reader, TRAIT_VERDICT, verdict_name(cause->verdict)));
+    TRY(add_alternatives(reader, cause_alternatives(cause)));
+    TRY(add_circumstance(reader, action_name(report->diagnosis.action)));
     TRY(set_trait(reader, TRAIT_ASSERT, report->assertion.expression));
     return set_trait(reader, TRAIT_POINTER, pointer_of(report).text);
 }
@@ -123,14 +138,23 @@ static const char *what_mbarrier_lacks(const struct mbarrier_state *state)
     return state->pending_bytes ? "bytes" : "nothing";
 }
 
-static struct error *add_waits(struct reader reader, const struct hang *hang)
+/* A kernel's mbarriers count on the size of its blocks, so another test seldom changes that. */
+static struct error *add_block_size(struct reader reader, const struct launch_size *launch)
 {
+    return launch->has_block ? add_circumstance(reader, format_triple(launch->block).text) : NULL;
+}
+
+static struct error *add_waits(struct reader reader, const struct report *report)
+{
+    const struct hang *hang = &report->hang;
     SCOPED(vector_release) name_list waits = {0};
     SCOPED(vector_release) name_list lacks = {0};
     VECTOR_EACH (group, &hang->groups) {
         const struct wait_cause *cause = &group->cause;
         if (wait_group_is_lasting(group))
             TRY(names_add(&waits, wait_kind_name(cause->kind), SIZE_MAX, reader.pool));
+        if (cause->kind == WAIT_MBARRIER)
+            TRY(add_block_size(reader, &report->launch));
         if (cause->kind == WAIT_MBARRIER && cause->mbarrier.known)
             TRY(names_add(&lacks, what_mbarrier_lacks(&cause->mbarrier), SIZE_MAX, reader.pool));
     }
@@ -165,7 +189,7 @@ static struct error *add_report(struct reader reader, const struct report *repor
         return NULL;
     /* Each rank of one hang in NCCL may have stopped at another place within the collective. */
     const bool only_in_collective = report->collective.name.text[0] && report->running.count <= 1;
-    return only_in_collective ? NULL : add_waits(reader, &report->hang);
+    return only_in_collective ? NULL : add_waits(reader, report);
 }
 
 struct error *traits_of_report(const struct report *report, struct string_pool *pool,
@@ -265,6 +289,12 @@ static struct error *add_summary_cause(struct reader reader, const json_t *summa
     /* Some releases report a timeout as a failed check, and a summary does not name its release. */
     const bool is_vague = verdict && strcmp(verdict, verdict_name(VERDICT_FAILED_CHECK)) == 0;
     TRY(set_trait(reader, TRAIT_VERDICT, is_jump || is_vague ? NULL : verdict));
+    TRY(add_circumstance(reader, action));
+    size_t index;
+    const json_t *open;
+    json_array_foreach (json_object_get(cause, "alternatives"), index, open)
+        TRY(names_add(&reader.traits->alternatives, json_string_value(open), SIZE_MAX,
+                      reader.pool));
     TRY(set_trait(reader, TRAIT_POINTER, pointer_in_location(location).text));
     return set_trait(reader, TRAIT_ASSERT,
                      json_member_string(json_object_get(summary, "assert"), "expression"));

@@ -67,6 +67,9 @@ void triage_print_totals(struct buffer *out, const struct triage *triage)
     print_total(out, ",", totals.fixed, "fixed");
     print_total(out, ";", totals.idle, "idle");
     print_total(out, ";", triage->unreadable.count, "unreadable");
+    if (triage->copy_count)
+        buffer_printf(out, "; %zu duplicate%s passed over", triage->copy_count,
+                      plural(triage->copy_count));
     if (triage->other_file_count)
         buffer_printf(out, "; %zu other file%s passed over", triage->other_file_count,
                       plural(triage->other_file_count));
@@ -176,23 +179,12 @@ void bug_print_history(const struct fact_list *list, const struct bug *bug)
 /* Names a known bug of the same family, which is the first thing to compare a new bug with. */
 static void print_likeness(struct buffer *out, const struct triage *triage, const struct bug *bug)
 {
-    static const char *const differences[] = {
-        [TRAIT_FILE] = "source file",
-        [TRAIT_PARAMETERS] = "parameters",
-        [TRAIT_ASSERT] = "assert",
-        [TRAIT_VERDICT] = "cause",
-        [TRAIT_POINTER] = "pointer",
-        [TRAIT_WAITS] = "kinds of wait",
-        [TRAIT_WAITS_IN] = "waiting functions",
-        [TRAIT_MBARRIER] = "mbarrier's state",
-        [TRAIT_COLLECTIVE] = "collective",
-        [TRAIT_COUNT] = "template arguments, function or exception",
-    };
     const struct record *record = bug->record;
     const struct record *like = history_loaded_family(&triage->history, record->family);
     if (like && !record->is_loaded)
         buffer_printf(out, ", like %s but for its %s", like->id,
-                      differences[traits_difference(&record->traits, &like->traits)]);
+                      traits_difference(&record->traits, &like->traits)
+                          ?: "template arguments, function or exception");
 }
 
 static void print_signatures(const struct fact_list *list, const struct bug *bug)

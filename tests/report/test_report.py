@@ -10,6 +10,7 @@ import pytest
 
 from support.cubins import cubin, faulting_warp
 from support.dump_builder import CODE, Block, Device, Lane, Module, Region, Warp, build
+from support.histories import lacking_an_arrival
 from support.random_dumps import cubin as cubin_named
 from support.tools import CORPUS, TESTDATA, command, lines, run, validate
 
@@ -81,7 +82,10 @@ def test_other_builds_and_light_dumps_are_no_variants(mistake, names):
 
 
 def test_a_dump_that_fits_several_variants_joins_none(sample, tmp_path):
-    (entry,) = entries(*map(sample, ["stall-bytes-light", "stall-bytes", "stall-arrivals"]))
+    other = tmp_path / "other"
+    other.write_bytes(lacking_an_arrival(sample("stall-bytes")))
+    (entry,) = entries(*map(sample, ["stall-bytes-light", "stall-bytes"]), other)
+    other.unlink()
     assert [variant["undecided"] for variant in entry["variants"]] == [False, False, True]
     (entry,) = entries(*map(sample, ["stall-bytes-light", "stall-bytes"]))
     assert len(entry["variants"]) == 1

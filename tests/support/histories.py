@@ -27,6 +27,16 @@ def dump_at(kernel: str, time: int, bus: int = 0) -> bytes:
     return assemble(sections)
 
 
+def lacking_an_arrival(stall_bytes: Path) -> bytes:
+    """The sample stall-bytes, whose mbarriers lack one arrival in place of their bytes."""
+    sections = disassemble(stall_bytes.read_bytes())
+    for index in find(sections, "shared"):
+        data = bytearray(sections[index].data)
+        struct.pack_into("<Q", data, 0x1408, 0xFFFFF << 43 | 0xFFFFF << 1)
+        sections[index].data = bytes(data)
+    return assemble(sections)
+
+
 def bugs_in(*arguments: Argument, **options: Any) -> list[Any]:
     """Each variant of a JSON report."""
     entries = lines("triage", "--json", *arguments, **options)

@@ -11,7 +11,7 @@ import pytest
 from support import old_releases
 from support.cubins import cubin, faulting_warp
 from support.dump_builder import Block, Warp, build
-from support.histories import Fleet, bugs_in
+from support.histories import Fleet, bugs_in, lacking_an_arrival
 from support.pages import samples
 from support.rank_dumps import in_function, in_kernel
 from support.tools import TESTDATA, WILD, lines, run
@@ -47,6 +47,8 @@ def written(folder, **files):
 
 
 @pytest.mark.parametrize("known, other", [("stall-bytes", "stall-arrivals"),
+                                          ("stall-bytes-light", "stall-arrivals"),
+                                          ("stall-arrivals", "stall-bytes-light"),
                                           ("managed", "built-lookup-sm80"),
                                           ("managed.light", "built-lookup-sm80")])
 def test_another_bug_with_a_known_signature_is_new(dumps, tmp_path, known, other):
@@ -149,16 +151,45 @@ def test_programs_without_lines_are_told_apart_by_their_parameters(sample, tmp_p
     assert fleet.bugs(sample("scatter-bare"), status=1)["scatter"]["state"] == "new"
 
 
-def test_a_light_dump_vouches_for_one_bug_only(dumps, tmp_path):
-    bugs = judged(tmp_path, dumps("stall-bytes-light"), dumps("stall-arrivals stall-bytes"), 1)
-    assert states(bugs) == {"stall-bytes": "known", "stall-arrivals": "new"}
+def test_a_light_dump_vouches_for_one_bug_only(sample, tmp_path):
+    both = [sample("stall-bytes"),
+            *written(tmp_path, other=lacking_an_arrival(sample("stall-bytes")))]
+    bugs = judged(tmp_path, [sample("stall-bytes-light")], both, 1)
+    assert sorted(states(bugs).values()) == ["known", "new"]
     fleet = Fleet(tmp_path)
-    fleet.update(*dumps("stall-bytes"))
-    fleet.update(*dumps("stall-arrivals"), status=1)
+    fleet.update(both[0])
+    fleet.update(both[1], status=1)
 
 
-def test_a_dump_that_may_be_either_of_two_bugs_says_so(dumps, tmp_path):
-    both, light = dumps("stall-bytes stall-arrivals"), dumps("stall-bytes-light")
+def test_a_light_hang_joins_the_full_one_whose_blocks_have_its_size(dumps):
+    bugs = bugs_in(*dumps("stall-arrivals stall-bytes stall-bytes-light"))
+    assert [(bug["count"], bug["traits"]["mbarrier"]) for bug in bugs] == [
+        (2, "bytes"), (1, "arrivals")]
+    report = run("triage", *dumps("stall-arrivals stall-bytes-light")).stdout
+    assert report.startswith(b"2 dumps, 2 bugs")
+
+
+@pytest.mark.parametrize("shown, differs", [
+    ({"alternatives": ["bad_pointer", "overrun"]}, "cause"),
+    ({"alternatives": ["bad_index", "overrun"]}, None),
+    ({"circumstances": ["load"]}, "kind of access"),
+    ({"circumstances": ["load", "store"]}, None),
+    ({"circumstances": ["load"], "verdict": "bad_index"}, None)])
+def test_a_fault_without_a_verdict_vouches_only_for_what_it_may_be(sample, tmp_path, shown, differs):
+    fleet, dump = Fleet(tmp_path), sample("scatter-run1")
+    fleet.update(dump, status=1)
+    (record,) = fleet.records()
+    assert (record["traits"]["verdict"], record["traits"]["circumstances"]) == (
+        "bad_index", ["store"])
+    fleet.rewrite([{**record, "traits": {**record["traits"], "verdict": None, **shown}}])
+    report = fleet.text(dump, status=1 if differs else 0)
+    assert re.findall("but for its (.*)", report) == ([differs] if differs else [])
+
+
+def test_a_dump_that_may_be_either_of_two_bugs_says_so(sample, tmp_path):
+    both = [sample("stall-bytes"),
+            *written(tmp_path, other=lacking_an_arrival(sample("stall-bytes")))]
+    light = [sample("stall-bytes-light")]
     (bug,) = judged(tmp_path, both, light, status=0)
     fleet = Fleet(tmp_path)
     first, second = (record["bug"] for record in fleet.records())
@@ -254,6 +285,8 @@ def test_every_full_dump_of_wild_knows_its_light_twin_and_the_reverse(tmp_path):
     for known, tonight in (full, light), (light, full):
         bugs = judged(tmp_path, known, tonight, status=0)
         assert len({bug["bug"] for bug in bugs}) == len(Fleet(tmp_path).records()) == len(names)
+    assert any(record["traits"]["alternatives"] == ["bad_pointer", "overrun"]
+               for record in Fleet(tmp_path).records())
     judged(tmp_path, [WILD / "thrust-gather.cudref"], [WILD / "thrust-gather-debug.cudref"], 0)
 
 
