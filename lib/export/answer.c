@@ -36,8 +36,10 @@ static struct error *end_part(struct analysis *analysis)
 static struct error *add_waits(void *context, const struct block_waits *block)
 {
     struct analysis *analysis = context;
-    VECTOR_EACH (wait, &block->waits)
+    VECTOR_EACH (wait, &block->waits) {
         TRY(wait_emit_members(&analysis->text, block, wait));
+        analysis->answer->threads_visited += thread_set_count(&wait->threads);
+    }
     return end_part(analysis);
 }
 

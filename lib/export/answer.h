@@ -12,6 +12,7 @@ struct answer {
     struct program *program;
     struct fault located; /* found from the tables alone, which are never removed */
     VECTOR(struct hash128) parts;
+    uint64_t threads_visited; /* counts the work of a snapshot's analyses */
 };
 
 /* Analyses the dump, and records the hashes. `answer` borrows `dump` and `program`. */

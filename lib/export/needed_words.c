@@ -3,20 +3,29 @@
 #include "diff/host_address.h"
 #include "diff/param_reads.h"
 #include "export/answer.h"
-#include "export/word_filter.h"
+#include "export/counterparts.h"
 
 #define WORD 4
 #define MOST_WORDS_TRIED (UINT32_C(1) << 18)
 
 /*
- * The budget of one round, in filter queries. Each trial is charged TRIAL_WORK on top of its own.
+ * The budget of one round, in filter queries. A trial is also charged for itself, for each part,
+ * and for each thread of a hang that it visits. Counterparts go in bulk, and so are worth more
+ * work.
  */
 #define ROUND_WORK (UINT64_C(1) << 24)
+#define COUNTERPARTS_WORK (16 * ROUND_WORK)
 #define TRIAL_WORK 4096
+#define THREAD_WORK 16
 
 #define FILTERED_KINDS                                                                         \
     (REGISTER_KINDS | KIND_BIT(KIND_GLOBAL) | KIND_BIT(KIND_MANAGED) | KIND_BIT(KIND_SHARED) | \
      KIND_BIT(KIND_LOCAL) | KIND_BIT(KIND_PARAM))
+
+/* A run of `flags` that are kept or dropped together. */
+struct choice {
+    size_t first, count;
+};
 
 struct needed_words {
     struct dump *dump;
@@ -25,7 +34,8 @@ struct needed_words {
     bool only_params;
     struct word_filter filter;
     struct answer answer;
-    VECTOR(bool *) choices; /* the current round's flags; each is true while its part is kept */
+    VECTOR(bool *) flags; /* of the current round; each is true while its part is kept */
+    VECTOR(struct choice) choices;
     bool cut_short;
 };
 
@@ -33,6 +43,7 @@ void needed_words_free(struct needed_words *needed)
 {
     word_filter_release(&needed->filter);
     answer_release(&needed->answer);
+    free(needed->flags.items);
     free(needed->choices.items);
     free(needed);
 }
@@ -57,15 +68,15 @@ static bool is_in_host_address(const struct place *place, struct bytes block, si
 static struct error *add_param_word(struct needed_words *needed, struct extent word,
                                     const uint8_t *uses, bool doubtful)
 {
-    const __auto_type pieces = &needed->filter.pieces;
+    const __auto_type parts = &needed->filter.parts;
     const bool read = memchr(uses, BYTE_READ, word.size);
     const bool maybe_read = memchr(uses, BYTE_MAYBE_READ, word.size);
     if (needed->only_params ? maybe_read : !read || maybe_read || doubtful)
-        return VECTOR_PUSH(pieces, (struct removable_part){word, true, .fixed = read && !doubtful});
+        return VECTOR_PUSH(parts, (struct removable_part){word, true, .fixed = read && !doubtful});
     for (size_t i = 0; i < word.size; i++)
         if (uses[i] == BYTE_READ || !needed->only_params)
             TRY(VECTOR_PUSH(
-                pieces, (struct removable_part){{word.offset + i, 1}, true, uses[i] == BYTE_READ}));
+                parts, (struct removable_part){{word.offset + i, 1}, true, uses[i] == BYTE_READ}));
     return NULL;
 }
 
@@ -89,14 +100,23 @@ static struct error *add_params(void *context, struct place *place)
 static void choose(struct needed_words *needed, size_t first, size_t end, bool kept)
 {
     for (size_t i = first; i < end; i++)
-        *needed->choices.items[i] = kept;
+        for (size_t n = 0; n < needed->choices.items[i].count; n++)
+            *needed->flags.items[needed->choices.items[i].first + n] = kept;
+}
+
+static struct error *add_flag(struct needed_words *needed, bool *flag, bool joins_last_choice)
+{
+    if (!joins_last_choice)
+        TRY(VECTOR_PUSH(&needed->choices, (struct choice){needed->flags.count}));
+    needed->choices.items[needed->choices.count - 1].count++;
+    return VECTOR_PUSH(&needed->flags, flag);
 }
 
 static struct error *try_without(struct needed_words *needed, size_t first, size_t end)
 {
     bool same;
     choose(needed, first, end, false);
-    needed->filter.queries += TRIAL_WORK;
+    needed->filter.queries += TRIAL_WORK + needed->filter.parts.count;
     TRY(word_filter_apply(&needed->filter) ?: answer_check(&needed->answer, &same));
     choose(needed, first, end, !same);
     /* Nothing is written yet, but this lets a signal stop the search. */
@@ -107,23 +127,28 @@ static void forget_dropped_choices(struct needed_words *needed)
 {
     size_t count = 0;
     VECTOR_EACH (choice, &needed->choices)
-        if (**choice)
+        if (*needed->flags.items[choice->first])
             needed->choices.items[count++] = *choice;
     needed->choices.count = count;
+}
+
+static uint64_t work_done(const struct needed_words *needed)
+{
+    return needed->filter.queries + THREAD_WORK * needed->answer.threads_visited;
 }
 
 /* Tries to drop all the choices at once, then each half, and so on down to single choices. */
 static struct error *run_round(struct needed_words *needed, uint64_t work)
 {
-    needed->filter.queries = 0;
+    needed->filter.queries = needed->answer.threads_visited = 0;
     for (size_t size = needed->choices.count; size && needed->choices.count;) {
-        for (size_t at = 0; at < needed->choices.count && needed->filter.queries < work; at += size)
+        for (size_t at = 0; at < needed->choices.count && work_done(needed) < work; at += size)
             TRY(try_without(needed, at, min_u64(at + size, needed->choices.count)));
         forget_dropped_choices(needed);
         size = size == 1 ? 0 : (min_u64(size, needed->choices.count) + 1) / 2;
     }
-    needed->cut_short |= needed->filter.queries >= work;
-    needed->choices.count = 0;
+    needed->cut_short |= work_done(needed) >= work;
+    needed->choices.count = needed->flags.count = 0;
     word_filter_tidy(&needed->filter);
     return NULL;
 }
@@ -133,23 +158,47 @@ static struct error *choose_registers(struct needed_words *needed)
 {
     struct word_filter *filter = &needed->filter;
     filter->by_register = true;
-    VECTOR_EACH (piece, &filter->pieces)
-        if (piece_is_of_registers(piece))
-            memset(word_filter_registers(filter, piece), true,
-                   min_u64(piece->bytes.size / WORD, LIMIT_REGISTERS));
+    VECTOR_EACH (part, &filter->parts)
+        if (part_is_of_registers(part))
+            memset(word_filter_registers(filter, part), true,
+                   min_u64(part->bytes.size / WORD, LIMIT_REGISTERS));
     for (size_t set = 0; set < REGISTER_SETS; set++)
         for (size_t number = 0; number < LIMIT_REGISTERS; number++)
             if (filter->registers[set][number])
-                TRY(VECTOR_PUSH(&needed->choices, &filter->registers[set][number]));
+                TRY(add_flag(needed, &filter->registers[set][number], false));
     return run_round(needed, UINT64_MAX);
 }
 
-static struct error *choose_pieces(struct needed_words *needed, bool of_registers)
+static int compare_roles(const void *a, const void *b)
 {
-    VECTOR_EACH (piece, &needed->filter.pieces)
-        if (!piece->fixed && piece_is_of_registers(piece) == of_registers)
-            TRY(VECTOR_PUSH(&needed->choices, &piece->kept));
+    return counterparts_compare(*(struct removable_part *const *)a,
+                                *(struct removable_part *const *)b);
+}
+
+static struct error *choose_counterparts(struct needed_words *needed)
+{
+    SCOPED(vector_release) VECTOR(struct removable_part *) parts = {0};
+    VECTOR_EACH (part, &needed->filter.parts)
+        if (part->role.known)
+            TRY(VECTOR_PUSH(&parts, part));
+    VECTOR_SORT(&parts, compare_roles);
+    VECTOR_EACH (part, &parts)
+        TRY(add_flag(needed, &(*part)->kept, part > parts.items && !compare_roles(part - 1, part)));
+    return run_round(needed, COUNTERPARTS_WORK);
+}
+
+static struct error *choose_singly(struct needed_words *needed, bool of_registers)
+{
+    VECTOR_EACH (part, &needed->filter.parts)
+        if (!part->fixed && part_is_of_registers(part) == of_registers)
+            TRY(add_flag(needed, &part->kept, false));
     return run_round(needed, ROUND_WORK);
+}
+
+static struct error *choose_parts(struct needed_words *needed)
+{
+    TRY(choose_counterparts(needed));
+    return choose_singly(needed, false) ?: choose_singly(needed, true);
 }
 
 static struct error *search(struct needed_words *needed)
@@ -162,13 +211,13 @@ static struct error *search(struct needed_words *needed)
     TRY(answer_record(needed->dump, needed->program, &needed->answer));
     word_filter_tidy(&needed->filter);
     TRY(choose_registers(needed));
-    TRY(choose_pieces(needed, false) ?: choose_pieces(needed, true));
-    const size_t pieces = needed->filter.pieces.count;
+    if (needed->answer.located.kind == CRASH_SNAPSHOT)
+        TRY(counterparts_find(needed->dump, &needed->filter));
+    TRY(choose_parts(needed));
+    const size_t parts = needed->filter.parts.count;
     TRY(word_filter_cut(&needed->filter, MOST_WORDS_TRIED));
     needed->cut_short |= needed->filter.by_register;
-    if (needed->filter.pieces.count == pieces)
-        return NULL;
-    return choose_pieces(needed, false) ?: choose_pieces(needed, true);
+    return needed->filter.parts.count == parts ? NULL : choose_parts(needed);
 }
 
 struct error *needed_words_find(struct dump *dump, struct program *program, bool only_params,
@@ -184,8 +233,8 @@ struct error *needed_words_find(struct dump *dump, struct program *program, bool
      * Following a kernel has read its constant banks, which the report may not need. Forget those
      * reads.
      */
-    VECTOR_EACH (piece, &needed->filter.pieces)
-        piece->kept = excerpt_kind_of(piece->bytes) == KIND_PARAM;
+    VECTOR_EACH (part, &needed->filter.parts)
+        part->kept = excerpt_kind_of(part->bytes) == KIND_PARAM;
     word_filter_tidy(&needed->filter);
     if (!only_params)
         TRY(search(needed));

@@ -8,9 +8,9 @@ static size_t register_set_of(struct extent bytes)
     return (size_t)__builtin_popcount(REGISTER_KINDS & (KIND_BIT(kind) - 1));
 }
 
-bool *word_filter_registers(struct word_filter *filter, const struct removable_part *piece)
+bool *word_filter_registers(struct word_filter *filter, const struct removable_part *part)
 {
-    return filter->registers[register_set_of(piece->bytes)];
+    return filter->registers[register_set_of(part->bytes)];
 }
 
 static bool goes_by_register(const struct word_filter *filter, struct extent bytes)
@@ -62,9 +62,9 @@ static struct error *note_read(struct excerpt_filter *base, struct extent bytes)
     if (!filter->recording || excerpt_kind_of(bytes) == KIND_PARAM)
         return NULL;
     /* A loop may read the same few words a million times. */
-    if (filter->pieces.count > 2 * filter->tidy_count + 4096)
+    if (filter->parts.count > 2 * filter->tidy_count + 4096)
         word_filter_tidy(filter);
-    return VECTOR_PUSH(&filter->pieces, (struct removable_part){bytes, .kept = true});
+    return VECTOR_PUSH(&filter->parts, (struct removable_part){bytes, .kept = true});
 }
 
 void word_filter_start(struct word_filter *filter, kind_set filtered)
@@ -74,11 +74,11 @@ void word_filter_start(struct word_filter *filter, kind_set filtered)
 
 void word_filter_release(struct word_filter *filter)
 {
-    free(filter->pieces.items);
+    free(filter->parts.items);
     free(filter->runs.items);
 }
 
-static int compare_pieces(const void *a, const void *b)
+static int compare_parts(const void *a, const void *b)
 {
     return compare_u64(((const struct removable_part *)a)->bytes.offset,
                        ((const struct removable_part *)b)->bytes.offset);
@@ -86,60 +86,61 @@ static int compare_pieces(const void *a, const void *b)
 
 void word_filter_tidy(struct word_filter *filter)
 {
-    VECTOR_SORT(&filter->pieces, compare_pieces);
+    VECTOR_SORT(&filter->parts, compare_parts);
     size_t count = 0;
-    VECTOR_EACH (piece, &filter->pieces) {
-        struct extent *last = count ? &filter->pieces.items[count - 1].bytes : NULL;
-        if (piece->kept && last && piece->bytes.offset < extent_end(*last))
-            last->size = max_u64(last->size, extent_end(piece->bytes) - last->offset);
-        else if (piece->kept)
-            filter->pieces.items[count++] = *piece;
+    VECTOR_EACH (part, &filter->parts) {
+        struct extent *last = count ? &filter->parts.items[count - 1].bytes : NULL;
+        if (part->kept && last && part->bytes.offset < extent_end(*last))
+            last->size = max_u64(last->size, extent_end(part->bytes) - last->offset);
+        else if (part->kept)
+            filter->parts.items[count++] = *part;
     }
-    filter->pieces.count = filter->tidy_count = count;
+    filter->parts.count = filter->tidy_count = count;
 }
 
 struct error *word_filter_apply(struct word_filter *filter)
 {
     filter->recording = false;
     filter->runs.count = 0;
-    VECTOR_EACH (piece, &filter->pieces) {
+    VECTOR_EACH (part, &filter->parts) {
         struct extent *last =
             filter->runs.count ? &filter->runs.items[filter->runs.count - 1] : NULL;
-        if (!piece->kept)
+        if (!part->kept)
             continue;
-        if (last && extent_end(*last) == piece->bytes.offset && !goes_by_register(filter, *last))
-            last->size += piece->bytes.size;
+        if (last && extent_end(*last) == part->bytes.offset && !goes_by_register(filter, *last))
+            last->size += part->bytes.size;
         else
-            TRY(VECTOR_PUSH(&filter->runs, piece->bytes));
+            TRY(VECTOR_PUSH(&filter->runs, part->bytes));
     }
     return NULL;
 }
 
-static bool word_is_chosen(const struct word_filter *filter, const struct removable_part *piece,
+static bool word_is_chosen(const struct word_filter *filter, const struct removable_part *part,
                            uint64_t at)
 {
-    return !goes_by_register(filter, piece->bytes) ||
+    return !goes_by_register(filter, part->bytes) ||
            (at / WORD < LIMIT_REGISTERS &&
-            filter->registers[register_set_of(piece->bytes)][at / WORD]);
+            filter->registers[register_set_of(part->bytes)][at / WORD]);
 }
 
 struct error *word_filter_cut(struct word_filter *filter, size_t most)
 {
-    const size_t count = filter->pieces.count;
+    const size_t count = filter->parts.count;
     size_t words = 0;
-    VECTOR_EACH (piece, &filter->pieces)
-        for (uint64_t at = 0; !piece->fixed && at < piece->bytes.size; at += WORD)
-            words += word_is_chosen(filter, piece, at);
+    VECTOR_EACH (part, &filter->parts)
+        for (uint64_t at = 0; !part->fixed && at < part->bytes.size; at += WORD)
+            words += word_is_chosen(filter, part, at);
     if (words > most)
         return NULL;
     for (size_t i = 0; i < count; i++) {
-        const struct removable_part whole = filter->pieces.items[i];
-        filter->pieces.items[i].kept = whole.fixed;
+        const struct removable_part whole = filter->parts.items[i];
+        filter->parts.items[i].kept = whole.fixed;
         for (uint64_t at = 0; !whole.fixed && at < whole.bytes.size; at += WORD) {
             const struct extent word = {whole.bytes.offset + at,
                                         min_u64(WORD, whole.bytes.size - at)};
+            const struct part_role role = {whole.role.known, whole.role.offset + at, whole.role.pc};
             if (word_is_chosen(filter, &whole, at))
-                TRY(VECTOR_PUSH(&filter->pieces, (struct removable_part){word, .kept = true}));
+                TRY(VECTOR_PUSH(&filter->parts, (struct removable_part){word, true, .role = role}));
         }
     }
     filter->by_register = false;

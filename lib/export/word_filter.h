@@ -7,28 +7,36 @@
 #include "base/limits.h"
 #include "dump/excerpt.h"
 
+/* Where a part lies in its block, warp or thread. counterparts.h explains its use. */
+struct part_role {
+    bool known;
+    uint64_t offset; /* in its section */
+    uint64_t pc;     /* of its thread; 0 for shared memory */
+};
+
 struct removable_part {
     struct extent bytes;
     bool kept;
     bool fixed; /* it stays whether or not the report needs it */
+    struct part_role role;
 };
 
 #define REGISTER_SETS 4
 
 struct word_filter {
     struct excerpt_filter base;
-    bool recording; /* everything is readable, and each read is added to `pieces` */
-    VECTOR(struct removable_part) pieces;
-    size_t tidy_count; /* how many pieces there were after the last word_filter_tidy */
+    bool recording; /* everything is readable, and each read is added to `parts` */
+    VECTOR(struct removable_part) parts;
+    size_t tidy_count; /* how many parts there were after the last word_filter_tidy */
 
     /*
-     * While this is set, a piece is a whole set of registers, and `registers` says which register
-     * numbers are kept in all such pieces.
+     * While this is set, a part is a whole set of registers, and `registers` says which register
+     * numbers are kept in all such parts.
      */
     bool by_register;
     bool registers[REGISTER_SETS][LIMIT_REGISTERS];
 
-    VECTOR(struct extent) runs; /* the kept pieces, as word_filter_apply has joined them */
+    VECTOR(struct extent) runs; /* the kept parts, as word_filter_apply has joined them */
     uint64_t queries;           /* a measure of the work that analyses have done */
 };
 
@@ -36,19 +44,19 @@ struct word_filter {
 void word_filter_start(struct word_filter *filter, kind_set filtered);
 void word_filter_release(struct word_filter *filter);
 
-/* Sorts the pieces, joins those that overlap, and forgets those that are not kept. */
+/* Sorts the parts, joins those that overlap, and forgets those that are not kept. */
 void word_filter_tidy(struct word_filter *filter);
 
-/* Ends recording, and makes only the kept pieces readable. The pieces must be tidy. */
+/* Ends recording, and makes only the kept parts readable. The parts must be tidy. */
 struct error *word_filter_apply(struct word_filter *filter);
 
-/* Cuts the pieces that are not fixed into words, unless that would make more than `most`. */
+/* Cuts the parts that are not fixed into words, unless that would make more than `most`. */
 struct error *word_filter_cut(struct word_filter *filter, size_t most);
 
-static inline bool piece_is_of_registers(const struct removable_part *piece)
+static inline bool part_is_of_registers(const struct removable_part *part)
 {
-    return REGISTER_KINDS & KIND_BIT(excerpt_kind_of(piece->bytes));
+    return REGISTER_KINDS & KIND_BIT(excerpt_kind_of(part->bytes));
 }
 
-/* Returns the flags in `filter->registers` for the set of registers that `piece` belongs to. */
-bool *word_filter_registers(struct word_filter *filter, const struct removable_part *piece);
+/* Returns the flags in `filter->registers` for the set of registers that `part` belongs to. */
+bool *word_filter_registers(struct word_filter *filter, const struct removable_part *part);

@@ -16,6 +16,7 @@ from support.fuzz_seeds import shrunk_sample
 from support.injection import each_failure, startup_allocations
 from support.launch_dumps import BUFFER, launch
 from support.tools import SAMPLES, TESTDATA, WILD, confined, lines, run, sweep, table, validate
+from support.waiting_dumps import FLAG, built, dump_of, warp_at
 
 MARK = 0x5EC2E700
 ANSWER = ["status", "kind", "signature", "site", "family", "library", "frames", "block", "thread",
@@ -83,6 +84,20 @@ def test_marked_values_in_tensors_registers_and_padding_all_go(sample):
     assert answer("-", input=dump)["verdict"] == "bad_index" and dump.count(marks(1)) > 8
     assert not has_marks(shared_sample("scatter-run1"))
     shared = share(dump)
+    assert not has_marks(shared) and answer("-", input=shared) == answer("-", input=dump)
+
+
+@pytest.mark.slow
+def test_running_threads_lose_the_registers_that_their_spinning_neighbours_keep():
+    code, params = built("sm_90"), struct.pack("<QiiQ", FLAG, 42, 0, 0)
+    places = [code.loop("equal")[0], code.matching("equal", "EXIT")[-1]]
+    warps = [warp_at(code, places[n % 2], params, 41, range(32 * n, 32 * n + 1)) for n in range(32)]
+    for warp in warps[1::2]:
+        warp.lanes[0].registers = [MARK] * 30
+    blocks = [Block(index=(n, 0, 0), warps=warps) for n in range(132)]
+    dump = dump_of(code, "equal", blocks, params, size=1024)
+    shared = share(dump)
+    assert {row["wait"] for row in answer("-", input=dump)["waits"]} == {"spin", "running"}
     assert not has_marks(shared) and answer("-", input=shared) == answer("-", input=dump)
 
 
