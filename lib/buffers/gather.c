@@ -9,7 +9,7 @@
 #define GAP_WORTH_A_READ 32
 
 /* Small enough to stay in a processor's cache. */
-#define DENSE_PIECE_SIZE KIB(256)
+#define DENSE_CHUNK_SIZE KIB(256)
 
 bool span_is_captured(const struct dump *dump, struct span span)
 {
@@ -122,8 +122,8 @@ struct error *tensor_read(const struct dump *dump, const struct tensor *tensor, 
     return NULL;
 }
 
-/* Each piece of a transposed tensor takes a read for every column, so its pieces are large. */
-uint64_t tensor_piece_count(const struct tensor *tensor)
+/* Each chunk of a transposed tensor takes a read for every column, so its chunks are large. */
+uint64_t tensor_elements_per_chunk(const struct tensor *tensor)
 {
-    return (tensor_is_dense(tensor) ? DENSE_PIECE_SIZE : TENSOR_PIECE_MOST) / tensor->type->size;
+    return (tensor_is_dense(tensor) ? DENSE_CHUNK_SIZE : TENSOR_CHUNK_MOST) / tensor->type->size;
 }

@@ -14,7 +14,7 @@ bool span_is_captured(const struct dump *dump, struct span span);
 struct error *tensor_read(const struct dump *dump, const struct tensor *tensor, uint64_t first,
                           uint64_t count, uint8_t *data);
 
-#define TENSOR_PIECE_MOST MIB(2)
+#define TENSOR_CHUNK_MOST MIB(2)
 
-/* How many elements are best read at once. They take at most TENSOR_PIECE_MOST bytes. */
-uint64_t tensor_piece_count(const struct tensor *tensor);
+/* How many elements are best read at once. They take at most TENSOR_CHUNK_MOST bytes. */
+uint64_t tensor_elements_per_chunk(const struct tensor *tensor);

@@ -1,5 +1,11 @@
 #include "buffers/tensor.h"
 
+int span_compare(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    return compare_u64(a->start, b->start) ?: compare_u64(a->end, b->end);
+}
+
 struct span span_overlap(struct span a, struct span b)
 {
     const uint64_t start = max_u64(a.start, b.start);

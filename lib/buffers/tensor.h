@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/alloc.h"
 #include "base/limits.h"
 #include "buffers/element.h"
 
@@ -24,6 +25,11 @@ struct tensor_index {
 struct span {
     uint64_t start, end;
 };
+
+typedef VECTOR(struct span) span_list;
+
+/* Orders spans by their starts, and then by their ends. */
+int span_compare(const void *left, const void *right);
 
 static inline uint64_t span_size(struct span span)
 {

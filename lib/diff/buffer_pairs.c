@@ -65,14 +65,9 @@ static int compare_in_a(const void *left, const void *right)
     return compare_u64(a->address, b->address) ?: (a > b) - (a < b);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return compare_u64(((const struct span *)a)->start, ((const struct span *)b)->start);
-}
-
 static void merge_spans(span_list *spans)
 {
-    VECTOR_SORT(spans, compare_starts);
+    VECTOR_SORT(spans, span_compare);
     size_t count = 0;
     VECTOR_EACH (span, spans)
         if (count && span->start <= spans->items[count - 1].end)

@@ -6,8 +6,6 @@
 
 #include "buffers/list.h"
 
-typedef VECTOR(struct span) span_list; /* sorted, and no two touch */
-
 struct buffer_pair {
     const struct gpu_buffer *buffers[2];
 };
@@ -41,5 +39,5 @@ struct error *buffer_pairs_report_odd(struct comparison *comparison);
 void buffer_pairs_each_stretch(const struct buffer_pairs *pairs, size_t side, struct span window,
                                span_visitor *visit, void *context);
 
-/* Whether `span` lies wholly within one of `spans`. */
+/* Whether `span` lies wholly within one of `spans`, which are sorted and do not touch. */
 bool span_list_covers(const span_list *spans, struct span span);

@@ -27,35 +27,35 @@ struct buffer_walk {
     struct diff_run run;       /* the run being built; its count is 0 if there is none */
 };
 
-static const struct element_type *type_of(const struct tensor_chunk *piece)
+static const struct element_type *type_of(const struct tensor_chunk *chunk)
 {
-    return piece->tensors[A].type;
+    return chunk->tensors[A].type;
 }
 
-static uint64_t element_at(const struct tensor_chunk *piece, size_t side, uint64_t index)
+static uint64_t element_at(const struct tensor_chunk *chunk, size_t side, uint64_t index)
 {
-    const size_t size = type_of(piece)->size;
-    return load_uint(piece->data[side].data + index * size, size);
+    const size_t size = type_of(chunk)->size;
+    return load_uint(chunk->data[side].data + index * size, size);
 }
 
-static struct error *next_piece(void *context, void *job, bool *ended)
+static struct error *next_chunk(void *context, void *job, bool *ended)
 {
     struct buffer_walk *walk = context;
     const struct comparison *comparison = walk->comparison;
-    struct tensor_chunk *piece = job;
+    struct tensor_chunk *chunk = job;
     *ended = walk->next_pair == comparison->buffer_pairs.list.count;
     if (*ended)
         return NULL;
-    piece->pair = comparison->buffer_pairs.list.items[walk->next_pair];
+    chunk->pair = comparison->buffer_pairs.list.items[walk->next_pair];
     for (size_t side = A; side < SIDES; side++)
-        piece->tensors[side] =
-            gpu_buffer_tensor(piece->pair.buffers[side], comparison->request->type);
-    const uint64_t left = tensor_count(&piece->tensors[A]) - walk->next_element;
-    piece->first = walk->next_element;
-    piece->count = min_u64(left, max_u64(tensor_piece_count(&piece->tensors[A]),
-                                         tensor_piece_count(&piece->tensors[B])));
-    walk->next_element = piece->count < left ? piece->first + piece->count : 0;
-    walk->next_pair += piece->count == left;
+        chunk->tensors[side] =
+            gpu_buffer_tensor(chunk->pair.buffers[side], comparison->request->type);
+    const uint64_t left = tensor_count(&chunk->tensors[A]) - walk->next_element;
+    chunk->first = walk->next_element;
+    chunk->count = min_u64(left, max_u64(tensor_elements_per_chunk(&chunk->tensors[A]),
+                                         tensor_elements_per_chunk(&chunk->tensors[B])));
+    walk->next_element = chunk->count < left ? chunk->first + chunk->count : 0;
+    walk->next_pair += chunk->count == left;
     return NULL;
 }
 
@@ -65,45 +65,45 @@ static bool type_may_point(const struct element_type *type)
     return type->class != ELEMENT_REAL && (type->size == POINTER_SIZE || type->size == 1);
 }
 
-static void compare_piece(const struct comparison *comparison, struct tensor_chunk *piece)
+static void compare_chunk(const struct comparison *comparison, struct tensor_chunk *chunk)
 {
-    const struct element_type *type = type_of(piece);
-    piece->changes = (struct changes){0};
-    changes_add(&piece->changes, type, comparison->request->tolerance,
-                (struct elements){piece->data[A].data, type->size},
-                (struct elements){piece->data[B].data, type->size}, piece->count);
+    const struct element_type *type = type_of(chunk);
+    chunk->changes = (struct changes){0};
+    changes_add(&chunk->changes, type, comparison->request->tolerance,
+                (struct elements){chunk->data[A].data, type->size},
+                (struct elements){chunk->data[B].data, type->size}, chunk->count);
 }
 
-static struct error *read_piece(void *context, void *job, unsigned worker)
+static struct error *read_chunk(void *context, void *job, unsigned worker)
 {
     const struct comparison *comparison = ((const struct buffer_walk *)context)->comparison;
-    struct tensor_chunk *piece = job;
+    struct tensor_chunk *chunk = job;
     for (size_t side = A; side < SIDES; side++) {
-        TRY(buffer_resize(&piece->data[side], piece->count * type_of(piece)->size));
-        TRY(tensor_read(comparison->sides[side].dump, &piece->tensors[side], piece->first,
-                        piece->count, piece->data[side].data));
+        TRY(buffer_resize(&chunk->data[side], chunk->count * type_of(chunk)->size));
+        TRY(tensor_read(comparison->sides[side].dump, &chunk->tensors[side], chunk->first,
+                        chunk->count, chunk->data[side].data));
     }
-    compare_piece(comparison, piece);
-    piece->may_hold_pointers =
-        piece->changes.changed && type_may_point(type_of(piece)) &&
-        may_hold_pointer(piece->data[A].data, piece->data[A].size, relocation_range(comparison));
+    compare_chunk(comparison, chunk);
+    chunk->may_hold_pointers =
+        chunk->changes.changed && type_may_point(type_of(chunk)) &&
+        may_hold_pointer(chunk->data[A].data, chunk->data[A].size, relocation_range(comparison));
     return NULL;
 }
 
 /* Overwrites each relocated pointer in B's data with its value in A, and compares again. */
-static struct error *undo_relocation(struct comparison *comparison, struct tensor_chunk *piece)
+static struct error *undo_relocation(struct comparison *comparison, struct tensor_chunk *chunk)
 {
-    for (size_t at = 0; at + POINTER_SIZE <= piece->data[A].size; at += POINTER_SIZE) {
-        const uint64_t a = load_u64(piece->data[A].data + at),
-                       b = load_u64(piece->data[B].data + at);
+    for (size_t at = 0; at + POINTER_SIZE <= chunk->data[A].size; at += POINTER_SIZE) {
+        const uint64_t a = load_u64(chunk->data[A].data + at),
+                       b = load_u64(chunk->data[B].data + at);
         bool relocated = false;
         if (a != b)
             TRY(words_relocated(comparison, a, b, &relocated));
         if (relocated)
-            store_u64(piece->data[B].data + at, a);
+            store_u64(chunk->data[B].data + at, a);
         comparison->totals->noise[NOISE_RELOCATION] += relocated;
     }
-    compare_piece(comparison, piece);
+    compare_chunk(comparison, chunk);
     return NULL;
 }
 
@@ -116,35 +116,35 @@ static struct error *close_run(struct buffer_walk *walk)
 }
 
 /* As in a region, the elements of a run lie side by side in both dumps. */
-static struct error *add_to_run(struct buffer_walk *walk, const struct tensor_chunk *piece,
+static struct error *add_to_run(struct buffer_walk *walk, const struct tensor_chunk *chunk,
                                 uint64_t index)
 {
     struct diff_run *run = &walk->run;
-    const uint64_t a = tensor_address_of(&piece->tensors[A], piece->first + index);
-    const uint64_t b = tensor_address_of(&piece->tensors[B], piece->first + index);
-    const uint64_t size = run->count * type_of(piece)->size;
+    const uint64_t a = tensor_address_of(&chunk->tensors[A], chunk->first + index);
+    const uint64_t b = tensor_address_of(&chunk->tensors[B], chunk->first + index);
+    const uint64_t size = run->count * type_of(chunk)->size;
     if (run->address_a + size != a || run->address_b + size != b)
         TRY(close_run(walk));
     if (!run->count)
-        *run = (struct diff_run){.type = type_of(piece),
+        *run = (struct diff_run){.type = type_of(chunk),
                                  .address_a = a,
                                  .address_b = b,
-                                 .buffer = piece->pair.buffers[A],
+                                 .buffer = chunk->pair.buffers[A],
                                  .pairing_guessed = diff_buffer_pairing_guessed(&walk->result)};
     if (run->count < DIFF_VALUES_KEPT) {
-        run->a[run->count] = element_at(piece, A, index);
-        run->b[run->count] = element_at(piece, B, index);
+        run->a[run->count] = element_at(chunk, A, index);
+        run->b[run->count] = element_at(chunk, B, index);
     }
     run->count++;
     return NULL;
 }
 
-static struct error *list_runs(struct buffer_walk *walk, const struct tensor_chunk *piece)
+static struct error *list_runs(struct buffer_walk *walk, const struct tensor_chunk *chunk)
 {
-    for (uint64_t i = piece->changes.first; i < piece->count; i++)
-        if (element_changed(type_of(piece), walk->comparison->request->tolerance,
-                            element_at(piece, A, i), element_at(piece, B, i)))
-            TRY(add_to_run(walk, piece, i));
+    for (uint64_t i = chunk->changes.first; i < chunk->count; i++)
+        if (element_changed(type_of(chunk), walk->comparison->request->tolerance,
+                            element_at(chunk, A, i), element_at(chunk, B, i)))
+            TRY(add_to_run(walk, chunk, i));
     return NULL;
 }
 
@@ -152,53 +152,53 @@ static struct error *list_runs(struct buffer_walk *walk, const struct tensor_chu
  * Returns the index of the chunk's first new value of `class`, which is FP_NAN or FP_INFINITE. The
  * chunk must have such a value.
  */
-static uint64_t first_new(const struct tensor_chunk *piece, int class)
+static uint64_t first_new(const struct tensor_chunk *chunk, int class)
 {
     uint64_t i = 0;
-    while (fpclassify(element_value(type_of(piece), element_at(piece, B, i))) != class ||
-           fpclassify(element_value(type_of(piece), element_at(piece, A, i))) == class)
+    while (fpclassify(element_value(type_of(chunk), element_at(chunk, B, i))) != class ||
+           fpclassify(element_value(type_of(chunk), element_at(chunk, A, i))) == class)
         i++;
     return i;
 }
 
 /* Call this for a chunk with changes, before they are merged into `walk->result`. */
-static struct error *record_changes(struct buffer_walk *walk, const struct tensor_chunk *piece)
+static struct error *record_changes(struct buffer_walk *walk, const struct tensor_chunk *chunk)
 {
     const struct diff_request *request = walk->comparison->request;
     struct diff_buffer *result = &walk->result;
     if (!result->changes.changed) {
-        result->first_a = element_at(piece, A, piece->changes.first);
-        result->first_b = element_at(piece, B, piece->changes.first);
+        result->first_a = element_at(chunk, A, chunk->changes.first);
+        result->first_b = element_at(chunk, B, chunk->changes.first);
         if (request->maps)
-            change_map_start(&walk->map, &piece->tensors[A]);
+            change_map_start(&walk->map, &chunk->tensors[A]);
     }
-    if (piece->changes.new_nans && !result->changes.new_nans)
-        result->first_nan = piece->first + first_new(piece, FP_NAN);
-    if (piece->changes.new_infinities && !result->changes.new_infinities)
-        result->first_infinity = piece->first + first_new(piece, FP_INFINITE);
+    if (chunk->changes.new_nans && !result->changes.new_nans)
+        result->first_nan = chunk->first + first_new(chunk, FP_NAN);
+    if (chunk->changes.new_infinities && !result->changes.new_infinities)
+        result->first_infinity = chunk->first + first_new(chunk, FP_INFINITE);
     if (request->maps)
-        change_map_add(&walk->map, type_of(piece), request->tolerance,
-                       (const uint8_t *const[]){piece->data[A].data, piece->data[B].data},
-                       piece->first, piece->count);
-    return request->listener.takes_runs_of_buffers ? list_runs(walk, piece) : NULL;
+        change_map_add(&walk->map, type_of(chunk), request->tolerance,
+                       (const uint8_t *const[]){chunk->data[A].data, chunk->data[B].data},
+                       chunk->first, chunk->count);
+    return request->listener.takes_runs_of_buffers ? list_runs(walk, chunk) : NULL;
 }
 
-static struct error *report_piece(void *context, void *job, unsigned worker)
+static struct error *report_chunk(void *context, void *job, unsigned worker)
 {
     struct buffer_walk *walk = context;
     struct comparison *comparison = walk->comparison;
-    struct tensor_chunk *piece = job;
+    struct tensor_chunk *chunk = job;
     struct diff_buffer *result = &walk->result;
-    if (!piece->first)
+    if (!chunk->first)
         *result =
-            (struct diff_buffer){piece->pair.buffers[A], piece->pair.buffers[B], type_of(piece)};
-    if (piece->may_hold_pointers)
-        TRY(undo_relocation(comparison, piece));
-    if (piece->changes.changed)
-        TRY(record_changes(walk, piece));
-    changes_merge(&result->changes, &piece->changes);
-    TRY(progress_advance(&comparison->progress, SIDES * piece->data[A].size));
-    if (result->changes.compared < tensor_count(&piece->tensors[A]) || !result->changes.changed)
+            (struct diff_buffer){chunk->pair.buffers[A], chunk->pair.buffers[B], type_of(chunk)};
+    if (chunk->may_hold_pointers)
+        TRY(undo_relocation(comparison, chunk));
+    if (chunk->changes.changed)
+        TRY(record_changes(walk, chunk));
+    changes_merge(&result->changes, &chunk->changes);
+    TRY(progress_advance(&comparison->progress, SIDES * chunk->data[A].size));
+    if (result->changes.compared < tensor_count(&chunk->tensors[A]) || !result->changes.changed)
         return NULL;
     comparison->totals->differences[ASPECT_BUFFERS]++;
     TRY(close_run(walk));
@@ -206,11 +206,11 @@ static struct error *report_piece(void *context, void *job, unsigned worker)
                              comparison->request->maps ? &walk->map : NULL);
 }
 
-static void release_piece(void *job)
+static void release_chunk(void *job)
 {
-    struct tensor_chunk *piece = job;
-    buffer_release(&piece->data[A]);
-    buffer_release(&piece->data[B]);
+    struct tensor_chunk *chunk = job;
+    buffer_release(&chunk->data[A]);
+    buffer_release(&chunk->data[B]);
 }
 
 static struct error *report_uncompared(struct comparison *comparison)
@@ -235,9 +235,9 @@ struct error *compare_buffers(struct comparison *comparison)
         .threads = comparison->request->work->threads,
         .job_size = sizeof(struct tensor_chunk),
         .job_memory = SIDES * READER_MEMORY,
-        .next = next_piece,
-        .stages = {{false, read_piece}, {true, report_piece}},
-        .release = release_piece,
+        .next = next_chunk,
+        .stages = {{false, read_chunk}, {true, report_chunk}},
+        .release = release_chunk,
     }));
     TRY(buffer_pairs_report_odd(comparison) ?: report_uncompared(comparison));
     const size_t count = comparison->buffer_pairs.list.count;

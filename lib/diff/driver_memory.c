@@ -32,13 +32,7 @@ static struct error *note_bank(void *context, struct place *place)
     if (use->evidence != EVIDENCE_BANK)
         *use = (struct region_use){EVIDENCE_BANK, (uint8_t)bank, use->program_uses};
     return VECTOR_PUSH(&driver_memory->banks,
-                       (struct address_range){start, start + row_get(&place->bank, BANK_SIZE)});
-}
-
-static int compare_ranges(const void *a, const void *b)
-{
-    const struct address_range *left = a, *right = b;
-    return compare_u64(left->start, right->start) ?: compare_u64(left->end, right->end);
+                       (struct span){start, start + row_get(&place->bank, BANK_SIZE)});
 }
 
 struct error *driver_memory_find(const struct fingerprints *fingerprints,
@@ -53,7 +47,7 @@ struct error *driver_memory_find(const struct fingerprints *fingerprints,
             : fingerprints->regions[i].holds_print_record ? EVIDENCE_PRINT_BUFFER
                                                           : EVIDENCE_NONE;
     TRY(dump_walk(dump, KIND_BANKS, note_bank, driver_memory));
-    VECTOR_SORT(&driver_memory->banks, compare_ranges);
+    VECTOR_SORT(&driver_memory->banks, span_compare);
     return NULL;
 }
 

@@ -17,14 +17,10 @@ struct region_use {
     bool program_uses; /* a parameter points into it, or it holds the bank of __constant__ data */
 };
 
-struct address_range {
-    uint64_t start, end;
-};
-
 struct driver_memory {
     const struct dump *dump;
-    struct region_use *regions;         /* one for each region of the dump */
-    VECTOR(struct address_range) banks; /* sorted */
+    struct region_use *regions; /* one for each region of the dump */
+    span_list banks;            /* sorted */
 };
 
 struct error *driver_memory_find(const struct fingerprints *fingerprints,

@@ -15,7 +15,7 @@
 #define KIND_SHIFT 56
 #define IN_RECORD (UINT64_C(1) << (KIND_SHIFT - 1))
 
-struct listed_section {
+struct excerpt_section {
     uint64_t index;
     struct extent bytes;
 };
@@ -32,7 +32,7 @@ struct excerpt {
     kind_set removed_kinds; /* a section of these is gone unless it is listed */
     bool has_record, knows_mappings;
     struct buffer record;
-    VECTOR(struct listed_section) sections;
+    VECTOR(struct excerpt_section) sections;
     VECTOR(struct kept_run) runs;
     struct excerpt_filter *filter;
 };
@@ -261,7 +261,7 @@ static struct error *parse_sections(const struct dump *dump, struct excerpt *exc
         TRY(dump_section(dump, index, &section));
         in->failed |= !step || !size_is_possible(&section, bytes.size);
         TRY(VECTOR_PUSH(&excerpt->sections,
-                        (struct listed_section){index, with_kind(bytes, section.kind)}));
+                        (struct excerpt_section){index, with_kind(bytes, section.kind)}));
         TRY(parse_runs(excerpt, in, bytes));
     }
     return NULL;

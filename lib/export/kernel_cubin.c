@@ -39,11 +39,11 @@ static struct error *find_images(struct dump *dump, struct images *images)
 
 static struct error *copy_image(const struct dump *dump, struct extent image, struct outfile *out)
 {
-    SCOPED(buffer_release) struct buffer piece = {0};
-    for (uint64_t done = 0; done < image.size; done += piece.size) {
+    SCOPED(buffer_release) struct buffer chunk = {0};
+    for (uint64_t done = 0; done < image.size; done += chunk.size) {
         const size_t size = min_u64(image.size - done, COPY_STEP);
-        TRY(source_load(dump->source, image.offset + done, size, &piece));
-        TRY(outfile_write(out, piece.data, piece.size));
+        TRY(source_load(dump->source, image.offset + done, size, &chunk));
+        TRY(outfile_write(out, chunk.data, chunk.size));
     }
     return NULL;
 }

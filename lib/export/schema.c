@@ -1,5 +1,5 @@
 /*
- * The files in schemas/ say each thing once. Two keywords bring the pieces together:
+ * The files in schemas/ say each thing once. Two keywords bring the definitions together:
  *   "$ref": "FILE#/POINTER"        stands for that part of another file (or all of it), merged in;
  *   "x-layout": ["TABLE", "TABLE.FIELD", ...]   adds fields of the layout to "properties".
  * Every property is required, since our keys are always present.
@@ -115,7 +115,7 @@ static struct error *expand(json_t *node, const struct layout *layout)
     return resolve_reference(node, layout) ?: require_all(node);
 }
 
-/* The other files hold only pieces. */
+/* The other files hold only definitions. */
 static bool is_whole_schema(const char *file)
 {
     return text_ends_with(file, SUFFIX) && strcmp(file, "common" SUFFIX) != 0 &&

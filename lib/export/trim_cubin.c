@@ -90,21 +90,16 @@ static void trim_attributes(const struct trimmer *trimmer, struct buffer *record
     records->size = size;
 }
 
-static int compare_ranges(const void *a, const void *b)
-{
-    return compare_u64(((const struct code_range *)a)->start,
-                       ((const struct code_range *)b)->start);
-}
-
 static struct error *trim_debug_lines(const struct trimmer *trimmer)
 {
-    SCOPED(vector_release) code_ranges kept = {0};
+    SCOPED(vector_release) span_list kept = {0};
     struct buffer *lines = contents_named(trimmer, ".debug_line");
     for (size_t i = 1; i < trimmer->count; i++)
         if (header_of(trimmer, i)->sh_flags & SHF_EXECINSTR && trimmer->contents[i].size)
-            TRY(VECTOR_PUSH(&kept, (struct code_range){header_of(trimmer, i)->sh_addr,
-                                                       trimmer->contents[i].size}));
-    VECTOR_SORT(&kept, compare_ranges);
+            TRY(VECTOR_PUSH(
+                &kept, (struct span){header_of(trimmer, i)->sh_addr,
+                                     header_of(trimmer, i)->sh_addr + trimmer->contents[i].size}));
+    VECTOR_SORT(&kept, span_compare);
     /* .debug_info keeps its names in .debug_str too, so the strings must then stay whole. */
     struct buffer *strings =
         contents_named(trimmer, ".debug_info") ? NULL : contents_named(trimmer, ".debug_str");

@@ -11,7 +11,7 @@
 
 struct line_trimmer {
     struct buffer *lines;
-    const code_ranges *kept;
+    const span_list *kept;
     struct bytes old_strings;
     struct buffer strings;
 
@@ -52,10 +52,10 @@ static void keep_name(struct line_trimmer *trimmer, uint64_t offset)
         memcpy(trimmer->strings.data + offset, name, strlen(name));
 }
 
-static bool is_kept(const code_ranges *kept, uint64_t address)
+static bool is_kept(const span_list *kept, uint64_t address)
 {
     const size_t rank = VECTOR_RANK(kept, start, address);
-    return rank && address - kept->items[rank - 1].start < kept->items[rank - 1].size;
+    return rank && span_holds(kept->items[rank - 1], address);
 }
 
 /* Reads past an extended opcode, and returns whether it ends the sequence. */
@@ -103,7 +103,7 @@ static void trim_unit(struct line_trimmer *trimmer)
     }
 }
 
-struct error *lines_trim(struct buffer *lines, const code_ranges *kept, struct buffer *strings)
+struct error *lines_trim(struct buffer *lines, const span_list *kept, struct buffer *strings)
 {
     SCOPED(line_trimmer_release) struct line_trimmer trimmer = {lines, kept};
     if (strings && strings->size) {

@@ -49,15 +49,15 @@ bool location_may_be_local(const char *text)
     return kind == LOCATOR_LOCAL || kind == LOCATOR_ADDRESS;
 }
 
-/* Cuts "+OFFSET" off the text. Any other plus sign belongs to a name, as in `operator+`. */
-static uint64_t cut_offset(char *text)
+bool location_cut_offset(char *text, uint64_t *offset)
 {
     char *plus = strrchr(text, '+');
-    uint64_t offset;
-    if (!plus || !text_to_number(plus + 1, &offset))
-        return 0;
+    uint64_t number;
+    if (!plus || !text_to_number(plus + 1, &number))
+        return false;
     *plus = '\0';
-    return offset;
+    *offset = number;
+    return true;
 }
 
 /* Cuts "@POSITION" or a path of members off a parameter's name or number. */
@@ -87,7 +87,8 @@ struct error *locator_parse(const char *text, struct locator *locator)
 {
     OWNED(free) char *copy = NULL;
     TRY(string_copy(&copy, text));
-    *locator = (struct locator){.offset = cut_offset(copy)};
+    *locator = (struct locator){0};
+    location_cut_offset(copy, &locator->offset);
     const char *rest = copy;
     locator->kind = take_kind(&rest);
     if (locator->kind == LOCATOR_PARAM)

@@ -32,5 +32,9 @@ void locator_release(struct locator *locator);
  */
 bool location_may_be_local(const char *text);
 
+/* Cuts "+OFFSET" off the text, if it ends so. Any other plus sign is a name's, as in `operator+`.
+ */
+bool location_cut_offset(char *text, uint64_t *offset);
+
 /* Parses a list of at most `most` comma-separated numbers. Returns their count, or 0 on error. */
 size_t numbers_parse(const char *text, uint64_t *numbers, size_t most);

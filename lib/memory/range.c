@@ -74,8 +74,8 @@ static struct error *error_not_captured(const struct thread_view *view, enum add
 }
 
 /* The bytes from `address` to the end of the section that holds it. */
-static struct error *find_piece(struct thread_view *view, enum address_space space,
-                                uint64_t address, struct extent *bytes)
+static struct error *find_extent(struct thread_view *view, enum address_space space,
+                                 uint64_t address, struct extent *bytes)
 {
     TRY(thread_view_find(view, space, address, bytes));
     return bytes->size ? NULL : error_not_captured(view, space, address);
@@ -94,7 +94,7 @@ struct error *range_available(struct thread_view *view, const struct target *tar
 {
     struct extent bytes;
     TRY(check_within_bank(target, 1));
-    TRY(find_piece(view, target->space, target->address, &bytes));
+    TRY(find_extent(view, target->space, target->address, &bytes));
     *size = target->in_bank ? min_u64(bytes.size, target->size) : bytes.size;
     return NULL;
 }
@@ -107,13 +107,13 @@ struct error *range_find(struct thread_view *view, const struct target *target, 
     while (range->size < size) {
         struct extent bytes;
         struct error *error =
-            find_piece(view, target->space, target->address + range->size, &bytes);
+            find_extent(view, target->space, target->address + range->size, &bytes);
         if (error && range->size)
             return error_at(error, "only %" PRIu64 " of %" PRIu64 " bytes are there", range->size,
                             size);
         TRY(error);
         bytes.size = min_u64(bytes.size, size - range->size);
-        TRY(VECTOR_PUSH(&range->pieces, (struct range_piece){range->size, bytes}));
+        TRY(VECTOR_PUSH(&range->extents, (struct range_extent){range->size, bytes}));
         range->size += bytes.size;
     }
     return NULL;
@@ -121,7 +121,7 @@ struct error *range_find(struct thread_view *view, const struct target *target, 
 
 void range_release(struct range *range)
 {
-    free(range->pieces.items);
+    free(range->extents.items);
 }
 
 struct range range_of_tensor(const struct dump *dump, const struct tensor *tensor, uint64_t first,
@@ -146,7 +146,7 @@ struct error *range_find_elements(struct thread_view *view, const struct tensor 
 uint64_t range_stretch_size(const struct range *range)
 {
     const struct tensor *tensor = &range->tensor;
-    return tensor->type ? tensor_piece_count(tensor) * tensor->type->size : STRETCH_SIZE;
+    return tensor->type ? tensor_elements_per_chunk(tensor) * tensor->type->size : STRETCH_SIZE;
 }
 
 struct error *range_read(const struct range *range, uint64_t start, uint64_t size, uint8_t *data)
@@ -155,10 +155,10 @@ struct error *range_read(const struct range *range, uint64_t start, uint64_t siz
     if (type)
         return tensor_read(range->dump, &range->tensor, range->first + start / type->size,
                            size / type->size, data);
-    const struct range_piece *piece =
-        &range->pieces.items[VECTOR_RANK(&range->pieces, start, start) - 1];
-    for (uint64_t done = 0; done < size; piece++) {
-        const struct extent bytes = extent_from(piece->bytes, start + done - piece->start);
+    const struct range_extent *extent =
+        &range->extents.items[VECTOR_RANK(&range->extents, start, start) - 1];
+    for (uint64_t done = 0; done < size; extent++) {
+        const struct extent bytes = extent_from(extent->bytes, start + done - extent->start);
         const uint64_t step = min_u64(bytes.size, size - done);
         TRY(dump_read_bulk(range->dump, bytes, 0, data + done, step));
         done += step;

@@ -5,7 +5,7 @@
 #include "buffers/tensor.h"
 #include "memory/target.h"
 
-struct range_piece {
+struct range_extent {
     uint64_t start; /* within the range */
     struct extent bytes;
 };
@@ -13,8 +13,8 @@ struct range_piece {
 struct range {
     const struct dump *dump;
     uint64_t size;
-    VECTOR(struct range_piece) pieces;
-    struct tensor tensor; /* if it has a type, the range reads this instead of `pieces` */
+    VECTOR(struct range_extent) extents;
+    struct tensor tensor; /* if it has a type, the range reads this instead of `extents` */
     uint64_t first;       /* the tensor's element at which the range starts */
 };
 

@@ -25,7 +25,7 @@ struct scan {
     size_t next_buffer;
     struct subject subject; /* the subject being split into jobs; none if its type is NULL */
     uint64_t issued;
-    struct stats stats; /* of the subject whose pieces are being merged */
+    struct stats stats; /* of the subject whose chunks are being merged */
     struct progress_part progress;
 };
 
@@ -38,20 +38,20 @@ static struct subject subject_of(const struct scan *scan, const struct gpu_buffe
                             captured};
 }
 
-static struct error *next_piece(void *context, void *job, bool *ended)
+static struct error *next_chunk(void *context, void *job, bool *ended)
 {
     struct scan *scan = context;
-    struct scan_chunk *piece = job;
+    struct scan_chunk *chunk = job;
     if (!scan->subject.type && scan->next_buffer < scan->list->buffers.count)
         scan->subject = subject_of(scan, &scan->list->buffers.items[scan->next_buffer++]);
     *ended = !scan->subject.type;
     if (*ended)
         return NULL;
     const struct range *range = &scan->subject.range;
-    piece->subject = scan->subject;
-    piece->start = scan->issued;
-    piece->size = min_u64(range_stretch_size(range), range->size - piece->start);
-    scan->issued += piece->size;
+    chunk->subject = scan->subject;
+    chunk->start = scan->issued;
+    chunk->size = min_u64(range_stretch_size(range), range->size - chunk->start);
+    scan->issued += chunk->size;
     if (scan->issued == range->size) {
         scan->subject.type = NULL;
         scan->issued = 0;
@@ -59,26 +59,26 @@ static struct error *next_piece(void *context, void *job, bool *ended)
     return NULL;
 }
 
-static struct error *measure_piece(void *context, void *job, unsigned worker)
+static struct error *measure_chunk(void *context, void *job, unsigned worker)
 {
-    struct scan_chunk *piece = job;
-    TRY(buffer_resize(&piece->data, piece->size));
-    if (piece->size)
-        TRY(range_read(&piece->subject.range, piece->start, piece->size, piece->data.data));
-    piece->stats = stats_of(piece->subject.type, buffer_bytes(&piece->data));
+    struct scan_chunk *chunk = job;
+    TRY(buffer_resize(&chunk->data, chunk->size));
+    if (chunk->size)
+        TRY(range_read(&chunk->subject.range, chunk->start, chunk->size, chunk->data.data));
+    chunk->stats = stats_of(chunk->subject.type, buffer_bytes(&chunk->data));
     return NULL;
 }
 
-static struct error *merge_piece(void *context, void *job, unsigned worker)
+static struct error *merge_chunk(void *context, void *job, unsigned worker)
 {
     struct scan *scan = context;
-    const struct scan_chunk *piece = job;
-    const struct subject *subject = &piece->subject;
-    if (!piece->start)
+    const struct scan_chunk *chunk = job;
+    const struct subject *subject = &chunk->subject;
+    if (!chunk->start)
         scan->stats = (struct stats){subject->type};
-    stats_merge(&scan->stats, &piece->stats);
-    TRY(progress_advance(&scan->progress, piece->size));
-    if (!subject->buffer || piece->start + piece->size < subject->range.size)
+    stats_merge(&scan->stats, &chunk->stats);
+    TRY(progress_advance(&scan->progress, chunk->size));
+    if (!subject->buffer || chunk->start + chunk->size < subject->range.size)
         return NULL;
     const bool read = subject->captured && !gpu_buffer_is_freed(subject->buffer);
     const struct scanned_buffer scanned = {subject->buffer, &subject->range.tensor,
@@ -86,7 +86,7 @@ static struct error *merge_piece(void *context, void *job, unsigned worker)
     return scan->request->visit(scan->request->context, &scanned);
 }
 
-static void release_piece(void *job)
+static void release_chunk(void *job)
 {
     buffer_release(&((struct scan_chunk *)job)->data);
 }
@@ -98,9 +98,9 @@ static struct error *scan_run(struct scan *scan)
         .threads = scan->progress.work->threads,
         .job_size = sizeof(struct scan_chunk),
         .job_memory = READER_MEMORY,
-        .next = next_piece,
-        .stages = {{false, measure_piece}, {true, merge_piece}},
-        .release = release_piece,
+        .next = next_chunk,
+        .stages = {{false, measure_chunk}, {true, merge_chunk}},
+        .release = release_chunk,
     });
 }
 

@@ -11,15 +11,6 @@ struct suffix {
     uint64_t offset;
 };
 
-static bool cut_offset(char *text, struct suffix *suffix)
-{
-    char *plus = strrchr(text, '+');
-    suffix->has_offset = plus && text_to_number(plus + 1, &suffix->offset);
-    if (suffix->has_offset)
-        *plus = '\0';
-    return suffix->has_offset;
-}
-
 static bool cut_index(char *text, struct suffix *suffix)
 {
     char *open = strrchr(text, '[');
@@ -42,7 +33,8 @@ static struct error *find_buffer(const struct buffer_list *list, const char *loc
     OWNED(free) char *name = NULL;
     TRY(string_copy(&name, text_after(location, BUFFER_PREFIX) ?: location));
     TRY(buffer_list_find(list, name, buffer));
-    if (!*buffer && cut_offset(name, suffix))
+    suffix->has_offset = !*buffer && location_cut_offset(name, &suffix->offset);
+    if (suffix->has_offset)
         TRY(buffer_list_find(list, name, buffer));
     if (!*buffer && cut_index(name, suffix))
         TRY(buffer_list_find(list, name, buffer));
