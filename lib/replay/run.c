@@ -200,6 +200,20 @@ static bool is_settled(const struct replay *replay)
     return replay->check.present && replay->check.settled == replay->check.present;
 }
 
+/*
+ * Settled lanes that run on their own can show nothing new. They might also keep the other lanes
+ * waiting for ever, as in a loop whose bound is garbage.
+ */
+static bool end_if_settled(struct replay *replay, lane_set lanes)
+{
+    if (lanes & ~replay->check.settled)
+        return false;
+    EACH_LANE_IN (lane, lanes)
+        replay->flows[lane].state = LANE_ENDED;
+    replay->warp.uncertain |= lanes;
+    return true;
+}
+
 static enum replay_outcome outcome_of(const struct replay *replay)
 {
     EACH_LANE_IN (lane, replay->check.present)
@@ -215,6 +229,8 @@ struct error *run_lanes(struct replay *replay, lane_set lanes, uint64_t pc)
     EACH_LANE_IN (lane, lanes)
         replay->flows[lane] = (struct lane_flow){pc};
     while (replay->work_left && !is_settled(replay) && (lanes = choose_lanes(replay))) {
+        if (end_if_settled(replay, lanes))
+            continue;
         pc = replay->flows[first_lane(lanes)].pc;
         if (pc == replay->target && lanes & replay->halting)
             break;

@@ -20,9 +20,9 @@ SM_ROW, LANE_ROW = 48, 56
 
 @pytest.fixture(scope="module")
 def dump(tmp_path_factory):
-    """The path of a dump of mistakes.tar.zst, of pitfalls.tar.zst or of reported/."""
+    """The path of a dump of one of the archives in testdata/, or of reported/."""
     folder = tmp_path_factory.mktemp("verdicts")
-    paths = {path.stem: path for name in ("mistakes", "pitfalls")
+    paths = {path.stem: path for name in ("mistakes", "pitfalls", "decoys")
              for path in extracted(name, folder).glob("*.cudref")}
     return lambda name: paths.get(name, REPORTED / f"{name}.nvcudmp.zst")
 
@@ -70,7 +70,19 @@ def test_the_pitfalls(dump):
     }
 
 
+def test_the_decoys(dump):
+    assert declines(judge_folder(dump("lora").parent)) == {
+        "diffs-short.light": ["verdict"],
+        "fill.light": ["address", "verdict"],
+        "reshape_cache.light": ["address", "verdict"],
+        "two_index.light": ["address"],
+    }
+
+
 @pytest.mark.parametrize("name, text", [
+    ("paged.light", "loads from param:1 + 4096 × -2238026, element 17 of param:2"),
+    ("fill.light", "stores to param:0 at an unknown offset; either the pointer is stale or wrong, "
+                   "or the buffer is too short; a dump with global memory would tell which"),
     ("page-overflow/light", "loads from param:0 - 4276846592; 7800 × 276480 overflowed 32 bits: in "
                             "64 bits the offset is 4313088000"),
     ("nan-argmax/light", "stores to param:0 + 4 × 2147483647 (INT_MAX), an index that the kernel "

@@ -1,6 +1,7 @@
 #include "analysis/cause/common_pointer.h"
 
 #include "analysis/cause/explain.h"
+#include "analysis/cause/index.h"
 #include "analysis/cause/replayed_access.h"
 
 /*
@@ -47,6 +48,24 @@ struct error *common_pointer_find(struct replay *replay, const struct candidates
     return NULL;
 }
 
+/*
+ * The index that the first and the last access share, if it may be what is wrong. A known index
+ * that looks valid is not, because some other lane may have a bad one.
+ */
+static struct cause_index common_index(const struct cause_index *first,
+                                       const struct cause_index *last)
+{
+    if (first->origin != INDEX_LOADED || last->origin != INDEX_LOADED ||
+        first->known != last->known || first->value != last->value || first->scale != last->scale ||
+        strcmp(first->table.text, last->table.text) != 0 ||
+        (first->known && !index_is_beyond_any_buffer(first)))
+        return (struct cause_index){0};
+    struct cause_index common = *first;
+    common.has_rest = false;
+    common.likeness = first->known ? first->likeness : LIKE_NOTHING;
+    return common;
+}
+
 struct error *common_pointer_judge(struct replay *replay, const struct candidates *candidates,
                                    struct cause *cause)
 {
@@ -61,11 +80,7 @@ struct error *common_pointer_judge(struct replay *replay, const struct candidate
         indexes[i] = supposed.index;
     }
     const struct cause_index *first = &indexes[0], *last = &indexes[1];
-    if (first->origin == INDEX_LOADED && last->origin == INDEX_LOADED && !first->known &&
-        !last->known && first->scale == last->scale &&
-        strcmp(first->table.text, last->table.text) == 0)
-        cause->index =
-            (struct cause_index){INDEX_LOADED, .scale = first->scale, .table = first->table};
+    cause->index = common_index(first, last);
     /* A loop may have gone on past what the replay followed, and further from the pointer. */
     if (candidates->incomplete && first->rest != last->rest)
         cause->open |= verdict_bit(VERDICT_OVERRUN);

@@ -64,9 +64,9 @@ static void place_index(const struct slice *slice, const struct lane_access *acc
     index->has_rest = cause->base.known || cause->space != SPACE_GLOBAL;
     index->rest = (int64_t)(by_value ? (uint64_t)cause->offset - index->distance
                                      : at_zero - cause->base.value);
-    if (index->known) {
-        index->has_rest &= by_value;
-    } else if (cause->has_offset) {
+    if (index->known)
+        return;
+    if (cause->has_offset) {
         index->distance = access->address - at_zero;
         /* In 32 bits INT_MAX may lead to the same address as -1, but it is just as bad an index. */
         if (read_value_try(slice, read, UINT64_MAX) == access->address)
@@ -92,8 +92,7 @@ static struct error *find_index(struct trail *trail, struct slice *slice,
         TRY(solve_index(trail, slice, access->address, read, index));
     if (read->low)
         place_index(slice, access, *read, cause);
-    uint64_t from;
-    if (read->low && (!index->known || !node_address(slice->graph, read->low, &from)))
+    if (read->low)
         TRY(source_of_table(trail->replay, *read, &index->table));
     if (!cause->has_offset || index->scale || (index->likeness && index->likeness != LIKE_FLOAT))
         return NULL;
@@ -138,6 +137,12 @@ struct error *explain_verdict(struct trail *trail, const struct candidates *cand
     return judge_access(trail, candidates, candidate, &slice, &index, cause);
 }
 
+static bool blames_loaded_pointer(const struct trail *trail, const struct cause *cause)
+{
+    return (cause->verdict == VERDICT_BAD_POINTER || cause->verdict == VERDICT_NULL_POINTER) &&
+           cause->base.loaded && trail->pointer.low && trail->pointer.low->kind == NODE_LOADED;
+}
+
 /*
  * The loaded value to list first, if any. The index of an overflow is valid, so it is listed first
  * only if a buffers file may yet blame it.
@@ -146,8 +151,7 @@ static struct read_value value_at_fault(const struct trail *trail, struct read_v
                                         const struct cause *cause)
 {
     const enum verdict verdict = cause->verdict;
-    if (verdict == VERDICT_BAD_POINTER && cause->base.loaded && trail->pointer.low &&
-        trail->pointer.low->kind == NODE_LOADED)
+    if (blames_loaded_pointer(trail, cause))
         return trail->pointer;
     return !verdict || verdict == VERDICT_BAD_INDEX || verdict == VERDICT_MISALIGNED || cause->open
                ? index
@@ -161,6 +165,12 @@ struct error *explain_access(struct trail *trail, const struct candidates *candi
     struct read_value index;
     TRY(judge_access(trail, candidates, candidate, &slice, &index, cause));
     TRY(inputs_list(trail, &slice, value_at_fault(trail, index, cause), cause));
+    /* A pointer that was read outside its table is garbage, so the table's index is at fault. */
+    if (cause->stray_input && blames_loaded_pointer(trail, cause)) {
+        cause->verdict = VERDICT_BAD_INDEX;
+        cause->index = (struct cause_index){0};
+        cause->spread = (struct spread){0};
+    }
     if (cause->verdict == VERDICT_BAD_INDEX && cause->has_offset && cause->base.known &&
         cause->blames_input && !cause->stray_input)
         TRY(spread_count_neighbours(trail, candidates->rules, cause));

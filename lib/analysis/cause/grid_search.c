@@ -85,6 +85,9 @@ static struct error *set_shared_pointer(struct grid_search *grid)
         diagnosis->cause = (struct cause){0};
     }
     causes[0].open |= causes[1].open;
+    /* Both warps kept to the pointer's own page, but the grid's other warps may reach further. */
+    if (causes[0].open == verdict_bit(VERDICT_BAD_POINTER))
+        causes[0].open |= verdict_bit(VERDICT_OVERRUN);
     if (causes[0].base.known && causes[1].base.known && !causes[0].base.loaded &&
         causes[0].base.value == causes[1].base.value)
         diagnosis->cause = causes[0];

@@ -49,30 +49,37 @@ static struct cause_index measure(const struct slice *address, struct read_value
     return index;
 }
 
+bool index_is_beyond_any_buffer(const struct cause_index *index)
+{
+    return magnitude(index->distance) >= LARGEST_BUFFER && (index->size < 8 || index->likeness);
+}
+
 struct read_value index_find_loaded(const struct slice *address, struct read_value pointer,
                                     struct cause_index *index)
 {
-    struct read_value reads[MOST_SOURCES], found = {0};
+    struct read_value reads[MOST_SOURCES], furthest = {0}, unknown = {0};
     size_t unknowns = 0;
     *index = (struct cause_index){0};
     for (size_t i = slice_read_values(address, reads); i--;) {
         if (reads[i].low->kind != NODE_LOADED || reads[i].low == pointer.low)
             continue;
-        const bool known = read_value_is_known(reads[i]);
-        unknowns += !known;
-        if (unknowns > !known)
+        if (!read_value_is_known(reads[i])) {
+            unknown = reads[i];
+            unknowns++;
             continue;
+        }
         const struct cause_index measured = measure(address, reads[i]);
-        if (!known || magnitude(measured.distance) > magnitude(index->distance)) {
-            found = reads[i];
+        if (magnitude(measured.distance) > magnitude(index->distance)) {
+            furthest = reads[i];
             *index = measured;
         }
     }
+    if (!unknowns || index_is_beyond_any_buffer(index))
+        return furthest;
     /* An opaque value, such as an atomic's result, may have moved the address instead. */
-    if (!unknowns || (unknowns == 1 && !slice_has(address, NODE_OPAQUE)))
-        return found;
-    *index = (struct cause_index){0};
-    return (struct read_value){0};
+    const bool is_alone = unknowns == 1 && !slice_has(address, NODE_OPAQUE);
+    *index = is_alone ? measure(address, unknown) : (struct cause_index){0};
+    return is_alone ? unknown : (struct read_value){0};
 }
 
 static bool has_unknown_constant(const struct slice *slice)

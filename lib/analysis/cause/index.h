@@ -5,11 +5,17 @@
 
 /*
  * Finds the loaded value that moves the address furthest. If exactly one loaded value is unknown,
- * that value is taken instead. The caller must set `index->rest`, and also `index->distance` if the
- * value is unknown.
+ * that value is taken instead, unless a known one leads beyond any buffer. The caller must set
+ * `index->rest`, and also `index->distance` if the value is unknown.
  */
 struct read_value index_find_loaded(const struct slice *address, struct read_value pointer,
                                     struct cause_index *index);
+
+/*
+ * Whether a known index is bad whatever else is added to it. A 64-bit value that moves the address
+ * so far may be a pointer, so it counts only if it looks like garbage.
+ */
+bool index_is_beyond_any_buffer(const struct cause_index *index);
 
 /*
  * Solves for the unknown value `read`, given that the address came out as `reached`. Returns false

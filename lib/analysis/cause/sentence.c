@@ -309,6 +309,14 @@ static void describe_spread(struct buffer *out, const struct spread *spread)
                       spread->most);
 }
 
+/* If several indexes that look ordinary all lead astray, they may all be valid. */
+static void describe_doubt(struct buffer *out, const struct cause *cause)
+{
+    const struct cause_index *index = &cause->index;
+    if (cause->spread.bad_neighbours > 1 && index->value > 0 && index->value < LARGEST_USUAL_INDEX)
+        buffer_text(out, ", so check the buffer's size and the stride as well");
+}
+
 /*
  * An address that ran off its buffer may lie in another by chance, so the pointer's buffer is named
  * first.
@@ -336,8 +344,10 @@ static void describe_access(struct buffer *out, const struct cause *cause)
         describe_address(out, cause);
     describe_verdict(out, cause);
     describe_change(out, cause);
-    if (cause->verdict == VERDICT_BAD_INDEX)
+    if (cause->verdict == VERDICT_BAD_INDEX) {
         describe_spread(out, &cause->spread);
+        describe_doubt(out, cause);
+    }
     describe_buffer(out, cause);
     describe_alternatives(out, cause);
 }

@@ -14,24 +14,30 @@
 /* One lane's load adds at most this many nodes: eight words, and the sums of its address. */
 #define NODES_OF_A_LOAD 16
 
-/*
- * The distance from this load to the nearest address that another lane loaded at the same time; 0
- * if there is none.
- */
-static uint64_t gap_between_lanes(const struct graph *graph, const struct node *load)
+/* Where the other lanes loaded from, when one lane loaded its index. */
+struct other_loads {
+    uint64_t gap; /* to the nearest different address; 0 if there is none */
+    bool share_address;
+};
+
+static struct other_loads other_loads_of(const struct graph *graph, const struct node *load)
 {
     const size_t own = (size_t)(load - graph->nodes.items), reach = NODES_OF_A_LOAD * WARP_LANES;
-    uint64_t address, other, gap = 0;
+    struct other_loads others = {0};
+    uint64_t address, other;
     if (!node_address(graph, load, &address))
-        return 0;
+        return others;
     for (size_t i = own - min_u64(own, reach); i < min_u64(own + reach, graph->nodes.count); i++) {
         const struct node *node = &graph->nodes.items[i];
-        if (node->kind == NODE_LOADED && node->instruction == load->instruction &&
-            node->lane != load->lane && node->skipped == load->skipped &&
-            node_address(graph, node, &other) && other != address)
-            gap = min_u64(gap ?: UINT64_MAX, magnitude(other - address));
+        if (node->kind != NODE_LOADED || node->instruction != load->instruction ||
+            node->lane == load->lane || node->skipped != load->skipped ||
+            !node_address(graph, node, &other))
+            continue;
+        others.share_address |= other == address;
+        if (other != address)
+            others.gap = min_u64(others.gap ?: UINT64_MAX, magnitude(other - address));
     }
-    return gap;
+    return others;
 }
 
 /* Without the pointer's memory, only an address before it or very far from it stands out. */
@@ -57,7 +63,8 @@ struct error *spread_count_lanes(const struct trail *trail, const struct address
     const struct cause_index *index = &cause->index;
     struct spread counted = {0};
     struct warp_accesses warp;
-    if (!can_be_judged(cause) || !gap_between_lanes(&trail->replay->warp.graph, read.low))
+    const struct other_loads others = other_loads_of(&trail->replay->warp.graph, read.low);
+    if (!can_be_judged(cause) || !others.gap || others.share_address)
         return NULL;
     TRY(replayed_accesses_read(trail->replay, rules, trail->pass, &warp));
     EACH_ACCESS (lane, &warp) {
@@ -95,7 +102,7 @@ struct error *spread_count_neighbours(const struct trail *trail, const struct ad
     if (!can_be_judged(cause) || !cause->index.scale || !input->known || input->history ||
         input->space != SPACE_GLOBAL)
         return NULL;
-    const uint64_t gap = gap_between_lanes(&trail->replay->warp.graph, read.low);
+    const uint64_t gap = other_loads_of(&trail->replay->warp.graph, read.low).gap;
     const uint64_t step = gap > input->size && gap <= LARGEST_STRUCT ? gap : input->size;
     for (int64_t n = -NEIGHBOURS_EACH_SIDE; n <= NEIGHBOURS_EACH_SIDE; n++) {
         const uint64_t address = input->address + step * (uint64_t)n;

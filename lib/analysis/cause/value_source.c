@@ -51,7 +51,8 @@ static bool is_read_as_double(const struct slice *slice, struct read_value read)
 
 /*
  * Whether two adjacent words form one 64-bit number. In an address, they do if the high word moves
- * the address only by multiples of 2^32.
+ * the address only by multiples of 2^32. The trial keeps the number's sign, which the code may
+ * test.
  */
 static bool is_one_number(const struct slice *slice, struct read_value read)
 {
@@ -59,9 +60,9 @@ static bool is_one_number(const struct slice *slice, struct read_value read)
         return true;
     if (slice->is_condition)
         return compares_wide_numbers(slice);
-    const struct trial more = {.high = read.high,
-                               .bits = (read.high->value.bits + UINT64_C(1)) << 32};
-    return !(uint32_t)(slice_try(slice, more) - slice_try(slice, (struct trial){0}));
+    const struct trial other = {.high = read.high,
+                                .bits = (read.high->value.bits ^ UINT64_C(1)) << 32};
+    return !(uint32_t)(slice_try(slice, other) - slice_try(slice, (struct trial){0}));
 }
 
 /*

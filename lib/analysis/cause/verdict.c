@@ -54,6 +54,17 @@ static bool index_betrays_itself(const struct cause *cause)
     }
 }
 
+/*
+ * A pointer may point into the middle of its buffer, so a small negative index can be valid. One
+ * that leads further back than a buffer is usually long is not.
+ */
+static bool leads_far_back(const struct cause *cause)
+{
+    const struct cause_index *index = &cause->index;
+    return index->value < 0 && index->scale > 0 && index->rest >= 0 &&
+           cause->offset <= -(int64_t)USUAL_BUFFER;
+}
+
 /* Whether the access would have been valid with an index of 0. */
 static bool index_is_at_fault(const struct cause *cause, const struct address_rules *rules)
 {
@@ -67,12 +78,12 @@ static bool index_is_at_fault(const struct cause *cause, const struct address_ru
         return lane_access_classify(rules, &(struct lane_access){.knowledge = KNOW_ADDRESS,
                                                                  cause->space,
                                                                  (uint32_t)rest}) != ADDRESS_BAD;
-    /* If indexes count from 1 or from another origin, an index of 0 leads before the base. */
-    const bool far = distance >= LARGEST_BUFFER;
+    /* Indexes may count from a large origin, which the rest of the offset then takes away. */
+    if (distance >= LARGEST_BUFFER && magnitude(rest) < distance / 2)
+        return true;
     if (cause->base.capture == CAPTURE_PRESENT)
-        return dump_region_at(rules->dump, cause->base.value + rest) ||
-               (far && magnitude(rest) < JUST_PAST_THE_END);
-    return (far && magnitude(rest) < distance) || index_betrays_itself(cause);
+        return dump_region_at(rules->dump, cause->base.value + rest);
+    return leads_far_back(cause) || index_betrays_itself(cause);
 }
 
 /*

@@ -8,6 +8,7 @@
 #include "analysis/cause/explain.h"
 #include "analysis/cause/recorded_access.h"
 #include "analysis/cause/replayed_access.h"
+#include "analysis/cause/thresholds.h"
 
 /* The evidence that the rules examine. */
 struct evidence {
@@ -120,6 +121,14 @@ static struct error *by_registers(const struct evidence *evidence, struct findin
     return NULL;
 }
 
+/* An offset that wraps may land just beside the pointer, where memory is often mapped. */
+static bool is_evidently_bad(const struct cause *cause)
+{
+    return cause->has_offset && (cause->verdict == VERDICT_BAD_INDEX ||
+                                 (cause->verdict == VERDICT_OVERFLOW &&
+                                  magnitude((uint64_t)cause->offset) >= DEVICE_PAGE_BYTES));
+}
+
 /*
  * Picks the lowest or the highest access, if its index or its arithmetic is evidently wrong. That
  * holds whatever the warp's other accesses were, so they need not be known.
@@ -134,8 +143,8 @@ static struct error *by_index(const struct evidence *evidence, struct finding *f
         struct cause supposed = {.space = SPACE_GLOBAL};
         if (ends[i]->found && ends[i]->access.space == SPACE_GLOBAL)
             TRY(explain_verdict(&(struct trail){evidence->replay}, all, ends[i], &supposed));
-        if ((supposed.verdict == VERDICT_BAD_INDEX || supposed.verdict == VERDICT_OVERFLOW) &&
-            supposed.has_offset && (supposed.offset < 0) == (ends[i] == &all->lowest_certain))
+        if (is_evidently_bad(&supposed) &&
+            (supposed.offset < 0) == (ends[i] == &all->lowest_certain))
             *finding = (struct finding){*ends[i], ADDRESS_BASIS_REPLAY};
     }
     return NULL;
