@@ -1,6 +1,7 @@
 /* Compares where the threads of two snapshots wait. */
 #include "diff/comparison.h"
 
+#include "analysis/hang/flag_words.h"
 #include "dump/metadata.h"
 
 #define FRAMES_SHOWN 4
@@ -25,7 +26,32 @@ static const char *name_place(struct buffer *out, const struct wait_group *group
     return buffer_string(out);
 }
 
-/* Thread counts, and the places of threads that still run, vary between runs and are noise. */
+/* The counts and the phase depend on how far a run got, but what an mbarrier lacks does not. */
+static struct error *compare_mbarriers(struct comparison *comparison, const struct wait_group *a,
+                                       const struct wait_group *b)
+{
+    const struct mbarrier_state *left = &a->cause.mbarrier, *right = &b->cause.mbarrier;
+    if (a->cause.kind != WAIT_MBARRIER || !left->known || !right->known ||
+        (!left->pending_arrivals == !right->pending_arrivals &&
+         !left->pending_bytes == !right->pending_bytes))
+        return NULL;
+    for (size_t i = A; i < SIDES; i++) {
+        buffer_text(&comparison->texts[i], "the mbarrier");
+        mbarrier_print_state(&comparison->texts[i], i == A ? &a->cause : &b->cause);
+    }
+    return compare_texts(comparison, ASPECT_WAITS, NOISE_NONE, name_place(&comparison->item, a));
+}
+
+/* Lanes that wait for their warp come and go, unless no thread does anything else. */
+static bool comes_and_goes(const struct hang *hang, const struct wait_group *group)
+{
+    VECTOR_EACH (other, &hang->groups)
+        if (other->cause.kind != WAIT_WARP_SYNC)
+            return !wait_group_is_lasting(group);
+    return false;
+}
+
+/* Thread counts, and the places where threads do not stay, vary between runs and are noise. */
 static struct error *compare_place(struct comparison *comparison, const struct wait_group *a,
                                    const struct wait_group *b)
 {
@@ -35,9 +61,11 @@ static struct error *compare_place(struct comparison *comparison, const struct w
             buffer_printf(&comparison->texts[i], "%" PRIu64 " thread%s in %" PRIu64 " block%s",
                           groups[i]->threads, plural(groups[i]->threads), groups[i]->blocks,
                           plural(groups[i]->blocks));
-    const bool noise = (a && b) || either->cause.kind == WAIT_RUNNING;
-    return compare_texts(comparison, ASPECT_WAITS, noise ? NOISE_SCHEDULING : NOISE_NONE,
-                         name_place(&comparison->item, either));
+    const bool noise =
+        (a && b) || comes_and_goes(&comparison->sides[a ? A : B].report->hang, either);
+    TRY(compare_texts(comparison, ASPECT_WAITS, noise ? NOISE_SCHEDULING : NOISE_NONE,
+                      name_place(&comparison->item, either)));
+    return a && b ? compare_mbarriers(comparison, a, b) : NULL;
 }
 
 /* Without its registers, a thread that waits looks like one that runs. */

@@ -11,6 +11,7 @@ from support.cubins import cubin
 from support.diff_inputs import BASE, STEP, diff, edited, placed, poke, text, written
 from support.dump_builder import Block, Device, Grid, Lane, Module, Warp
 from support.dump_builder import build, find
+from support.histories import lacking_an_arrival
 from support.launch_dumps import launch
 from support.tools import SAMPLES, TESTDATA, lines, run
 
@@ -293,3 +294,24 @@ def test_the_first_thread_to_use_a_bad_pointer_is_noise(files):
     found = diff(*files(dump(0), dump(1)), "--all", status=0)
     assert [(x["item"], x["noise"]) for x in found if x["aspect"] == "crash"] == [
         ("thread", "scheduling"), ("address", "scheduling")]
+
+
+def test_hangs_differ_if_an_mbarrier_lacks_something_else(sample, files):
+    hangs = files(sample("stall-bytes").read_bytes(), lacking_an_arrival(sample("stall-bytes")))
+    found = lines("diff", "--json", *hangs, status=1)
+    (line,) = (line for line in found if line["aspect"] == "waits")
+    assert line["item"] == "mbarrier in wait_for_phase:18 < pipeline:46"
+    assert line["value_a"].endswith("1024 bytes outstanding")
+    assert line["value_b"].endswith("1 of 1 arrival outstanding")
+
+
+def test_threads_that_only_wait_for_their_warp_are_noise(files):
+    def hang(*scopes):
+        warps = [Warp(0), Warp(1)]
+        warps[0].barrier_scope, warps[1].barrier_scope = scopes
+        return build([Device(sms=[[Block(warps=warps)]])], driver=590)
+
+    found = lines("diff", "--json", "--all", *files(hang(3, 3), hang(3, 1)))
+    assert any(line["item"].startswith("warp_sync") and line["noise"] == "scheduling"
+               for line in found if line["aspect"] == "waits")
+    run("diff", *files(hang(0, 0), hang(1, 1)), status=1)
