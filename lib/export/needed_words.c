@@ -32,6 +32,7 @@ struct needed_words {
     struct program *program;
     const struct work_options *work;
     bool only_params;
+    struct row crashed_grid; /* none in a snapshot, whose report is about all launches */
     struct word_filter filter;
     struct answer answer;
     VECTOR(bool *) flags; /* of the current round; each is true while its part is kept */
@@ -89,10 +90,12 @@ static struct error *add_params(void *context, struct place *place)
     TRY(place_find_context(needed->dump, place));
     TRY(row_child(needed->dump, &place->grid, KIND_PARAM, &section));
     TRY(params_load_block(place, &block) ?: param_reads_find(needed->program, place, &uses));
+    const bool is_bystander = row_exists(&needed->crashed_grid) &&
+                              needed->crashed_grid.extent.offset != place->grid.extent.offset;
     for (size_t at = 0; at < uses.size; at += WORD) {
         const struct extent word = {section.bytes.offset + at, min_u64(WORD, uses.size - at)};
         TRY(add_param_word(needed, word, uses.data + at,
-                           is_in_host_address(place, buffer_bytes(&block), at)));
+                           is_bystander || is_in_host_address(place, buffer_bytes(&block), at)));
     }
     return NULL;
 }
@@ -228,6 +231,10 @@ struct error *needed_words_find(struct dump *dump, struct program *program, bool
     *needed = (struct needed_words){dump, program, work, only_params};
     word_filter_start(&needed->filter, only_params ? KIND_BIT(KIND_PARAM) : FILTERED_KINDS);
     TRY(excerpt_set_filter(dump, &needed->filter.base));
+    struct fault fault;
+    TRY(fault_locate(dump, program, &fault));
+    if (crash_kind_is_a_stop(fault.kind))
+        needed->crashed_grid = fault.place.grid;
     TRY(dump_walk(dump, KIND_GRIDS, add_params, needed));
     /*
      * Following a kernel has read its constant banks, which the report may not need. Forget those

@@ -11,8 +11,8 @@ struct needed_words;
 
 /*
  * Runs the search. Until `*needed` is freed, the dump then reads as though all but the needed words
- * were removed. Parameters that a kernel reads count as needed. With `only_params`, only unread
- * parameters are removed.
+ * were removed. Parameters that the report's kernels read count as needed. With `only_params`, only
+ * unread parameters are removed.
  */
 struct error *needed_words_find(struct dump *dump, struct program *program, bool only_params,
                                 const struct work_options *work, struct needed_words **needed);

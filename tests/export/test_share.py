@@ -1,5 +1,6 @@
 """cudcore-strip --share: the answer stays, and the data goes."""
 
+import dataclasses
 import functools
 import os
 import re
@@ -148,6 +149,16 @@ def test_padding_within_a_struct_goes_and_is_spelled_as_missing():
 def test_padding_that_is_only_copied_to_the_stack_goes():
     dump = launched("weighted", struct.pack("<Q3f", BUFFER, 1, 2, 3) + marks(1))
     assert not has_marks(share(dump)) and struct.pack("<3f", 1, 2, 3) in share(dump)
+
+
+def test_the_parameters_of_a_launch_beside_the_crash_go():
+    code = cubin()
+    device = launch(code, "fetch", [BUFFER, BUFFER, BUFFER], code.matching("fetch", "LDG")[1])
+    device.grids.append(dataclasses.replace(device.grids[0], id=2, param=marks(6)))
+    dump = build([device], [Region(BUFFER, struct.pack("<32q", *[1 << 40] * 32))])
+    shared = share(dump)
+    assert not has_marks(shared) and answer("-", input=shared) == answer("-", input=dump)
+    assert has_marks(run("strip", "-", "--drop", "unread-params", "-o", "-", input=dump).stdout)
 
 
 def test_other_kernels_their_lines_and_the_ptx_go():
