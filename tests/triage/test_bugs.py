@@ -175,7 +175,7 @@ def test_a_light_hang_joins_the_full_one_whose_blocks_have_its_size(dumps):
     ({"circumstances": ["load"]}, "kind of access"),
     ({"circumstances": ["load", "store"]}, None),
     ({"circumstances": ["load"], "verdict": "bad_index"}, None)])
-def test_a_fault_without_a_verdict_vouches_only_for_what_it_may_be(sample, tmp_path, shown, differs):
+def test_a_fault_without_a_verdict_vouches_for_what_it_may_be(sample, tmp_path, shown, differs):
     fleet, dump = Fleet(tmp_path), sample("scatter-run1")
     fleet.update(dump, status=1)
     (record,) = fleet.records()
