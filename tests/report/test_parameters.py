@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from support.cubins import cubin, summarise
+from support.launch_dumps import BUFFER, launch
 from support.planted_dumps import Circumstances, compiled, dump_of, error_pcs
 from support.planted_mistakes import FREED, PLANTED
 from support.tools import ROOT, TESTDATA, WILD, lines, run
@@ -95,6 +97,20 @@ def test_members_are_followed_through_pointers(tmp_path):
 def test_every_rule_names_its_source():
     for rule in json.loads((ROOT / "schemas" / "roles.json").read_text())["rules"]:
         assert rule["source"] and ("params" in rule) != ({"param", "at"} <= set(rule))
+
+
+@pytest.mark.parametrize("lists, size, tensors, role", [
+    ("18TensorListMetadataILi2", 24200, 448, "input 2"),
+    ("32FusedOptimizerTensorListMetadataILi4", 25544, 252, "grad"),
+    ("32FusedOptimizerTensorListMetadataILi5", 25208, 210, "grad")])
+def test_roles_in_parameters_of_more_than_4_kib(lists, size, tensors, role):
+    code, kernel = cubin("roles-sm_90"), f"multi_tensor_apply_kernelINS0_{lists}"
+    words = [BUFFER] * (size // 8 + 2)
+    words[tensors + 200] = 0
+    device = launch(code, kernel, words, code.matching(kernel, "LDG")[0], blocks=201,
+                    block=(200, 0, 0))
+    base = summarise([device])["cause"]["base"]
+    assert (base["location"], base["role"]) == (f"param:0@{8 * (tensors + 200)}", role)
 
 
 @pytest.mark.needs("corpus")
