@@ -1,7 +1,6 @@
 """The logic of `make check-gpu`, with stand-ins for the GPU, nvcc and the programs."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -126,7 +125,7 @@ def test_skipping_every_case_is_no_success(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+@pytest.mark.needs("nvcc")
 def test_a_real_program_that_finds_no_gpu_fails(tmp_path):
     write_script(tmp_path / "gpu/nvidia-smi", "#!/bin/sh\necho 'Stand-in, 9.0, 580.178'\n")
     printed = check(tmp_path, "trap", status=1, PATH=f"{tmp_path / 'gpu'}:{os.environ['PATH']}",

@@ -42,6 +42,7 @@ NEEDS: dict[str, Callable[[], bool]] = {
     "corpus": (CORPUS / "unpack").exists,
     "cuda-gdb": on_path("cuda-gdb"),
     "duckdb": on_path("duckdb"),
+    "nvcc": on_path("nvcc"),
     "nvdisasm": on_path("nvdisasm"),
     "parallel": on_path("parallel"),
     "pytorch": lambda: torch_major_version() is not None,
