@@ -31,6 +31,7 @@ struct error *monitor_prepare(struct monitor *monitor, const struct run_request 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     TRY(take_signals(monitor) ?: piped_dumps_open(&monitor->piped));
     TRY(environment_prepare(request, monitor->piped.name.text) ?: file_dumps_open(&monitor->files));
+    command_dumps_open(&monitor->commands);
     return request->timeout ? trigger_prepare(&monitor->trigger) : NULL;
 }
 
@@ -38,6 +39,7 @@ void monitor_release(struct monitor *monitor)
 {
     piped_dumps_release(&monitor->piped);
     file_dumps_release(&monitor->files);
+    command_dumps_release(&monitor->commands);
     trigger_release(&monitor->trigger);
     fd_close(&monitor->signals);
 }
@@ -107,8 +109,8 @@ void monitor_wait(struct monitor *monitor, int milliseconds)
         handle_signal(monitor, &signal);
     /* Reap first, so that a packer that has already exited is heard before the job ends. */
     collect_children(monitor);
-    struct error *error = file_dumps_update(&monitor->files)
-                              ?: piped_dumps_update(&monitor->piped, monitor->request->warn);
+    run_listener *warn = monitor->request->warn;
+    struct error *error = file_dumps_update(&monitor->files) ?: piped_dumps_update(&monitor->piped, warn) ?: command_dumps_update(&monitor->commands, warn);
     monitor_warn(monitor, error);
     /* The error may persist, so avoid a busy loop. */
     if (error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/child.h"
+#include "run/command_dumps.h"
 #include "run/file_dumps.h"
 #include "run/piped_dumps.h"
 #include "run/trigger.h"
@@ -10,6 +11,7 @@ struct monitor {
     const struct run_request *request;
     struct piped_dumps piped;
     struct file_dumps files;
+    struct command_dumps commands;
     struct trigger trigger;
     int signals;
     pid_t command;     /* 0 once it has ended */

@@ -57,22 +57,46 @@ bool process_is_descendant(pid_t process)
     return false;
 }
 
-static struct error *add_if_descendant(void *context, const char *name)
+bool process_reads_pipe(pid_t process)
 {
-    process_list *list = context;
+    char target[sizeof "pipe:"] = "";
+    const struct short_text path = short_printf("/proc/%ld/fd/0", (long)process);
+    return readlink(path.text, target, sizeof target - 1) > 0 && strcmp(target, "pipe:") == 0;
+}
+
+struct process_search {
+    process_list *found;
+    bool only_pipe_readers;
+};
+
+static struct error *add_if_wanted(void *context, const char *name)
+{
+    const struct process_search *search = context;
     uint64_t number;
     if (!text_to_number(name, &number))
         return NULL;
     const pid_t process = (pid_t)number;
+    if (search->only_pipe_readers && !process_reads_pipe(process))
+        return NULL;
     return process_is_descendant(process) && process_is_running(process)
-               ? VECTOR_PUSH(list, process)
+               ? VECTOR_PUSH(search->found, process)
                : NULL;
+}
+
+static struct error *search_processes(struct process_search search)
+{
+    SCOPED(fd_close) int folder = -1;
+    return folder_open("/proc", &folder) ?: folder_list(folder, add_if_wanted, &search);
 }
 
 struct error *process_list_descendants(process_list *list)
 {
-    SCOPED(fd_close) int folder = -1;
-    return folder_open("/proc", &folder) ?: folder_list(folder, add_if_descendant, list);
+    return search_processes((struct process_search){list});
+}
+
+struct error *process_list_pipe_readers(process_list *list)
+{
+    return search_processes((struct process_search){list, .only_pipe_readers = true});
 }
 
 /* The mode of each link in /proc says how the file was opened. */

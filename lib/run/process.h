@@ -26,5 +26,11 @@ bool process_is_descendant(pid_t process);
 /* Adds each of our descendants that is running. */
 struct error *process_list_descendants(process_list *list);
 
+/* Whether the process's standard input is a pipe without a name. */
+bool process_reads_pipe(pid_t process);
+
+/* Adds the running descendants that read such a pipe. This is far cheaper than listing them all. */
+struct error *process_list_pipe_readers(process_list *list);
+
 /* Whether the process has that file or pipe open for writing. */
 bool process_writes_to(pid_t process, const struct stat *file);

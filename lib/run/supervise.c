@@ -24,9 +24,10 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+/* The user's command may start a packer, and both then stand for one dump. */
 static size_t count_unfinished(const struct monitor *monitor)
 {
-    size_t count = monitor->piped.unfinished;
+    size_t count = max_u64(monitor->piped.unfinished, monitor->commands.unfinished);
     monitor_warn(monitor, file_dumps_count_unfinished(&monitor->files, &count));
     return count;
 }
@@ -44,7 +45,7 @@ static bool has_answered(const struct monitor *monitor, size_t first, pid_t proc
     }
     SCOPED(string_list_release) string_list files = {0};
     monitor_warn(monitor, file_dumps_list(&monitor->files, process, &files));
-    return files.count;
+    return files.count || command_dumps_has(&monitor->commands, process);
 }
 
 /* Takes the processes that have begun their dumps, or have ended, off the list. */
@@ -77,7 +78,7 @@ static void take_dumps(struct monitor *monitor)
     }
     VECTOR_EACH (process, &asked)
         if (*process)
-            monitor->request->warn(NULL, "process %ld began no dump", (long)*process);
+            monitor->request->warn(NULL, "saw no dump of process %ld", (long)*process);
 }
 
 /* Sends `number` once, and then `repeated` until no process is left. Signal 0 only checks. */
@@ -134,7 +135,7 @@ static void wait_for_dumps(struct monitor *monitor)
 struct error *supervise(struct monitor *monitor, string_list *dumps)
 {
     while (monitor->command && !monitor->timed_out)
-        monitor_wait(monitor, -1);
+        monitor_wait(monitor, monitor->commands.command ? COMMAND_DUMPS_MILLISECONDS : -1);
     if (monitor->timed_out) {
         take_dumps(monitor);
         end_job(monitor);

@@ -78,3 +78,17 @@ struct error *template_read_process(const char *template, const char *path, pid_
     }
     return NULL;
 }
+
+/* Whether the driver expands a pipe's command has not been confirmed, so both forms are tried. */
+struct error *template_matches_last_words(const char *template, const char *text, bool *matches)
+{
+    SCOPED(buffer_release) struct buffer pattern = {0};
+    buffer_text(&pattern, "* ");
+    make_pattern(template, 0, "[0-9]*", &pattern);
+    const char *expanded = buffer_string(&pattern);
+    TRY(buffer_check(&pattern));
+    const size_t before = strlen(text) - strlen(template);
+    *matches = (text_ends_with(text, template) && (!before || text[before - 1] == ' ')) ||
+               fnmatch(expanded, text, 0) == 0 || fnmatch(expanded + strlen("* "), text, 0) == 0;
+    return NULL;
+}

@@ -15,3 +15,6 @@ struct error *template_find(const char *template, pid_t process, string_list *pa
 
 /* The number that stands for %p in a path that fits `template`; else 0. */
 struct error *template_read_process(const char *template, const char *path, pid_t *process);
+
+/* Whether `text`, or what follows one of its spaces, fits `template` with or without expansion. */
+struct error *template_matches_last_words(const char *template, const char *text, bool *matches);

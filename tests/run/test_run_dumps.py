@@ -9,6 +9,7 @@ import pytest
 
 from support import fake_driver
 from support.python_jobs import awkward_tmp_path  # noqa: F401
+from support.recipes import write_script
 from support.run_jobs import capture, environment, labels, packs, python, started, unpacked
 from support.tools import BUILD, TESTDATA, command, run, sweep
 
@@ -126,6 +127,27 @@ def test_a_file_that_another_job_writes_meanwhile_is_not_reported(tmp_path):
     assert "left 1 GPU core dump\n" in report and "scatter.cu:9" in report
 
 
+@pytest.mark.parametrize("shell, target", [
+    ("sh", "cat >dump.%p"), ("bash", "dd of=dump status=none"), ("bash", " ./upload"),
+    ("sh", "cat | cat >dump")])
+def test_a_dump_that_is_piped_to_another_program_is_mentioned(tmp_path, shell, target):
+    write_script(tmp_path / "upload", "#!/bin/sh\ncat >dump\n")
+    job = python("fake_driver.write_dump(dump, halfway=lambda: print(os.getpid(), input()))")
+    with started(tmp_path, *job, env=environment(CUDA_COREDUMP_FILE=f"|{target}",
+                                                 DRIVER_SHELL=shutil.which(shell))) as process:
+        said = process.stderr.readline()
+        pid, rest = process.communicate("\n")
+    assert (said, rest) == (f"cudcore-run: the GPU core dump of process {pid.strip()} goes to the "
+                            "command in CUDA_COREDUMP_FILE\n", "")
+    assert [path.read_bytes() for path in tmp_path.glob("dump*")] == [DUMP]
+
+
+def test_other_pipes_of_a_job_that_fails_are_no_dumps(tmp_path):
+    result = capture(tmp_path, "sh", "-c", "sleep 0.5 | cat; exit 1", status=1,
+                     CUDA_COREDUMP_FILE="|cat >dump")
+    assert not result.stderr
+
+
 # The launcher ends, while its worker has written half of a dump and waits for a line of input.
 ORPHAN = python("""
     begun, tell = os.pipe()
@@ -238,6 +260,19 @@ def test_a_timeout_dumps_each_rank_and_ends_the_job(tmp_path, variables):
     assert report.startswith("cudcore-run: timed out; taking a dump of 3 GPU processes\n"
                              "cudcore-run: the job left 3 GPU core dumps\n")
     assert ("\nodd: " if variables else "\nodd: rank 1 on ") in report
+
+
+def test_a_timeout_waits_for_a_dump_that_is_piped_to_another_program(tmp_path):
+    os.mkfifo(tmp_path / "go")
+    with started(tmp_path, "--timeout", 600, *HUNG_JOB, "stall-named",
+                 env=environment(CUDA_COREDUMP_FILE="|cat go >/dev/null; cat >dump")) as job:
+        job.stdout.readline()
+        job.send_signal(signal.SIGALRM)
+        assert "taking a dump of 1 GPU process" in job.stderr.readline()
+        assert "goes to the command" in job.stderr.readline()
+        (tmp_path / "go").write_text("\n")
+        assert job.stderr.read() == "" and job.wait() == 124
+    assert (tmp_path / "dump").read_bytes() == fake_driver.sample("stall-named")
 
 
 @pytest.mark.slow
