@@ -136,3 +136,80 @@ __global__ void spilled(volatile int *flag, int wanted, int *out)
     while (({ int seen = *again; kept[~wanted & 1] = nullptr; seen; }) < wanted);
     *out = 1;
 }
+
+// The compiler tests whether this loop runs at all, and sends that branch to the trap too.
+__global__ void few_tries(volatile int *flags, int wanted, int *out)
+{
+#pragma unroll 1
+    for (int tries = 0; tries < wanted; tries++)
+        if (flags[threadIdx.x] >= wanted) return;
+    __trap();
+}
+
+// nvcc makes 32 copies of the load.
+__global__ void unrolled(volatile int *flags, int wanted, int *out)
+{
+    for (int tries = 0; tries < 1000000; tries++)
+        if (flags[threadIdx.x] >= wanted) return;
+    __trap();
+}
+
+__global__ void in_seconds(volatile int *flags, int wanted, int *out)
+{
+    for (long long start = clock64(); flags[threadIdx.x] < wanted;)
+        if ((clock64() - start) * 1e-9 > 2.5) __trap();
+    *out = 1;
+}
+
+// Only some lanes have a peer, and they all give up together.
+__global__ void together(volatile int *flags, int wanted, int *out)
+{
+    for (long long start = clock64();;) {
+        int seen = threadIdx.x < 8 ? flags[threadIdx.x] : wanted;
+        if (__all_sync(~0u, seen >= wanted)) break;
+        if (clock64() - start > 1000 && threadIdx.x < 8) {
+            printf("gave up at %d\n", seen);
+            __trap();
+        }
+    }
+    *out = 1;
+}
+
+// Each pass loads the flag's address again.
+__global__ void by_table(volatile int *volatile *table, int wanted, int *out)
+{
+    for (long long start = clock64(); table[0][2] < wanted;)
+        if (clock64() - start > 1000) __trap();
+    *out = 1;
+}
+
+__global__ void chase(void *volatile *link, int wanted, int *out)
+{
+    for (int links = 0; *link; link = (void **)*link)
+        if (++links > wanted) __trap();
+    *out = 1;
+}
+
+__global__ void abort_first(volatile int *flags, int wanted, int *out)
+{
+    while (!flags[1] && flags[0] < wanted) {}
+    *out = 1;
+}
+
+__global__ void both_flags(volatile int *flags, int wanted, int *out)
+{
+    while (flags[0] < 40 || flags[1] < wanted) {}
+    *out = 1;
+}
+
+__global__ void by_maximum(int *flags, int wanted, int *out)
+{
+    while (atomicMax(flags + threadIdx.x, 7) < wanted) {}
+    *out = 1;
+}
+
+__global__ void least_of_warp(volatile int *flags, int wanted, int *out)
+{
+    while (__reduce_min_sync(~0u, flags[threadIdx.x]) < wanted) {}
+    *out = 1;
+}

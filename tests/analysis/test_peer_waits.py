@@ -57,6 +57,45 @@ def test_a_read_across_gpus_is_a_read(name):
             for row in at_each_pc(name, "slowest_gpu")} == {("spin", "param:0", ">= 42")}
 
 
+@pytest.mark.parametrize("kernel, flags, expected", [
+    ("abort_first", (41, 0), ("param:0", "41", ">= 42")),
+    ("both_flags", (41, 7), ("param:0+4", "7", ">= 42")),
+    ("by_maximum", (41, 0), ("param:0", "41", ">= 42")),
+    ("least_of_warp", (41, 0), ("param:0", "41", None))])
+@pytest.mark.parametrize("name", sweep(["sm_90", "sm_120"], quick=1))
+def test_the_flag_is_the_one_that_holds_the_lane(name, kernel, flags, expected):
+    code = built(name, "peers")
+    warp = warp_at(code, code.matching(kernel, "LDG|ATOM")[0], PARAMS)
+    (row,) = waits_of(dump_of(code, kernel, [Block(warps=[warp])], PARAMS,
+                              struct.pack("<2i", *flags)))
+    assert (row["location"], row["value"], row["until"]) == expected
+
+
+def test_an_atomic_that_would_raise_the_maximum_is_work():
+    code = built("sm_90", "peers")
+    warp = warp_at(code, code.matching("by_maximum", "ATOM")[0], PARAMS)
+    dump = dump_of(code, "by_maximum", [Block(warps=[warp])], PARAMS, struct.pack("<i", -1))
+    assert [row["wait"] for row in waits_of(dump)] == ["running"]
+
+
+@pytest.mark.parametrize("name", sweep(["sm_90", "sm_80"], quick=1))
+def test_a_loop_with_many_copies_of_its_load_is_one_wait(name):
+    assert len(built(name, "peers").matching("unrolled", "LDG")) > 15
+    rows = at_each_pc(name, "unrolled")
+    assert {(row["wait"], row["location"], row["until"]) for row in rows} == {
+        ("spin", "param:0", ">= 42")}
+    assert len({row["place"] for row in rows}) == 1
+
+
+def test_a_lane_whose_flag_has_come_does_not_stand_for_its_warp():
+    code = built("sm_90", "peers")
+    after_vote = code.matching("eighth_lane", "BRA")[0]
+    warp = warp_at(code, after_vote, PARAMS, 42, range(8))
+    warp.lanes += warp_at(code, after_vote, PARAMS, 41, range(8, 32)).lanes
+    (row,) = waits_of(dump_of(code, "eighth_lane", [Block(warps=[warp])], PARAMS))
+    assert (row["location"], row["value"]) == ("param:0+60", "41")
+
+
 @pytest.mark.parametrize("other, expected", [(-1, ["spin", "warp_sync"]), (0, ["warp_sync"])])
 def test_a_join_in_the_loop_holds_a_lane_only_for_lanes_before_it(other, expected):
     code = built("sm_90", "peers")

@@ -44,7 +44,8 @@ def test_a_trap_after_a_wait_gives_the_flag_and_its_values():
 
 @pytest.mark.parametrize("memory", [True, False])
 @pytest.mark.parametrize("kernel", ["by_clock", "by_count", "by_assert", "with_message",
-                                    "checked_later", "counted_later"])
+                                    "checked_later", "counted_later", "few_tries", "unrolled",
+                                    "in_seconds"])
 @pytest.mark.parametrize("name", sweep(PEERS_BUILDS, quick=1))
 def test_ways_to_give_up(name, kernel, memory):
     cause = stopped_in(name, kernel, memory=memory)
@@ -89,3 +90,22 @@ def test_a_debug_build_times_out_too(kernel):
 
 def test_a_check_of_the_flag_after_a_wait_that_ended_is_no_timeout():
     assert stopped_in("sm_90", "checked_later", flag=42)["verdict"] == "failed_check"
+
+
+@pytest.mark.parametrize("name", sweep(PEERS_BUILDS, quick=1))
+def test_a_flag_whose_address_is_loaded_from_lost_memory(name):
+    cause = stopped_in(name, "by_table", memory=False)
+    assert (cause["verdict"], cause["wait"]["address"], cause["wait"]["until"]) == (
+        "timeout", None, ">= 42")
+    assert stopped_in(name, "chase", memory=False)["verdict"] != "timeout"
+
+
+@pytest.mark.parametrize("memory, location", [(True, "param:0+8"), (False, None)])
+@pytest.mark.parametrize("name", sweep(PEERS_BUILDS, quick=1))
+def test_lanes_that_give_up_together_name_the_flag_that_did_not_come(name, memory, location):
+    code = built(name, "peers")
+    warp, *others = (stopped_warp(code, "together", PARAMS, 41, thread) for thread in range(4))
+    warp.lanes += [other.lanes[0] for other in others]
+    flags = struct.pack("<4i", 42, 42, 41, 42) if memory else None
+    cause = cause_of(input=dump_of(code, "together", [Block(warps=[warp])], PARAMS, flags))
+    assert flag_of(cause) == (location, "41" if memory else None, ">= 42")

@@ -152,6 +152,7 @@ static struct error *add_block(void *context, const struct block_waits *block)
     const uint64_t device = name_of(block).device, grid = row_get(&block->place->block, BLOCK_GRID);
     hang->several_devices |= hang->blocks && gathering->device != device;
     hang->several_grids |= hang->several_devices || (hang->blocks && gathering->grid != grid);
+    hang->may_spin |= block->may_spin;
     hang->blocks++;
     gathering->device = device;
     gathering->grid = grid;

@@ -61,6 +61,7 @@ struct hang {
     bool map_is_partial;                 /* `map` has reached LIMIT_MAPPED_WARPS */
     bool too_many_groups;                /* a limit was exceeded, so `groups` is empty */
     bool several_devices, several_grids; /* more than one has threads */
+    bool may_spin;                       /* in some block */
     uint64_t threads, blocks;
     struct string_pool strings;
 };

@@ -94,6 +94,7 @@ static struct error *read_polling(struct wait_reader *reader, struct lane_wait *
     struct polling polling;
     TRY(lookahead_start(&reader->start, context) ?: polling_find(&reader->start, &polling));
     wait->polling.voted = polling.voted;
+    wait->polling.is_unproved = polling.is_unproved;
     if (polling.cause.kind == WAIT_RUNNING || (wait->partners && !polling.goes_round))
         return NULL;
     *wait = (struct lane_wait){polling, {polling.site, .first_call = polling.returns}};

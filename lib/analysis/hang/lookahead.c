@@ -36,6 +36,7 @@ static void note_test(struct lane_read *read, const struct sass_instruction *ins
         test->instruction = instruction;
         test->words = 2;
         test->has_bound &= plain;
+        test->is_against_zero &= !other->bits;
         test->bound = other->bits << 32 | (uint32_t)test->bound;
     } else if (!read->test_count++) {
         *test = (struct read_test){
@@ -44,6 +45,9 @@ static void note_test(struct lane_read *read, const struct sass_instruction *ins
             .words = (uint8_t)operand_words(&instruction->inputs[side]),
             .read_is_first = !side,
             .has_bound = plain && !sass_has(instruction, MOD_EX),
+            .is_against_zero =
+                plain && !other->bits && !other->sources &&
+                (instruction->comparison == MOD_EQ || instruction->comparison == MOD_NE),
             .bound = other->bits,
         };
     }
@@ -158,7 +162,8 @@ static bool exchange(struct lookahead *lane, const struct sass_instruction *inst
         outputs[1] = lane->reduced;
         return true;
     default:
-        return instruction->operation == OP_ELECT || instruction->operation == OP_MATCH;
+        return instruction->operation == OP_ELECT || instruction->operation == OP_MATCH ||
+               instruction->operation == OP_REDUX;
     }
 }
 
@@ -194,7 +199,9 @@ static bool produce(struct lookahead *lane, const struct sass_instruction *instr
             return exchange(lane, instruction, inputs, outputs);
         note_uses(lane, instruction, inputs);
         compute(lane, instruction, inputs, outputs);
-        return !arithmetic_is_real(instruction) || instruction->operation == OP_FSETP;
+        /* Floating-point arithmetic is real work, unless a timeout counts in seconds. */
+        return !arithmetic_is_real(instruction) || instruction->operation == OP_FSETP ||
+               (lane->is_resumed && outputs[0].sources & SOURCE_CLOCK);
     }
 }
 
@@ -249,6 +256,7 @@ static struct error *jump(struct lookahead *lane, const struct sass_instruction 
                           struct lane_operand taken)
 {
     lane->timed |= (taken.sources & SOURCE_CLOCK) != 0;
+    lane->guessed |= (taken.sources & SOURCE_STAND_IN) != 0;
     EACH_SOURCE(read, lane, taken.sources)
     read->decides = true;
     bool jumps = taken.bits && !sass_has(instruction, MOD_DIV);

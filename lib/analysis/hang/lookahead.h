@@ -47,6 +47,7 @@ struct read_test {
     uint8_t word, words;
     bool read_is_first; /* the value read is the left operand */
     bool has_bound;
+    bool is_against_zero; /* for equality, and the zero is no value from memory */
     uint64_t bound;
 };
 
@@ -98,10 +99,14 @@ struct lookahead {
     struct assumption assumption;
     struct held_branch held[MOST_HELD_BRANCHES];
     size_t held_count;
-    bool blind; /* treat shared and global memory as unknown */
+    bool is_resumed;       /* it had left its loop for a trap or an assert, and has been put back */
+    bool blind;            /* treat shared and global memory as unknown */
+    bool invents_pointers; /* an 8-byte load of unknown memory gives a stand-in */
 
     uint64_t pc;
     bool stopped; /* the lane would exit, do real work, or do something that we cannot emulate */
+    bool met_unknown_address; /* that is why it has stopped */
+    bool guessed;             /* a branch depended on a stand-in */
     bool slept;
     bool timed; /* a branch of this pass depended on the clock */
     bool voted; /* other lanes' values might have kept it in a loop */
@@ -115,10 +120,15 @@ struct lookahead {
     uint64_t latest[2 * MOST_CALLS];
     unsigned depth;
 
-    struct lane_read reads[MOST_READS];
-    struct spill spills[MOST_SPILLS];
     size_t read_count, spill_count;
+    struct lane_read reads[MOST_READS];
+    struct spill spills[MOST_SPILLS]; /* last, because only those in use are cleared and copied */
 };
+
+static inline void lookahead_copy(struct lookahead *to, const struct lookahead *from)
+{
+    memcpy(to, from, offsetof(struct lookahead, spills) + from->spill_count * sizeof(struct spill));
+}
 
 /* Starts at the PC of the context's lane, with its registers. */
 struct error *lookahead_start(struct lookahead *lane, struct lane_context *context);

@@ -96,7 +96,22 @@ static struct error *load_local(struct lookahead *lane, const struct access *acc
     return NULL;
 }
 
-/* `sources` is 0 for local memory. */
+static struct error *load_word(struct lookahead *lane, const struct access *access,
+                               unsigned skipped, unsigned size, struct lane_operand *value)
+{
+    if (access->space == SPACE_LOCAL)
+        return load_local(lane, access, skipped, size, value);
+    TRY(read_dump(lane, access, skipped, size, value));
+    const struct sass_instruction *instruction = access->instruction;
+    if (!value->known && lane->invents_pointers && instruction->operation == OP_LOAD &&
+        instruction->access.size == sizeof(uint64_t)) {
+        const struct lane_value stand_in = lane_stand_in((uint32_t)(access->address + skipped));
+        *value = (struct lane_operand){stand_in.bits, stand_in.sources, true};
+    }
+    return NULL;
+}
+
+/* `sources` is 0 for local memory, and for a read that is not tracked. */
 static struct error *load(struct lookahead *lane, const struct access *access, uint32_t sources)
 {
     const struct sass_instruction *instruction = access->instruction;
@@ -105,13 +120,9 @@ static struct error *load(struct lookahead *lane, const struct access *access, u
         lookahead_set(lane, &instruction->outputs[i], (struct lane_operand){.sources = sources});
     for (unsigned at = 0; at < min_u64(size, 16); at += 4) {
         struct lane_operand value;
-        if (sources) {
-            TRY(read_dump(lane, access, at, width, &value));
-            value.sources = sources;
-            value.word = (uint8_t)(1 + at / 4);
-        } else {
-            TRY(load_local(lane, access, at, width, &value));
-        }
+        TRY(load_word(lane, access, at, width, &value));
+        value.sources |= sources;
+        value.word = sources ? (uint8_t)(1 + at / 4) : value.word;
         if (type_has_sign(instruction->type))
             value.bits = (uint64_t)sign_extend(value.bits, (size_t)8 * width);
         const struct sass_operand destination = word_of(&instruction->outputs[0], at / 4);
@@ -120,12 +131,40 @@ static struct error *load(struct lookahead *lane, const struct access *access, u
     return NULL;
 }
 
+static size_t index_of_read(const struct lookahead *lane,
+                            const struct sass_instruction *instruction)
+{
+    size_t index = 0;
+    while (index < lane->read_count && lane->reads[index].instruction != instruction)
+        index++;
+    return index;
+}
+
+/*
+ * An unrolled loop may have more copies of its load than can be tracked. The first copies in the
+ * code are kept, so that the result does not depend on the lane's PC. Returns whether this load is
+ * one of the other copies.
+ */
+static bool is_surplus_copy(struct lookahead *lane, const struct access *access)
+{
+    const struct sass_instruction *instruction = access->instruction;
+    struct lane_read *last = NULL;
+    if (instruction->operation != OP_LOAD || index_of_read(lane, instruction) < MOST_READS)
+        return false;
+    for (struct lane_read *read = lane->reads; read < lane->reads + MOST_READS; read++)
+        if (read->space == access->space && read->address == access->address &&
+            (!last || read->instruction->address > last->instruction->address))
+            last = read;
+    if (!last || last->instruction->address < instruction->address)
+        return last != NULL;
+    *last = (struct lane_read){instruction, access->space, access->address, access->is_real};
+    return false;
+}
+
 /* Returns NULL if the instruction read another address before: the loop is walking through data. */
 static struct lane_read *note_read(struct lookahead *lane, const struct access *access)
 {
-    size_t index = 0;
-    while (index < lane->read_count && lane->reads[index].instruction != access->instruction)
-        index++;
+    const size_t index = index_of_read(lane, access->instruction);
     if (index == MOST_READS)
         return NULL;
     if (index == lane->read_count)
@@ -137,6 +176,16 @@ static struct lane_read *note_read(struct lookahead *lane, const struct access *
         *read = (struct lane_read){access->instruction, access->space, access->address};
     read->done = true;
     return read->space == access->space && read->address == access->address ? read : NULL;
+}
+
+static bool keeps_extreme(const struct sass_instruction *instruction, uint64_t old,
+                          uint64_t operand)
+{
+    const size_t bits = 8 * (size_t)instruction->access.size;
+    const bool is_less = type_has_sign(instruction->type)
+                             ? sign_extend(old, bits) < sign_extend(operand, bits)
+                             : old < operand;
+    return old == operand || is_less == (instruction->combination == MOD_MIN);
 }
 
 /*
@@ -154,11 +203,19 @@ static bool changes_nothing(const struct sass_instruction *instruction, struct l
         return !old.known || (old.bits | operand) == old.bits;
     case MOD_AND:
         return !old.known || (old.bits & operand) == old.bits;
+    case MOD_MIN:
+    case MOD_MAX:
+        return !old.known || keeps_extreme(instruction, old.bits, operand);
     case MOD_EXCH:
         return !old.known || old.bits == operand;
     default:
         return false;
     }
+}
+
+static bool is_invented(struct lane_operand value)
+{
+    return value.sources & SOURCE_STAND_IN && value.sources & (SOURCE_CLOCK - 1);
 }
 
 static struct error *check_atomic(struct lookahead *lane, const struct access *access,
@@ -172,7 +229,8 @@ static struct error *check_atomic(struct lookahead *lane, const struct access *a
     const bool idle = instruction->combination == MOD_CAS
                           ? !old.known || old.bits != a.bits || a.bits == b.bits
                           : changes_nothing(instruction, old, a.bits);
-    lane->stopped = !idle || !a.known || !b.known;
+    lane->stopped = !idle || !a.known || !b.known ||
+                    (lane->invents_pointers && (is_invented(a) || is_invented(b)));
     read->context = hash128_chain_number(map_key(read->context, a.bits), b.bits).low;
     return NULL;
 }
@@ -184,7 +242,10 @@ struct error *lookahead_access(struct lookahead *lane, const struct sass_instruc
     const enum sass_operation operation = instruction->operation;
     if (access.space == SPACE_LOCAL && operation != OP_ATOMIC)
         return operation == OP_STORE ? store_local(lane, &access) : load(lane, &access, 0);
+    if (is_surplus_copy(lane, &access))
+        return load(lane, &access, 0);
 
+    lane->met_unknown_address = !access.space && operation != OP_STORE;
     struct lane_read *read =
         access.space && operation != OP_STORE ? note_read(lane, &access) : NULL;
     lane->stopped = !read;

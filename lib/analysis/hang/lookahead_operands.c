@@ -15,8 +15,10 @@ struct error *lookahead_start(struct lookahead *lane, struct lane_context *conte
     const struct thread_view *view = &context->view;
     struct registers registers;
     TRY(registers_read(&view->place, &registers));
-    *lane =
-        (struct lookahead){context, .pc = row_get(&view->place.lane, LANE_PC), .depth = MOST_CALLS};
+    memset(lane, 0, offsetof(struct lookahead, spills));
+    lane->context = context;
+    lane->pc = row_get(&view->place.lane, LANE_PC);
+    lane->depth = MOST_CALLS;
     fill_slots(lane->slots + SLOT_GENERAL, &registers.general, SASS_ZERO);
     fill_slots(lane->slots + SLOT_UNIFORM, &registers.uniform, SASS_ZERO);
     fill_slots(lane->slots + SLOT_PREDICATE, &registers.predicates, SASS_TRUE);

@@ -55,7 +55,7 @@ static struct error *has_just_read(const struct lookahead *start, const struct l
         *has_read = between && between->flow != SASS_BRANCH && between->flow != SASS_CALL;
     }
     /* A lane that has timed out has been round its loop. */
-    *has_read |= start->held_count != 0;
+    *has_read |= start->is_resumed;
     return NULL;
 }
 
@@ -110,6 +110,13 @@ static void set_condition(struct flag_state *flag, struct number_type type, unsi
     flag->awaited = format_number(type, bound + (accepted == GREATER) - (accepted == LESS));
 }
 
+static enum outcome compare_numbers(struct number_type type, uint64_t a, uint64_t b)
+{
+    const uint64_t sign = (uint64_t)type.has_sign << 63;
+    const int order = compare_u64(a << (64 - type.bits) ^ sign, b << (64 - type.bits) ^ sign);
+    return order < 0 ? LESS : order > 0 ? GREATER : EQUAL;
+}
+
 /* The test shows what is awaited if one of its outcomes ends the wait, and the other does not. */
 static struct error *find_condition(const struct lookahead *start, struct polling *polling,
                                     struct number_type type)
@@ -118,14 +125,18 @@ static struct error *find_condition(const struct lookahead *start, struct pollin
     bool if_true, if_false;
     if (polling->read.test_count != 1 || !test->has_bound || test->instruction->comparison > MOD_GE)
         return NULL;
-    TRY(polling_continues(start, polling, true, &if_true));
-    TRY(polling_continues(start, polling, false, &if_false));
+    TRY(polling_continues(start, &polling->read, true, &if_true));
+    TRY(polling_continues(start, &polling->read, false, &if_false));
     unsigned accepted = (test->instruction->comparison - MOD_F) ^ (if_true ? ANY_OUTCOME : 0);
     if (!test->read_is_first)
         accepted =
             (accepted & EQUAL) | (accepted & LESS ? GREATER : 0) | (accepted & GREATER ? LESS : 0);
-    if (if_true != if_false)
-        set_condition(&polling->cause.flag, type, accepted & ANY_OUTCOME, test->bound);
+    if (if_true == if_false)
+        return NULL;
+    struct flag_state *flag = &polling->cause.flag;
+    set_condition(flag, type, accepted & ANY_OUTCOME, test->bound);
+    polling->has_come =
+        flag->value.text[0] && accepted & compare_numbers(type, flag->bits, test->bound);
     return NULL;
 }
 

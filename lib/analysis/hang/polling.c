@@ -9,8 +9,8 @@
 /* The most backward jumps in one pass. */
 #define MOST_JUMPS_BACK 8
 
-/* How much a loop counter may change in one pass. An unrolled loop adds more than 1. */
-#define LONGEST_STRIDE 16
+/* How much a loop counter may change in one pass. nvcc unrolls a short loop 32 times. */
+#define LONGEST_STRIDE 64
 
 /* The compiler tests an mbarrier once before the loop, and puts a little work after that test. */
 #define FIRST_TEST_REACH 8
@@ -23,7 +23,22 @@ struct trial {
     struct lane_value at_start[SLOT_UNIFORM]; /* its registers at that moment */
     unsigned least_depth;
     uint64_t sites[MOST_READS][2 * MOST_CALLS]; /* the lane's `latest` at each read */
+    unsigned flags; /* a bit for each read that keeps the lane in its loop */
 };
+
+/* What a pass must leave unchanged, if its loop only polls. */
+struct earlier_pass {
+    struct lane_value slots[LANE_SLOTS];
+    struct lane_read reads[MOST_READS];
+    size_t read_count;
+};
+
+static void remember(struct earlier_pass *pass, const struct lookahead *lane)
+{
+    memcpy(pass->slots, lane->slots, sizeof pass->slots);
+    memcpy(pass->reads, lane->reads, lane->read_count * sizeof *lane->reads);
+    pass->read_count = lane->read_count;
+}
 
 static struct lane_read *read_at(struct lookahead *lane, uint64_t address)
 {
@@ -59,30 +74,29 @@ static struct error *run_pass(struct trial *trial)
 }
 
 /* Whether a pass changed only loop counters. A loop that sleeps may change more, to back off. */
-static bool only_counts(const struct lookahead *before, const struct lookahead *after)
+static bool only_counts(const struct earlier_pass *before, const struct lookahead *after)
 {
-    for (size_t i = 0; i < LANE_SLOTS && !after->slept; i++) {
-        const struct lane_value *old = &before->slots[i], *new = &after->slots[i];
-        if (after->carried[i] && old->known &&
-            new->known &&new->bits - old->bits + LONGEST_STRIDE > 2 * LONGEST_STRIDE)
+    const bool *carried = after->carried, *end = carried + LANE_SLOTS;
+    for (; !after->slept && (carried = memchr(carried, true, (size_t)(end - carried))); carried++) {
+        const struct lane_value *old = &before->slots[carried - after->carried],
+                                *now = &after->slots[carried - after->carried];
+        if (old->known && now->known && now->bits - old->bits + LONGEST_STRIDE > 2 * LONGEST_STRIDE)
             return false;
     }
     return true;
 }
 
-/* Of several reads that keep the lane in the loop, the first in the code. */
-static const struct lane_read *choose_read(const struct lookahead *before,
-                                           const struct lookahead *after)
+/* A bit for each read that was tested in the same way in both passes. */
+static unsigned find_flags(const struct earlier_pass *before, const struct lookahead *after)
 {
-    const struct lane_read *chosen = NULL;
+    unsigned flags = 0;
     for (size_t i = 0; i < before->read_count; i++) {
-        const struct lane_read *old = &before->reads[i], *new = &after->reads[i];
-        if (old->done && new->done &&new->decides && !new->meets_clock &&
-            old->context == new->context &&
-            (!chosen || new->instruction->address < chosen->instruction->address))
-            chosen = new;
+        const struct lane_read *old = &before->reads[i], *now = &after->reads[i];
+        if (old->done && now->done && now->decides && !now->meets_clock &&
+            old->context == now->context)
+            flags |= 1U << i;
     }
-    return chosen;
+    return flags;
 }
 
 /*
@@ -97,7 +111,8 @@ static struct error *forget_counts(struct trial *trial)
     /* The first pass may have used stand-ins for what the loop computes for itself. */
     lane->read_count = 0;
     TRY(run_pass(trial));
-    const struct lookahead before = *lane;
+    struct earlier_pass before;
+    remember(&before, lane);
     TRY(run_pass(trial));
     lane->stopped |= !only_counts(&before, lane);
     for (size_t i = 0; i < LANE_SLOTS; i++)
@@ -107,24 +122,92 @@ static struct error *forget_counts(struct trial *trial)
     return NULL;
 }
 
-/* Runs the lane into the loop and twice round it. `*read` is NULL unless the lane polls. */
-static struct error *run_trial(struct trial *trial, const struct lookahead *start,
-                               struct assumption assumption, const struct lane_read **read)
+/* Runs the lane into the loop and twice round it. */
+static struct error *run_passes(struct trial *trial)
 {
-    *read = NULL;
-    trial->start = start;
-    trial->lane = *start;
-    trial->lane.assumption = assumption;
+    struct earlier_pass before;
+    trial->flags = 0;
     trial->passed_start = false;
-    if (start->held_count)
+    if (trial->lane.is_resumed)
         TRY(forget_counts(trial));
     TRY(run_pass(trial) ?: run_pass(trial));
     if (trial->lane.stopped)
         return NULL;
-    const struct lookahead before = trial->lane;
+    remember(&before, &trial->lane);
     TRY(run_pass(trial));
     if (!trial->lane.stopped && only_counts(&before, &trial->lane))
-        *read = choose_read(&before, &trial->lane);
+        trial->flags = find_flags(&before, &trial->lane);
+    return NULL;
+}
+
+/* A loop may load its flag's address from memory that the dump lacks, and then gets a second try.
+ */
+static struct error *run_trial(struct trial *trial, const struct lookahead *start,
+                               struct assumption assumption)
+{
+    trial->start = start;
+    for (bool invents = false;; invents = true) {
+        lookahead_copy(&trial->lane, start);
+        trial->lane.assumption = assumption;
+        trial->lane.invents_pointers = invents;
+        TRY(run_passes(trial));
+        if (invents || !trial->lane.met_unknown_address)
+            return NULL;
+    }
+}
+
+#define EACH_FLAG(read, trial)                                       \
+    for (const struct lane_read *read = (trial)->lane.reads;         \
+         (trial)->flags >> ((read) - (trial)->lane.reads); (read)++) \
+        if ((trial)->flags >> ((read) - (trial)->lane.reads) & 1)
+
+struct error *polling_continues(const struct lookahead *start, const struct lane_read *read,
+                                bool test_holds, bool *continues)
+{
+    struct trial trial;
+    TRY(run_trial(&trial, start, (struct assumption){read->test.instruction, test_holds}));
+    *continues = false;
+    EACH_FLAG (flag, &trial)
+        *continues |= flag->address == read->address;
+    return NULL;
+}
+
+/*
+ * Lower is likelier to be what the lane waits for. A flag that is only tested against zero may be
+ * a request to abort. A flag whose test cannot end the loop may have its awaited value already.
+ */
+static struct error *rank_flag(const struct lookahead *start, const struct lane_read *read,
+                               unsigned *rank)
+{
+    bool if_true = true, if_false = true;
+    if (read->test_count == 1)
+        TRY(polling_continues(start, read, true, &if_true)
+                ?: polling_continues(start, read, false, &if_false));
+    *rank = 2U * read->test.is_against_zero + (if_true == if_false);
+    return NULL;
+}
+
+/* Among equals, the first in the code is chosen. `*chosen` is NULL unless the lane polls. */
+static struct error *choose_flag(const struct trial *trial, const struct lane_read **chosen)
+{
+    const struct lane_read *first = NULL;
+    bool differ = false;
+    unsigned best = 0;
+    EACH_FLAG (read, trial) {
+        first = first ?: read;
+        differ |= read->address != first->address;
+    }
+    *chosen = NULL;
+    EACH_FLAG (read, trial) {
+        unsigned rank = 0;
+        if (differ)
+            TRY(rank_flag(trial->start, read, &rank));
+        if (!*chosen || rank < best ||
+            (rank == best && read->instruction->address < (*chosen)->instruction->address)) {
+            *chosen = read;
+            best = rank;
+        }
+    }
     return NULL;
 }
 
@@ -174,7 +257,7 @@ static struct error *find_loop(struct trial *trial, const struct lookahead *star
                                struct polling *polling)
 {
     const struct lane_read *read;
-    TRY(run_trial(trial, start, (struct assumption){0}, &read));
+    TRY(run_trial(trial, start, (struct assumption){0}) ?: choose_flag(trial, &read));
     *polling = (struct polling){.voted = trial->lane.voted};
     if (!read || trial->least_depth > MOST_CALLS)
         return NULL;
@@ -186,6 +269,7 @@ static struct error *find_loop(struct trial *trial, const struct lookahead *star
             .cause = cause_of(read),
             .site = site,
             .returns = MOST_CALLS - trial->least_depth,
+            .voted = trial->lane.voted,
             .goes_round = trial->goes_round,
             .read = *read,
             .words_in_registers = words_in_registers(trial, read),
@@ -235,7 +319,7 @@ struct error *polling_find(struct lookahead *start, struct polling *polling)
         TRY(find_loop(&trial, start, polling));
     }
     if (lacks_address(polling))
-        *polling = (struct polling){0};
+        *polling = (struct polling){.is_unproved = true};
     return NULL;
 }
 
@@ -246,17 +330,6 @@ struct error *polling_find_resumed(const struct lookahead *start, struct polling
     TRY(find_loop(&trial, start, polling));
     if (lacks_address(polling))
         polling->cause = (struct wait_cause){polling->cause.kind};
-    *end = trial.lane;
-    return NULL;
-}
-
-struct error *polling_continues(const struct lookahead *start, const struct polling *polling,
-                                bool test_holds, bool *continues)
-{
-    struct trial trial;
-    const struct lane_read *read;
-    TRY(run_trial(&trial, start, (struct assumption){polling->read.test.instruction, test_holds},
-                  &read));
-    *continues = read && read->address == polling->read.address;
+    lookahead_copy(end, &trial.lane);
     return NULL;
 }

@@ -16,6 +16,8 @@ struct polling {
     uint64_t site;
     uint32_t returns; /* how many call levels the lane is below the loop's function */
     bool voted;       /* the lane would leave, but another lane's vote may keep it */
+    bool is_unproved; /* it seems to poll, but counts as running because the address is lost */
+    bool has_come;    /* set by polling_explain: the value that it last read is the awaited one */
     bool goes_round;  /* the lane's own instruction is part of each pass */
     struct lane_read read;
     /* A bit for each word of the read that is still in its register at the PC. */
@@ -37,8 +39,8 @@ struct error *polling_find(struct lookahead *start, struct polling *polling);
 struct error *polling_find_resumed(const struct lookahead *start, struct polling *polling,
                                    struct lookahead *end);
 
-/* Whether the lane would go on polling if the first test of its read came out this way. */
-struct error *polling_continues(const struct lookahead *start, const struct polling *polling,
+/* Whether the lane would go on polling if the first test of `read` came out this way. */
+struct error *polling_continues(const struct lookahead *start, const struct lane_read *read,
                                 bool test_holds, bool *continues);
 
 /* Fills in the rest of the cause: the state of the mbarrier, or the flag's values. */

@@ -7,6 +7,7 @@
 #include "analysis/hang/flag_words.h"
 #include "analysis/hang/lookahead_operands.h"
 #include "analysis/hang/polling.h"
+#include "analysis/hang/reachability.h"
 #include "analysis/hang/trap_gates.h"
 #include "replay/replay.h"
 
@@ -22,6 +23,8 @@ struct inquiry {
     struct listing *listing;
     struct trap_gates gates;
     bool in_kernel; /* the stop is in the kernel itself, and not in a function that it calls */
+    bool guessed;   /* in some trial, a branch depended on a lost register */
+    bool voted;     /* in some trial, other lanes might have kept this lane in its loop */
     /* The lane at the stop, with stand-ins for the registers it has lost. */
     struct lookahead stopped;
 };
@@ -125,6 +128,8 @@ static struct error *try_resuming(struct inquiry *inquiry, const struct theory *
     struct lookahead end;
     uint32_t sources = 0;
     TRY(polling_find_resumed(start, polling, &end));
+    inquiry->guessed |= end.guessed;
+    inquiry->voted |= end.voted;
     if (polling->goes_round && end.timed)
         TRY(read_condition(inquiry, theory->gate, &end, &sources));
     const bool follows_loop = theory->way_back.address != theory->gate->instruction->address;
@@ -151,8 +156,9 @@ static struct error *put_back(const struct inquiry *inquiry, const struct theory
                               struct lookahead *lane)
 {
     struct effects after_loop = {0};
-    *lane = inquiry->stopped;
+    lookahead_copy(lane, &inquiry->stopped);
     lane->pc = theory->way_back.next;
+    lane->is_resumed = true;
     VECTOR_EACH (gate, &inquiry->gates)
         lane->held[lane->held_count++] =
             (struct held_branch){gate->instruction->address, gate->other_side};
@@ -173,7 +179,12 @@ static struct error *test_theory(struct inquiry *inquiry, const struct theory *t
     struct lookahead start;
     struct polling polling;
     TRY(put_back(inquiry, theory, &start) ?: find_wait(inquiry, theory, &start, &polling));
-    if (polling.cause.kind != WAIT_RUNNING && inquiry->in_kernel)
+    /* A replay is costly, so it is kept for a wait, and for a loop in which the lane lost its way.
+     */
+    bool may_wait = polling.cause.kind != WAIT_RUNNING;
+    if (!may_wait && inquiry->guessed)
+        TRY(reach_soon(&inquiry->context.code, start.pc, theory->way_back.address, &may_wait));
+    if (may_wait && inquiry->in_kernel)
         TRY(restore_registers(inquiry, theory->way_back.address, &start)
                 ?: find_wait(inquiry, theory, &start, &polling));
     if (polling.cause.kind == WAIT_RUNNING)
@@ -224,25 +235,59 @@ static struct error *examine_gate(struct inquiry *inquiry, const struct gate *ga
     return theory.way_back.address ? test_theory(inquiry, &theory, timeout) : NULL;
 }
 
+static bool lets_pass(const struct gate *gate, struct lookahead *lane)
+{
+    const struct lane_operand taken = lookahead_takes(lane, gate->instruction);
+    return taken.known && (taken.bits != 0) != gate->stops_if_taken;
+}
+
 /*
- * The stop is a timeout only if every gate that the lane's predicates allow ends a wait. If those
- * gates wait on different flags, no flag is named.
+ * Whether a replay shows that the lane got past this gate. One such gate is the compiler's test of
+ * whether a bounded loop runs at all, whose predicate the loop then overwrites.
  */
+static struct error *was_passed(struct inquiry *inquiry, const struct gate *gate, bool *passed)
+{
+    struct lookahead lane;
+    struct effects everything = {0};
+    lookahead_copy(&lane, &inquiry->stopped);
+    effects_include_everything(&everything);
+    forget_registers(&lane, &everything);
+    if (inquiry->in_kernel)
+        TRY(restore_registers(inquiry, gate->instruction->address, &lane));
+    *passed = lets_pass(gate, &lane);
+    return NULL;
+}
+
+/* If gates wait on different flags, no flag is named. */
+static void merge(struct timeout *timeout, const struct timeout *found)
+{
+    if (!timeout_is_found(timeout))
+        *timeout = *found;
+    else if (found->cause.kind != timeout->cause.kind ||
+             found->cause.address != timeout->cause.address)
+        *timeout = (struct timeout){.cause.kind = WAIT_SPIN};
+}
+
+/* The stop is a timeout only if every gate that may have sent the lane there ends a wait. */
 static struct error *examine_gates(struct inquiry *inquiry, struct timeout *timeout)
 {
+    const struct gate *checks[COUNT_OF(inquiry->gates.items)];
+    size_t check_count = 0;
     VECTOR_EACH (gate, &inquiry->gates) {
-        const struct lane_operand taken = lookahead_takes(&inquiry->stopped, gate->instruction);
         struct timeout found;
-        if (taken.known && (taken.bits != 0) != gate->stops_if_taken)
+        if (lets_pass(gate, &inquiry->stopped))
             continue;
         TRY(examine_gate(inquiry, gate, &found));
-        if (!timeout_is_found(timeout) || !timeout_is_found(&found))
-            *timeout = found;
-        else if (found.cause.kind != timeout->cause.kind ||
-                 found.cause.address != timeout->cause.address)
-            *timeout = (struct timeout){.cause.kind = WAIT_SPIN};
-        if (!timeout_is_found(timeout))
-            break;
+        if (timeout_is_found(&found))
+            merge(timeout, &found);
+        else
+            checks[check_count++] = gate;
+    }
+    for (size_t i = 0; i < check_count && timeout_is_found(timeout); i++) {
+        bool passed;
+        TRY(was_passed(inquiry, checks[i], &passed));
+        if (!passed)
+            *timeout = (struct timeout){0};
     }
     return NULL;
 }
@@ -276,8 +321,9 @@ static struct error *find_gates_in_stack(struct inquiry *inquiry, const struct p
     return NULL;
 }
 
-struct error *timeout_find(struct program *program, const struct place *place,
-                           const struct position *position, struct timeout *timeout)
+static struct error *examine_lane(struct program *program, const struct place *place,
+                                  const struct position *position, struct timeout *timeout,
+                                  bool *voted)
 {
     SCOPED(inquiry_release) struct inquiry inquiry = {.context.program = program};
     *timeout = (struct timeout){0};
@@ -288,7 +334,43 @@ struct error *timeout_find(struct program *program, const struct place *place,
         return NULL;
     TRY(lookahead_start(&inquiry.stopped, &inquiry.context));
     forget_registers(&inquiry.stopped, &inquiry.gates.lost);
-    return examine_gates(&inquiry, timeout);
+    TRY(examine_gates(&inquiry, timeout));
+    *voted = inquiry.voted;
+    return NULL;
+}
+
+static void forget_flag(struct timeout *timeout)
+{
+    const struct wait_cause known = {WAIT_SPIN, .flag = timeout->cause.flag};
+    *timeout = (struct timeout){known};
+}
+
+/*
+ * Lanes that vote give up together. If this lane's flag has come, another lane's flag has not. If
+ * the values are lost, nothing shows whose flag that is.
+ */
+struct error *timeout_find(struct program *program, const struct place *place,
+                           const struct position *position, struct timeout *timeout)
+{
+    struct place other = *place;
+    struct table lanes;
+    bool voted = false;
+    TRY(examine_lane(program, place, position, timeout, &voted));
+    if (!voted || timeout->cause.kind != WAIT_SPIN)
+        return NULL;
+    if (!timeout->cause.flag.value.text[0] && !timeout->cause.flag.word_count)
+        forget_flag(timeout);
+    TRY(table_open(place->warp.dump, &place->warp, KIND_LANES, &lanes));
+    for (uint32_t number = 0; timeout->came_late && number < min_u64(lanes.rows, WARP_LANES);
+         number++) {
+        struct timeout found = {0};
+        TRY(table_read(&lanes, number, &other.lane));
+        if (row_get(&other.lane, LANE_PC) == row_get(&place->lane, LANE_PC))
+            TRY(examine_lane(program, &other, position, &found, &voted));
+        if (found.cause.space && !found.came_late)
+            *timeout = found;
+    }
+    return NULL;
 }
 
 struct short_text timeout_location(const struct timeout *timeout)

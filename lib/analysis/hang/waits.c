@@ -128,12 +128,15 @@ static uint32_t warp_number(const struct walk *walk, const struct place *place,
 static struct error *read_team(struct walk *walk, struct place *place, const struct table *lanes,
                                const struct team *team, struct lane_wait *found)
 {
+    struct polling *polling = &found->polling;
     uint32_t rows = team->rows;
     do {
         TRY(table_read(lanes, (uint32_t)__builtin_ctz(rows), &place->lane));
         TRY(lane_wait_read(&walk->reader, place, &walk->teams, team, found));
         rows &= rows - 1;
-    } while (rows && found->polling.voted && found->polling.cause.kind == WAIT_RUNNING);
+        if (polling->voted && polling->cause.kind == WAIT_SPIN && polling->words_in_registers)
+            TRY(polling_explain(&walk->reader.start, polling));
+    } while (rows && polling->voted && (polling->cause.kind == WAIT_RUNNING || polling->has_come));
     return stack_read_from(walk->reader.context.program, place, &found->position, &walk->frames);
 }
 
@@ -158,6 +161,7 @@ static struct error *add_team(struct walk *walk, struct place *place, const stru
     wait->threads.lanes[warp] |= team->lanes;
     wait->missing.lanes[warp] |= found.partners;
     block->is_dependent |= found.polling.cause.kind == WAIT_GRID_DEPENDENCY;
+    block->may_spin |= found.polling.is_unproved;
     return first ? describe(walk, &found, wait) : complete_value(walk, &found, wait);
 }
 
@@ -216,7 +220,7 @@ static struct error *visit_block(void *context, struct place *place)
     const uint64_t size = (uint64_t)dim[0] * dim[1] * dim[2];
     forget_waits(block);
     block->place = place;
-    block->is_dependent = false;
+    block->is_dependent = block->may_spin = false;
     block->kernel = location_real_frame(entry)->function;
     block->size = size <= (uint64_t)BLOCK_WARPS * WARP_LANES ? (uint32_t)size : 0;
     TRY(place_walk(place->block.dump, place, KIND_BLOCKS, KIND_WARPS, add_warp, walk));

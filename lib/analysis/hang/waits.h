@@ -46,6 +46,7 @@ struct block_waits {
     VECTOR(struct wait) waits; /* in the order of their first threads */
     uint32_t size;             /* in threads; 0 if unknown */
     struct thread_set exited;  /* empty unless the dump has all its threads */
+    bool may_spin;             /* some lane that counts as running seems to poll a lost address */
     bool is_dependent;         /* some wait is a WAIT_GRID_DEPENDENCY, which explains the others */
 };
 
