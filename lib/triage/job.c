@@ -102,6 +102,45 @@ struct error *job_set_gather(struct job_set *set, const char *path, struct repor
     return job_piece_add(piece, path, report);
 }
 
+static void job_release(struct job_view *job)
+{
+    VECTOR_EACH (group, &job->groups)
+        job_group_release(group);
+    free(job->groups.items);
+    free(job->ranks.items);
+    free(job->missing.items);
+    free(job->repeated.items);
+    free(job->name);
+}
+
+static int compare_steps(const struct job_view *a, const struct job_view *b)
+{
+    return name_compare(a->name, b->name) ?: compare_u64(a->labels.requeue, b->labels.requeue) ?: compare_u64(a->labels.step, b->labels.step);
+}
+
+static int compare_restarts(const void *left, const void *right)
+{
+    const struct job_view *a = left, *b = right;
+    return compare_steps(a, b) ?: compare_u64(a->labels.restart, b->labels.restart);
+}
+
+static struct error *align_restarts(struct job_set *set)
+{
+    struct job_view *jobs = set->jobs.items;
+    size_t kept = 0;
+    VECTOR_SORT(&set->jobs, compare_restarts);
+    for (size_t i = 1; i < set->jobs.count; i++)
+        if (jobs[i].labels.restart != NO_RANK && compare_steps(&jobs[i - 1], &jobs[i]) == 0)
+            TRY(job_move_late_pieces(&jobs[i - 1], &jobs[i]));
+    VECTOR_EACH (job, &set->jobs)
+        if (job->groups.count)
+            jobs[kept++] = *job;
+        else
+            job_release(job);
+    set->jobs.count = kept;
+    return NULL;
+}
+
 /* Moves the pieces from `start` on into a job of their own, at the end of the set. */
 static struct error *split_off(struct job_set *set, size_t index, size_t start)
 {
@@ -160,21 +199,10 @@ static void number_attempts(struct job_set *set)
     }
 }
 
-static void job_release(struct job_view *job)
-{
-    VECTOR_EACH (group, &job->groups)
-        job_group_release(group);
-    free(job->groups.items);
-    free(job->ranks.items);
-    free(job->missing.items);
-    free(job->repeated.items);
-    free(job->name);
-}
-
 struct error *job_set_finish(struct job_set *set)
 {
     size_t kept = 0;
-    TRY(split_attempts(set));
+    TRY(align_restarts(set) ?: split_attempts(set));
     number_attempts(set);
     VECTOR_EACH (job, &set->jobs)
         TRY(job_check_ranks(job) ?: job_join_pieces(job) ?: job_order_groups(job));

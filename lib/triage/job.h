@@ -48,6 +48,7 @@ struct job_group {
     enum job_role role;
     char *reason;      /* why it has its role, in at most 140 bytes of ASCII */
     bool order_proved; /* for ROLE_FIRST and ROLE_FAILED; if false, `reason` says why */
+    bool is_helper;    /* idle processes that are no ranks, such as a launcher */
     bool is_new;       /* not in --known; the caller sets it after job_set_finish */
 
     VECTOR(struct job_dump) dumps; /* earliest first */

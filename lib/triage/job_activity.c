@@ -26,7 +26,7 @@ bool report_awaits_peers(const struct report *report)
     VECTOR_EACH (group, &report->hang.groups)
         if (spins_on_global_flag(group))
             return true;
-    return report->collective.is_running;
+    return report->collective.is_running || report->hang.may_spin;
 }
 
 static bool is_dependent(const struct hang *hang, const char *kernel)
@@ -67,6 +67,15 @@ static uint64_t waits_key(const struct hang *hang)
     return hang_key(hang) ?: running;
 }
 
+/* Whether no wait is a likelier cause than a spin on a global flag. */
+static bool blames_peers(const struct hang *hang)
+{
+    VECTOR_EACH (group, &hang->groups)
+        if (spins_on_global_flag(group) && group->rank == hang->groups.items[0].rank)
+            return true;
+    return hang->may_spin;
+}
+
 /*
  * Ranks that wait for each other in one kernel stop wherever their data runs out, so their places
  * prove nothing. If a rank's likeliest cause is not a wait for peers, the rank may be stuck by
@@ -75,8 +84,8 @@ static uint64_t waits_key(const struct hang *hang)
 struct hash128 report_activity_key(const struct report *report)
 {
     const struct hang *hang = &report->hang;
-    const bool place_counts = !report->collective.is_running && hang->groups.count &&
-                              !spins_on_global_flag(hang->groups.items);
+    const bool place_counts =
+        !report->collective.is_running && hang->groups.count && !blames_peers(hang);
     const struct hash128 key =
         hash128_chain_text(report_kernels_key(report), report->collective.name.text);
     return hash128_chain_number(key, place_counts ? waits_key(hang) : 0);

@@ -8,7 +8,7 @@
 bool report_has_timed_out(const struct report *report);
 bool report_has_failed(const struct report *report);
 
-/* Whether it is in a known collective, spins on a flag in global memory, or has timed out. */
+/* Whether it is in a known collective, spins on a global flag or seems to, or has timed out. */
 bool report_awaits_peers(const struct report *report);
 
 /* Equal for ranks that run the same kernels, ignoring any that only wait for a predecessor. */

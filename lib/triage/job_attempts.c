@@ -14,6 +14,11 @@ static int compare_sightings(const void *left, const void *right)
     return compare_u64(a->dump->rank, b->dump->rank) ?: job_dumps_compare(a->dump, b->dump);
 }
 
+static struct hash128 key_of_host(const struct job_dump *dump)
+{
+    return hash128_chain_text(map_key(0, 0), dump->host);
+}
+
 /* By rank, and then by time. */
 static struct error *list_sightings(const struct job_view *job, attempt_dumps *seen)
 {
@@ -39,6 +44,19 @@ static uint64_t seconds_before(const attempt_dumps *seen, size_t index)
     return time == TIME_UNKNOWN ? 0 : time - seen->items[index - 1].dump->time;
 }
 
+static struct error *some_host_has_several_ranks(const attempt_dumps *seen, bool *has)
+{
+    SCOPED(map_release) struct map rank_of_host = {0};
+    *has = false;
+    VECTOR_EACH (sighting, seen) {
+        const struct hash128 host = key_of_host(sighting->dump);
+        size_t rank;
+        *has |= map_get(&rank_of_host, host, &rank) && rank != sighting->dump->rank;
+        TRY(map_put(&rank_of_host, host, sighting->dump->rank));
+    }
+    return NULL;
+}
+
 /*
  * Whether a rank identifies a process. It may not, because workers that a Slurm task spawns inherit
  * its rank. That is ruled out if some host has several ranks, and no two processes have the same
@@ -46,18 +64,11 @@ static uint64_t seconds_before(const attempt_dumps *seen, size_t index)
  */
 static struct error *ranks_name_processes(const attempt_dumps *seen, bool *they_do)
 {
-    SCOPED(map_release) struct map rank_of_host = {0};
     *they_do = false;
     for (size_t i = 1; i < seen->count; i++)
         if (rank_recurs(seen, i) && seconds_before(seen, i) < SHORTEST_RESTART_SECONDS)
             return NULL;
-    VECTOR_EACH (sighting, seen) {
-        const struct hash128 host = hash128_chain_text(map_key(0, 0), sighting->dump->host);
-        size_t rank;
-        *they_do |= map_get(&rank_of_host, host, &rank) && rank != sighting->dump->rank;
-        TRY(map_put(&rank_of_host, host, sighting->dump->rank));
-    }
-    return NULL;
+    return some_host_has_several_ranks(seen, they_do);
 }
 
 /* For each piece, sets `earlier` to 1 more than the latest piece that is of an earlier attempt. */
@@ -126,17 +137,106 @@ struct error *job_find_attempts(struct job_view *job, attempt_starts *starts)
     return NULL;
 }
 
-struct error *job_check_ranks(struct job_view *job)
+/*
+ * A node's torchrun counts only the restarts that its own workers caused, so the nodes of one
+ * attempt may differ in `job_restart`. But once a later attempt has begun, the earlier one has no
+ * process left to write a dump.
+ */
+struct error *job_move_late_pieces(struct job_view *earlier, struct job_view *later)
 {
-    SCOPED(vector_release) attempt_dumps seen = {0};
-    TRY(list_sightings(job, &seen));
-    for (size_t i = 1; i < seen.count; i++)
-        job->ranks_are_shared |= rank_recurs(&seen, i);
-    if (!job->ranks_are_shared)
-        return NULL;
+    SCOPED(map_release) struct map hosts = {0};
+    uint64_t begun = TIME_UNKNOWN;
+    VECTOR_EACH (piece, &later->groups) {
+        begun = min_u64(begun, piece->shown.time);
+        VECTOR_EACH (dump, &piece->dumps)
+            TRY(map_put(&hosts, key_of_host(dump), 0));
+    }
+    TRY(VECTOR_RESERVE(&later->groups, later->groups.count + earlier->groups.count));
+    size_t kept = 0;
+    VECTOR_EACH (piece, &earlier->groups) {
+        const uint64_t time = piece->shown.time;
+        bool is_late = time != TIME_UNKNOWN && time + SHORTEST_RESTART_SECONDS > begun;
+        VECTOR_EACH (dump, &piece->dumps)
+            is_late &= dump->host && !map_has(&hosts, key_of_host(dump));
+        if (is_late)
+            later->groups.items[later->groups.count++] = *piece;
+        else
+            earlier->groups.items[kept++] = *piece;
+    }
+    earlier->groups.count = kept;
+    return NULL;
+}
+
+static bool is_idle(const struct job_group *piece)
+{
+    return piece->report->kind == CRASH_IDLE;
+}
+
+/* Notes for each rank its process that was not idle. `*unique` is false if a rank has several. */
+static struct error *find_workers(const struct job_view *job, const attempt_dumps *seen,
+                                  struct map *workers, bool *unique)
+{
+    *unique = true;
+    VECTOR_EACH (sighting, seen) {
+        size_t index;
+        if (is_idle(&job->groups.items[sighting->piece]))
+            continue;
+        const struct hash128 rank = map_key(sighting->dump->rank, 0);
+        if (map_get(workers, rank, &index))
+            *unique &= !job_dumps_differ_in_process(seen->items[index].dump, sighting->dump);
+        TRY(map_put(workers, rank, (size_t)(sighting - seen->items)));
+    }
+    return NULL;
+}
+
+/*
+ * A rank's helper, such as the process that writes its checkpoints, inherits its rank. It is idle,
+ * and must not be taken for a rank that the others wait for.
+ */
+static void mark_helpers(struct job_view *job, const attempt_dumps *seen, const struct map *workers)
+{
+    VECTOR_EACH (piece, &job->groups) {
+        size_t index;
+        piece->is_helper = is_idle(piece) && piece->shown.pid &&
+                           map_get(workers, map_key(piece->shown.rank, 0), &index) &&
+                           job_dumps_differ_in_process(seen->items[index].dump, &piece->shown);
+        for (size_t i = 0; piece->is_helper && i < piece->dumps.count; i++)
+            piece->dumps.items[i].rank = piece->shown.rank = NO_RANK;
+    }
+}
+
+/* If every rank has left a dump, an idle process without a rank is none of them. */
+static void mark_launchers(struct job_view *job, size_t rank_count)
+{
+    VECTOR_EACH (piece, &job->groups)
+        piece->is_helper |= is_idle(piece) && piece->shown.rank == NO_RANK && job->world_size > 1 &&
+                            rank_count >= job->world_size;
+}
+
+static void ignore_ranks(struct job_view *job)
+{
+    job->ranks_are_shared = true;
     /* The only task of a step has no peers, and so no launcher that restarts them. */
     job->may_span_attempts =
         job->world_size > 1 && job->labels.step == NO_RANK && job->labels.restart == NO_RANK;
     job->world_size = 0;
+}
+
+struct error *job_check_ranks(struct job_view *job)
+{
+    SCOPED(vector_release) attempt_dumps seen = {0};
+    SCOPED(map_release) struct map workers = {0};
+    bool recurs = false, unique, several;
+    TRY(list_sightings(job, &seen) ?: find_workers(job, &seen, &workers, &unique) ?: some_host_has_several_ranks(&seen, &several));
+    size_t rank_count = seen.count != 0;
+    for (size_t i = 1; i < seen.count; i++) {
+        recurs |= rank_recurs(&seen, i);
+        rank_count += seen.items[i].dump->rank != seen.items[i - 1].dump->rank;
+    }
+    if (recurs && !(unique && several))
+        ignore_ranks(job);
+    else
+        mark_helpers(job, &seen, &workers);
+    mark_launchers(job, rank_count);
     return NULL;
 }

@@ -18,5 +18,8 @@ typedef VECTOR(size_t) attempt_starts;
 /* Sorts the job's pieces by time, and finds where attempts after the first start. */
 struct error *job_find_attempts(struct job_view *job, attempt_starts *starts);
 
-/* Sets `ranks_are_shared` and `may_span_attempts` of one attempt. */
+/* Moves the pieces that are too late for their `job_restart` to the job with the next count. */
+struct error *job_move_late_pieces(struct job_view *earlier, struct job_view *later);
+
+/* Sets `ranks_are_shared` and `may_span_attempts` of one attempt, and `is_helper` of its pieces. */
 struct error *job_check_ranks(struct job_view *job);

@@ -4,13 +4,24 @@
 #include "triage/job_attempts.h"
 #include "triage/job_roles.h"
 
+/* Whether an idle process is a rank is known only at the end, so each is kept apart until then. */
+static uint64_t idle_key(const struct report *report)
+{
+    const label_list *labels = &report->origin.labels;
+    const uint32_t rank = rank_parse(labels_get(labels, "rank")),
+                   pid = rank_parse(labels_get(labels, "pid"));
+    return rank == NO_RANK || pid == NO_RANK ? rank == NO_RANK
+                                             : hash128_chain_number(map_key(rank, 0), pid).low;
+}
+
 /* Failures are ordered by the second. The times of other dumps only tell attempts apart. */
 struct hash128 job_piece_key(const struct report *report)
 {
     const uint64_t moment =
         report->origin.time / (crash_kind_is_a_stop(report->kind) ? 1 : SHORTEST_RESTART_SECONDS);
     return hash128_chain_number(hash128_chain_number(report_place_key(report), moment),
-                                report_launch_key(report));
+                                report->kind == CRASH_IDLE ? idle_key(report)
+                                                           : report_launch_key(report));
 }
 
 static void keep_earliest(struct job_group *group, const struct job_dump *dump,
@@ -78,8 +89,9 @@ static struct error *join(struct job_view *job, bool by_launch)
         const struct report *report = groups[i].report;
         const uint64_t launch =
             by_launch || groups[i].launch.is_odd ? report_launch_key(report) : 0;
-        const struct hash128 key = hash128_chain_number(
-            hash128_chain_number(report_place_key(report), groups[i].role), launch);
+        const struct hash128 key =
+            hash128_chain_number(hash128_chain_number(report_place_key(report), groups[i].role),
+                                 groups[i].is_helper ? 1 : launch);
         size_t index;
         if (map_get(&indexes, key, &index)) {
             TRY(absorb(&groups[index], &groups[i]));

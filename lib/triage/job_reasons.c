@@ -52,6 +52,12 @@ static struct error *explain_waiting(const struct job_view *job, const struct ce
         report->collective.name.text[0] ? ", but PyTorch's flight recorder or NCCL's RAS may" : "");
 }
 
+/* A rank that waits in another call than most may wait for a rank of which we have no dump. */
+static const char *doubt(const struct census *census)
+{
+    return census->any_missing ? "; it may only wait for a rank that left no dump" : "";
+}
+
 struct error *job_group_explain(const struct job_view *job, const struct census *census,
                                 struct job_group *group)
 {
@@ -66,7 +72,10 @@ struct error *job_group_explain(const struct job_view *job, const struct census 
     case STANDING_OTHER_KERNEL:
         return string_format(reason, "not in the same kernels as %s", usual.text);
     case STANDING_OTHER_COLLECTIVE:
-        return string_format(reason, "in a collective, but not in the same call as %s", usual.text);
+        return string_format(reason, "in a collective, but not in the same call as %s%s",
+                             usual.text, doubt(census));
+    case STANDING_OTHER_SPIN:
+        return string_format(reason, "not in the same kernels as %s%s", usual.text, doubt(census));
     case STANDING_OTHER_PLACE:
         return string_format(reason, "in the same kernel as %s, but at another place", usual.text);
     case STANDING_OTHER_LAUNCH:
@@ -97,5 +106,9 @@ struct error *job_group_explain(const struct job_view *job, const struct census 
     case STANDING_IDLE:
         break;
     }
-    return string_copy(reason, "no kernel was running");
+    return string_copy(
+        reason,
+        group->is_helper
+            ? "no kernel was running; probably a launcher or a rank's helper, and not a rank"
+            : "no kernel was running");
 }

@@ -10,9 +10,10 @@ static const enum job_role roles[] = {
     [STANDING_OUTSIDE_COLLECTIVE] = ROLE_ODD,
     [STANDING_OTHER_KERNEL] = ROLE_ODD,
     [STANDING_OTHER_PLACE] = ROLE_ODD,
-    [STANDING_OTHER_LAUNCH] = ROLE_ODD,
     [STANDING_LEFT_BEHIND] = ROLE_ODD,
     [STANDING_AWAITED_IDLE] = ROLE_IDLE,
+    [STANDING_OTHER_SPIN] = ROLE_ODD,
+    [STANDING_OTHER_LAUNCH] = ROLE_ODD,
     [STANDING_OTHER_COLLECTIVE] = ROLE_ODD,
     [STANDING_FAILED_AFTER_TIMEOUT] = ROLE_FAILED,
     [STANDING_WAITING] = ROLE_WAITING,
@@ -59,7 +60,7 @@ static bool is_comparable(const struct job_group *group)
 
 static bool has_waits(const struct report *report)
 {
-    return hang_key(&report->hang) || report_has_timed_out(report);
+    return hang_key(&report->hang) || report->hang.may_spin || report_has_timed_out(report);
 }
 
 /* Between groups of equal size, a group that waits counts as the larger. */
@@ -74,7 +75,7 @@ static int compare_sizes(const struct job_group *a, const struct job_group *b)
 static int compare_groups(const void *left, const void *right)
 {
     const struct job_group *a = left, *b = right;
-    int order = compare_u64(a->standing, b->standing);
+    int order = compare_u64(a->standing, b->standing) ?: a->is_helper - b->is_helper;
     if (!order && a->standing <= STANDING_FAILED)
         order = failures_compare(a, b);
     return order ?: compare_sizes(a, b);
@@ -111,15 +112,15 @@ static bool is_more_usual(const struct census *census, const struct job_group *a
 static struct error *take_census(const struct job_view *job, struct census *census)
 {
     const struct job_group *usual = NULL;
-    census->any_missing = rank_set_count(&job->missing) > job->unranked;
-    census->has_every_rank = job->world_size > 1 && rank_set_count(&job->ranks) >= job->world_size;
+    uint64_t maybe_ranks = job->unranked;
     VECTOR_EACH (group, &job->groups) {
         const struct report *report = group->report;
         const uint64_t size = job_group_size(group);
         census->any_first |= group->role == ROLE_FIRST;
         census->busy += is_busy(report) ? size : 0;
         census->timed_out += report_has_timed_out(report) ? size : 0;
-        census->idle += report->kind == CRASH_IDLE ? size : 0;
+        census->idle += report->kind == CRASH_IDLE && !group->is_helper ? size : 0;
+        maybe_ranks -= group->is_helper ? min_u64(size, maybe_ranks) : 0;
         if (is_comparable(group))
             TRY(map_put(&census->activities, report_activity_key(report),
                         company_of(census, report) + size));
@@ -127,6 +128,7 @@ static struct error *take_census(const struct job_view *job, struct census *cens
     VECTOR_EACH (group, &job->groups)
         if (is_comparable(group) && (!usual || is_more_usual(census, group, usual)))
             usual = group;
+    census->any_missing = rank_set_count(&job->missing) > maybe_ranks;
     census->usual = usual ? usual->report : NULL;
     census->usual_size = usual ? company_of(census, usual->report) : 0;
     return NULL;
@@ -137,7 +139,9 @@ static enum standing unusual_standing(const struct census *census, const struct 
 {
     const struct report *usual = census->usual;
     const bool same_kernels = hash128_equal(report_kernels_key(report), report_kernels_key(usual));
-    const enum standing elsewhere = same_kernels ? STANDING_OTHER_PLACE : STANDING_OTHER_KERNEL;
+    const enum standing elsewhere = same_kernels                  ? STANDING_OTHER_PLACE
+                                    : report_awaits_peers(report) ? STANDING_OTHER_SPIN
+                                                                  : STANDING_OTHER_KERNEL;
     const bool few = is_few(company_of(census, report), census->usual_size);
     if (report->collective.is_running || report_has_timed_out(report)) {
         /* It may run the usual collective too, beside a kernel that holds it up. */
@@ -159,7 +163,7 @@ static enum standing busy_standing(const struct census *census, const struct job
     const bool timed_out = report_has_timed_out(report);
     if (!census->usual || !is_comparable(group))
         return timed_out ? STANDING_WAITING : STANDING_NOT_COMPARED;
-    if (timed_out && census->any_first)
+    if (report_awaits_peers(report) && census->any_first)
         return STANDING_WAITING;
     if (!hash128_equal(report_activity_key(report), report_activity_key(census->usual))) {
         const enum standing standing = unusual_standing(census, report);
@@ -178,9 +182,8 @@ static enum standing standing_of(const struct census *census, const struct job_g
         return busy_standing(census, group);
     if (group->report->kind == CRASH_UNKNOWN)
         return STANDING_UNKNOWN;
-    const bool is_bystander = census->has_every_rank && !group->ranks.count;
     if (group->report->kind == CRASH_IDLE)
-        return is_bystander || census->any_first || is_few(census->busy, census->idle)
+        return group->is_helper || census->any_first || is_few(census->busy, census->idle)
                    ? STANDING_IDLE
                    : STANDING_AWAITED_IDLE;
     if (!census->any_first)

@@ -10,9 +10,11 @@ enum standing {
     STANDING_OUTSIDE_COLLECTIVE,
     STANDING_OTHER_KERNEL,
     STANDING_OTHER_PLACE,
-    STANDING_OTHER_LAUNCH,
     STANDING_LEFT_BEHIND,
     STANDING_AWAITED_IDLE,
+    /* The next three wait for peers themselves, so they may be victims of any rank above. */
+    STANDING_OTHER_SPIN,
+    STANDING_OTHER_LAUNCH,
     STANDING_OTHER_COLLECTIVE,
     STANDING_FAILED_AFTER_TIMEOUT,
     STANDING_WAITING,
@@ -28,7 +30,6 @@ struct census {
     uint64_t usual_size;
     uint64_t busy, idle, timed_out; /* `busy` includes `timed_out` */
     bool any_first, any_missing;
-    bool has_every_rank; /* so a process without a rank is only a bystander, such as a launcher */
 };
 
 /* Sets the group's `reason`. The job's groups must be sorted. */

@@ -161,3 +161,61 @@ def test_what_may_be_another_attempt_proves_no_order(job, second, labels):
 def test_an_idle_process_is_not_awaited_if_every_rank_is_there(job):
     job.add(spinning(), range(4), world_size=4).add(idle())
     assert job.roles() == [("waiting", [0, 1, 2, 3]), ("idle", [])]
+
+
+def test_launchers_do_not_outvote_the_ranks(job):
+    job.add(spinning(), [0], world_size=2).add(idle(), [1]).add(idle(), [None] * 3)
+    assert job.roles() == [("idle", [1]), ("waiting", [0]), ("idle", [])]
+
+
+@pytest.mark.parametrize("culprit, role", [(idle(), "idle"), (in_kernel("gemm"), "odd")],
+                         ids=["idle", "computing"])
+def test_idle_helpers_that_inherit_a_rank_are_not_ranks(job, culprit, role):
+    for rank in range(3):
+        job.add(culprit if rank == 1 else spinning(), [rank], host="a", pid=10 + rank, world_size=8)
+        for pid in 20 + rank, 30 + rank:
+            job.add(idle(), [rank], host="a", pid=pid)
+    assert job.roles() == [(role, [1]), ("waiting", [0, 2]), ("idle", [])]
+    assert "helper" in job.lines()[-1]["reason"]
+
+
+def test_an_idle_worker_among_those_that_inherit_one_rank_is_awaited(job):
+    job.add(spinning(), [0], host="a", pid=10).add(idle(), [0], host="a", pid=11)
+    assert [(group["role"], group["summary"]["labels"]["pid"]) for group in job.lines()] == [
+        ("idle", "11"), ("waiting", "10")]
+
+
+@pytest.mark.parametrize("usual, other", [
+    (in_kernel(NCCL), spinning()), (spinning(blocks=2), spinning()),
+    (in_kernel(NCCL), in_kernel("ncclDevKernel_SendRecv"))], ids=["spin", "launch", "collective"])
+def test_a_rank_that_waits_elsewhere_comes_after_those_that_do_not_wait(job, usual, other):
+    job.add(other, [0]).add(usual, [1, 2, 3, 4]).add(idle(), [5])
+    assert job.roles() == [("idle", [5]), ("odd", [0]), ("waiting", [1, 2, 3, 4])]
+    assert job.add(in_kernel("gemm"), [6, 7]).roles()[0] == ("odd", [6, 7])
+    roles = {rank: role for role, ranks in job.add(fault(), [8]).roles() for rank in ranks}
+    assert (roles[8], roles[0]) == ("first", "waiting")
+
+
+def test_a_rank_in_another_collective_may_wait_for_a_missing_rank(job):
+    job.add(in_kernel(NCCL), [0, 1], world_size=4).add(in_kernel("ncclDevKernel_SendRecv"), [2])
+    assert job.lines()[0]["reason"].endswith("it may only wait for a rank that left no dump")
+
+
+def test_the_nodes_of_one_attempt_may_differ_in_their_count_of_restarts(job):
+    job.add(fault(), [0], job=7, host="a", job_restart=0, world_size=4)
+    job.add(trap(NCCL), [2], second=4, job=7, host="b", job_restart=0)
+    job.add(in_kernel(NCCL), [0, 1], second=603, job=7, host="a", job_restart=1, world_size=4)
+    job.add(in_kernel(NCCL), [2], second=600, job=7, host="b", job_restart=0)
+    job.add(idle(), [3], second=601, job=7, host="b", job_restart=0)
+    assert attempts(job) == [(1, "first", [0]), (1, "failed", [2]),
+                             (2, "idle", [3]), (2, "waiting", [0, 1, 2])]
+    assert job.lines()[-1]["missing_ranks"] == []
+
+
+def test_a_rank_is_not_odd_because_its_dump_lacks_memory(job):
+    code, params = built("sm_90", "peers"), struct.pack("<QiiQ", FLAG, 42, 0, 0)
+    blocks = [Block(warps=[warp_at(code, code.loop("by_table")[0], params)])]
+    job.add(dump_of(code, "by_table", blocks, params, struct.pack("<Qi", FLAG, 41)), [0, 1, 3])
+    job.add(dump_of(code, "by_table", blocks, params), [2])
+    assert [(group["role"], group["where"]["wait"]) for group in job.lines()] == [
+        ("waiting", "running"), ("waiting", "spin")]
