@@ -69,8 +69,12 @@ static void leave_the_job(void)
     fd_close(&alive[0]);
     holds_driver = alive[1];
     setsid();
+    const pid_t parent = getpid();
     if (middle == 0 && fork() > 0)
         _exit(0);
+    /* Until that parent has ended, we are still a descendant of the job's process. */
+    while (getppid() == parent)
+        usleep(100);
 }
 
 void packer_announce(pid_t crashed)

@@ -122,14 +122,18 @@ def test_an_uncaught_fault(tmp_path, how):
 @pytest.mark.slow
 @pytest.mark.needs("pytorch")
 @pytest.mark.parametrize("case", sweep([
-    ("", "sys.exit(7)"),
-    ("blocks=False, duration=2", "time.sleep(1); sys.exit(7)"),
+    ("halfway=listed", "sys.exit(7)"),
+    ("blocks=False, duration=2, halfway=listed", "listed(); sys.exit(7)"),
     ("blocks=False, delay=1", "cudcore_torch.wait(); os._exit(7)"),
 ], quick=1))
 def test_a_caught_fault(tmp_path, case):
     how, ending = case
     (tmp_path / "dump").write_text("an older dump")
     run_job(tmp_path, INSTALL, STEP, f"""
+        def listed():
+            while not os.path.exists("dump.buffers.jsonl"):
+                time.sleep(0.01)
+
         try:
             step({how})
         except RuntimeError:
@@ -206,7 +210,7 @@ ABORT = """
         time.sleep(0.3)
         return [{"name": "late", "address": 16, "size": 1}]
     sys.modules["torch"], cudcore_torch.live_buffers = os, slow_listing
-    threading.Thread(target=write_dump, args=(b"a dump", 0, 0.5), daemon=True).start()
+    threading.Thread(target=write_dump, args=(b"a dump", 0, 0.5, listing.wait), daemon=True).start()
     listing.wait()
 """
 
@@ -281,10 +285,12 @@ def test_nothing_runs_while_the_job_does(tmp_path):
     result = run_job(tmp_path, INSTALL, """
         import threading
         (thread,) = set(threading.enumerate()) - {threading.main_thread()}
-        for _ in range(2):
+        # On a loaded machine the thread may take a while to fall asleep.
+        seen = []
+        while len(seen) < 2 or seen[-1] != seen[-2] and len(seen) < 100:
             time.sleep(0.5)
-            print([line for line in open(f"/proc/self/task/{thread.native_id}/status")
-                   if "ctxt_switches" in line], sys.gettrace(), sys.getprofile())
+            seen.append([line for line in open(f"/proc/self/task/{thread.native_id}/status")
+                         if "ctxt_switches" in line])
+        print(seen[-1] == seen[-2], sys.gettrace(), sys.getprofile())
     """)
-    before, after = result.stdout.splitlines()
-    assert before == after and after.endswith("None None")
+    assert result.stdout == "True None None\n"

@@ -53,7 +53,8 @@ def test_what_the_user_set_stays(tmp_path):
     ("no-such-command", 127, b"No such file"), ("./data", 126, b"Permission denied")])
 def test_a_command_that_cannot_be_run(tmp_path, name, status, reason):
     (tmp_path / "data").touch()
-    result = capture(tmp_path, "--timeout", 600, name, status=status, TMPDIR=str(tmp_path))
+    result = capture(tmp_path, "--timeout", 600, name, status=status, TMPDIR=str(tmp_path),
+                     PATH=os.defpath)  # A folder that we may not search would turn 127 into 126.
     assert result.stderr.startswith(f"cudcore-run: cannot run {name}: ".encode() + reason)
     assert os.listdir(tmp_path) == ["data"]
 

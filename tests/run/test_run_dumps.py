@@ -179,9 +179,15 @@ def test_a_worker_that_outlives_its_parent(tmp_path, number):
 
 def test_a_launcher_that_kills_the_workers_group_and_descendants(tmp_path):
     report = capture(tmp_path, *python("""
+        from contextlib import suppress
+
         def descendants(pid):
-            children = open(f"/proc/{pid}/task/{pid}/children").read().split()
-            return [pid, *(found for child in children for found in descendants(int(child)))]
+            found = [pid]
+            for other in filter(str.isdigit, os.listdir("/proc")):
+                with suppress(OSError):
+                    if b"\\nPPid:\\t%d\\n" % pid in open(f"/proc/{other}/status", "rb").read():
+                        found += descendants(int(other))
+            return found
 
         begun, tell = os.pipe()
         if not (worker := os.fork()):
@@ -189,7 +195,8 @@ def test_a_launcher_that_kills_the_workers_group_and_descendants(tmp_path):
             fake_driver.write_dump(dump, duration=600, halfway=lambda: os.write(tell, b"1"))
         os.read(begun, 1)
         for pid in descendants(worker)[1:]:
-            os.kill(pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         os.killpg(worker, signal.SIGKILL)
     """)).stderr
     assert unpacked(*packs(tmp_path)) == DUMP[:len(DUMP) // 2] and b"left 1 GPU core" in report
@@ -219,7 +226,7 @@ def test_a_full_disk(tmp_path, spare):
     (tmp_path / "full").mkdir()
     on_full_disk = ["unshare", "-rm", "sh", "-c", "mount -t tmpfs -o size=4k none full && cd full "
                     '&& head -c 4096 /dev/zero >filler && exec "$@"', "sh"]
-    if subprocess.call([*on_full_disk, "true"], cwd=tmp_path):
+    if not shutil.which("unshare") or subprocess.call([*on_full_disk, "true"], cwd=tmp_path):
         pytest.skip("cannot mount a file system")
     result = subprocess.run([*on_full_disk, *command("run", "--timeout", 600), *CRASH],
                             env=environment(TMPDIR=str(tmp_path / ("" if spare else "full"))),

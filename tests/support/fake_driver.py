@@ -54,11 +54,12 @@ def write_dump(dump: bytes, delay: float = 0, duration: float = 0,
         os.abort()
 
 
-def fault(dump: bytes = b"a dump", blocks: bool = True, delay: float = 0, duration: float = 0.2
-          ) -> None:
+def fault(dump: bytes = b"a dump", blocks: bool = True, delay: float = 0, duration: float = 0.2,
+          halfway: Optional[Callable[[], object]] = None) -> None:
     """Writes the dump from a thread and raises PyTorch's error; unless `blocks`, at once."""
     if os.environ.get("CUDA_ENABLE_COREDUMP_ON_EXCEPTION") == "1":
-        thread = threading.Thread(target=write_dump, args=(dump, delay, duration), daemon=True)
+        thread = threading.Thread(target=write_dump, args=(dump, delay, duration, halfway),
+                                  daemon=True)
         thread.start()
         if blocks:
             thread.join()

@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from support.needs import TORCH_PYTHON
-from support.tools import BUILD, ROOT
+from support.tools import BUILD, ROOT, neutral_environment
 
 SCRIPT = BUILD / "share/cudcore/cudcore_torch.py"
 
@@ -24,11 +24,8 @@ def awkward_tmp_path(tmp_path: Path) -> Path:
 
 
 def job_environment(**variables: str) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items()
-                 if not name.startswith(("CUDA_", "PYTEST_", "CUDCORE_RUN"))}
-    return {**inherited, "PYTHONPATH": f"{SCRIPT.parent}:{ROOT / 'tests'}",
-            "PYTHONDONTWRITEBYTECODE": "1", "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
-            **variables}
+    return {**neutral_environment(), "PYTHONPATH": f"{SCRIPT.parent}:{ROOT / 'tests'}",
+            "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", **variables}
 
 
 def run_python(folder: Path, *arguments: str, status: int = 0, **variables: str

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from support.tools import BUILD, ROOT
+from support.tools import BUILD, ROOT, neutral_environment
 
 # Stands in for a job whose kernels crash: it does with the variables what the driver does.
 JOB = """#!/bin/sh
@@ -35,7 +35,7 @@ def follow(page: str, folder: Path, section: str = "", python: str = sys.executa
     script = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))
     write_script(folder / "programs/python3", f'#!/bin/sh\nexec "{python}" "$@"\n')
     path = f"{BUILD / 'bin'}:{folder / 'programs'}:{os.environ['PATH']}"
-    environment = {**os.environ, "PATH": path, "HOME": str(folder), **variables}
+    environment = {**neutral_environment(), "PATH": path, "HOME": str(folder), **variables}
     result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=folder, text=True,
                             env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     assert result.returncode == status, result.stderr

@@ -10,8 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from support.python_jobs import job_environment
-from support.tools import ROOT, Argument, command, lines, run
+from support.tools import ROOT, Argument, command, lines, neutral_environment, run
 
 # The start of each job: `dump` is a small real dump of a crash in scatter.cu.
 PREAMBLE = """
@@ -23,9 +22,7 @@ dump = fake_driver.sample("scatter-light")
 
 def environment(**variables: str) -> dict[str, str]:
     """Has no variables of a CI system, and does not lead to cudcore's tools or cudcore_torch.py."""
-    kept = {name: value for name, value in job_environment().items()
-            if name in ("HOME", "PYTHONDONTWRITEBYTECODE") or name.endswith("SAN_OPTIONS")}
-    return {**kept, "PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT / "tests"), **variables}
+    return {**neutral_environment(), "PYTHONPATH": str(ROOT / "tests"), **variables}
 
 
 def python(code: str) -> list[str]:

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import resource
 import subprocess
 from collections.abc import Iterable
@@ -23,6 +24,12 @@ WHOLE_DUMPS = (list(json.loads((CORPUS / "expected.json").read_text()))
 SAMPLES = sorted(path.name.split(".")[0] for path in TESTDATA.glob("*.nvcudmp.zst"))
 SANITIZED = "-fsanitize" in (BUILD / "Makefile").read_text().split("\nCFLAGS =")[1].split("\n")[0]
 
+# What a CI system, a launcher or a user may have set, and what changes how dumps are captured.
+CAPTURE_VARIABLES = re.compile(
+    r"CUDA_|CUDCORE_(RUN|CRASHED|COMMAND)$|PYTEST_|PYTHON(?!HOME|USERBASE)|(LOCAL_)?RANK$|"
+    r"WORLD_SIZE$|SLURM_|TORCHELASTIC_|PET_|OMPI_|PMIX?_|GITHUB_|CI_|BUILD(KITE)?_|CIRCLE_|"
+    r"GIT_COMMIT$")
+
 Argument = Union[str, bytes, int, Path]
 
 
@@ -30,6 +37,11 @@ def sweep(values: Iterable[Any], quick: int) -> list[Any]:
     """Values for parametrize, of which `make check` tries only the first `quick`."""
     return [value if n < quick else pytest.param(value, marks=pytest.mark.slow)
             for n, value in enumerate(values)]
+
+
+def neutral_environment() -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if not CAPTURE_VARIABLES.match(name)}
+    return {**kept, "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def command(tool: str, *arguments: Argument) -> list[Union[str, bytes, Path]]:
