@@ -37,9 +37,12 @@ bool job_dumps_differ_in_process(const struct job_dump *a, const struct job_dump
 
 /* How a group's launch size compares with those of the other ranks in the same collective. */
 struct launch_comparison {
-    bool differs; /* the ranks did not all launch the same size */
-    bool is_odd;  /* this group is in a minority that did not launch `usual` */
+    bool differs;  /* the ranks did not all launch the same size */
+    bool is_usual; /* all of this group launched `usual` */
+    bool is_odd;   /* this group is in a minority that did not launch `usual` */
     struct launch_size usual;
+    struct launch_size
+        own; /* of some rank of this group, and not `usual` if there is such a rank */
     uint64_t usual_ranks;
 };
 

@@ -74,6 +74,8 @@ static struct error *absorb(struct job_group *group, struct job_group *piece)
     VECTOR_EACH (dump, &piece->dumps)
         group->dumps.items[group->dumps.count++] = *dump;
     piece->dumps.count = 0;
+    if (group->launch.is_usual)
+        group->launch = piece->launch;
     keep_earliest(group, &piece->shown, piece->report);
     job_group_release(piece);
     return NULL;
@@ -185,6 +187,8 @@ static struct error *compare_launches(struct job_view *job)
             .differs = most < all,
             .is_odd = launch != report_launch_key(usual) && 2 * (all - most) <= most,
             .usual = usual->launch,
+            .own = group->report->launch,
+            .is_usual = launch == report_launch_key(usual),
             .usual_ranks = most,
         };
     }

@@ -42,6 +42,11 @@ static struct error *explain_waiting(const struct job_view *job, const struct ce
     const bool all_in_collective = report->kind == CRASH_SNAPSHOT &&
                                    report->collective.is_running && job->groups.count == 1 &&
                                    size > 1 && !census->any_missing && !group->launch.differs;
+    if (job->groups.items[0].standing == STANDING_WAITING && !census->any_missing &&
+        group->launch.differs && !group->launch.is_usual)
+        return string_format(
+            &group->reason, "no rank stands out, but launches have different sizes: %s and %s",
+            launch_words(&group->launch.usual).text, launch_words(&group->launch.own).text);
     if (!all_in_collective)
         return string_format(&group->reason, "%s %s%s", count_of_ranks(size).text,
                              activity_words(report), advice(job, census, group));

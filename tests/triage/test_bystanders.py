@@ -58,7 +58,8 @@ def test_launches_are_compared_among_ranks_that_gave_up(job):
 
 def test_launches_without_a_majority_blame_nobody(job):
     (group,) = job.add(spinning(blocks=2), [0, 1]).add(spinning(), [2, 3]).lines()
-    assert group["role"] == "waiting" and "different sizes" in group["reason"]
+    assert group["role"] == "waiting" and group["reason"].endswith(
+        "different sizes: <<<(2,1,1), (32,1,1)>>> and <<<(1,1,1), (32,1,1)>>>")
 
 
 def test_a_place_within_a_collective_proves_nothing(job):
