@@ -110,7 +110,9 @@ void monitor_wait(struct monitor *monitor, int milliseconds)
     /* Reap first, so that a packer that has already exited is heard before the job ends. */
     collect_children(monitor);
     run_listener *warn = monitor->request->warn;
-    struct error *error = file_dumps_update(&monitor->files) ?: piped_dumps_update(&monitor->piped, warn) ?: command_dumps_update(&monitor->commands, warn);
+    struct error *error =
+        file_dumps_update(&monitor->files) ?: piped_dumps_update(&monitor->piped, warn);
+    error = error ?: command_dumps_update(&monitor->commands, warn);
     monitor_warn(monitor, error);
     /* The error may persist, so avoid a busy loop. */
     if (error)

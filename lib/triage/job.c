@@ -115,7 +115,9 @@ static void job_release(struct job_view *job)
 
 static int compare_steps(const struct job_view *a, const struct job_view *b)
 {
-    return name_compare(a->name, b->name) ?: compare_u64(a->labels.requeue, b->labels.requeue) ?: compare_u64(a->labels.step, b->labels.step);
+    const int order =
+        name_compare(a->name, b->name) ?: compare_u64(a->labels.requeue, b->labels.requeue);
+    return order ?: compare_u64(a->labels.step, b->labels.step);
 }
 
 static int compare_restarts(const void *left, const void *right)

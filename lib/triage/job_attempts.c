@@ -227,7 +227,8 @@ struct error *job_check_ranks(struct job_view *job)
     SCOPED(vector_release) attempt_dumps seen = {0};
     SCOPED(map_release) struct map workers = {0};
     bool recurs = false, unique, several;
-    TRY(list_sightings(job, &seen) ?: find_workers(job, &seen, &workers, &unique) ?: some_host_has_several_ranks(&seen, &several));
+    TRY(list_sightings(job, &seen) ?: find_workers(job, &seen, &workers, &unique));
+    TRY(some_host_has_several_ranks(&seen, &several));
     size_t rank_count = seen.count != 0;
     for (size_t i = 1; i < seen.count; i++) {
         recurs |= rank_recurs(&seen, i);
@@ -235,7 +236,7 @@ struct error *job_check_ranks(struct job_view *job)
     }
     if (recurs && !(unique && several))
         ignore_ranks(job);
-    else
+    else if (recurs && seen.items)
         mark_helpers(job, &seen, &workers);
     mark_launchers(job, rank_count);
     return NULL;

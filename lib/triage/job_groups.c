@@ -74,7 +74,7 @@ static struct error *absorb(struct job_group *group, struct job_group *piece)
     VECTOR_EACH (dump, &piece->dumps)
         group->dumps.items[group->dumps.count++] = *dump;
     piece->dumps.count = 0;
-    if (group->launch.is_usual)
+    if (group->launch.is_usual && piece->launch.differs)
         group->launch = piece->launch;
     keep_earliest(group, &piece->shown, piece->report);
     job_group_release(piece);

@@ -140,8 +140,7 @@ static struct error *run_passes(struct trial *trial)
     return NULL;
 }
 
-/* A loop may load its flag's address from memory that the dump lacks, and then gets a second try.
- */
+/* A loop that loads its flag's address from memory that the dump lacks gets a second try. */
 static struct error *run_trial(struct trial *trial, const struct lookahead *start,
                                struct assumption assumption)
 {

@@ -179,8 +179,7 @@ static struct error *test_theory(struct inquiry *inquiry, const struct theory *t
     struct lookahead start;
     struct polling polling;
     TRY(put_back(inquiry, theory, &start) ?: find_wait(inquiry, theory, &start, &polling));
-    /* A replay is costly, so it is kept for a wait, and for a loop in which the lane lost its way.
-     */
+    /* A replay is costly. It is kept for a wait, and for a loop in which a branch was guessed. */
     bool may_wait = polling.cause.kind != WAIT_RUNNING;
     if (!may_wait && inquiry->guessed)
         TRY(reach_soon(&inquiry->context.code, start.pc, theory->way_back.address, &may_wait));
