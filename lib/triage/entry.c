@@ -86,24 +86,20 @@ static struct error *add_notes(string_list *notes, const string_list *added)
     return NULL;
 }
 
-/* Handles and addresses differ from one process to the next. */
-struct hash128 report_identity(const struct report *report)
+/*
+ * Identifies a dump. Handles and addresses differ from one process to the next. Only the labels
+ * that tell a job's processes apart are hashed, not those that people may add later.
+ */
+static uint64_t dump_id(const struct report *report)
 {
+    static const char *const keys[] = {"host", "pid", "job", "rank", "test"};
     struct hash128 hash = map_key(report->origin.time, report->module.value);
     hash = hash128_chain_number(hash, report->pc.value);
     hash = hash128_chain_text(hash, report->signature.text);
     hash = hash128_chain_text(hash, report->origin.pci.text);
-    return hash128_chain_number(hash, report->address);
-}
-
-/* Only the labels that tell a job's processes apart count, not those that people may add later. */
-static uint64_t dump_id(const struct report *report)
-{
-    static const char *const keys[] = {"host", "pid", "job", "rank", "test"};
-    struct hash128 hash = report_identity(report);
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         hash = hash128_chain_text(hash, labels_get(&report->origin.labels, keys[i]));
-    return hash.low;
+    return hash128_chain_number(hash, report->address).low;
 }
 
 /* A GPU is named only if it alone faulted. Otherwise the report's GPU is an arbitrary choice. */

@@ -53,9 +53,6 @@ struct triage_entry {
     VECTOR(label_list) labels;
 };
 
-/* A hash that is the same for a dump in any form, whatever its labels. */
-struct hash128 report_identity(const struct report *report);
-
 /* Adds a dump, and may keep a reference to its report. The order of calls does not matter. */
 struct error *entry_add(struct triage_entry *entry, const char *path, struct search_order order,
                         struct report *report);

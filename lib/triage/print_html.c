@@ -152,8 +152,6 @@ static void add_totals(struct view *view, const struct triage *triage)
     view_count(view, "past", triage->bugs.count - triage->listed.count);
     view_flag(view, "nothing_new", is_judged && !triage->gate_fails && !triage->unreadable.count);
     view_count(view, "unreadable_count", triage->unreadable.count);
-    if (triage->copy_count)
-        view_amount(view, "copies", triage->copy_count, "duplicate");
     if (triage->other_file_count)
         view_amount(view, "other_files", triage->other_file_count, "other file");
     triage_print_suspect(view_add(view, "suspect"), triage);

@@ -1,7 +1,6 @@
 #include "triage/triage.h"
 
 #include "analysis/result/report_buffers.h"
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/pipeline.h"
 #include "buffers/file.h"
@@ -9,19 +8,12 @@
 
 #include <pthread.h>
 
-/*
- * The files are read in rounds, by these ends of their names, and all others last. So a dump that
- * lies beside its own pack can be passed over, and the pack with its labels counts.
- */
-static const char *const suffixes[] = {".cudref", ".cudpack", ".nvcudmp"};
-
 struct run {
     struct triage *triage;
     const struct work_options *work;
-    size_t round, next;
-    /* Guards `triage` and what follows. Results come in any order, and are sorted at the end. */
+    size_t next;
+    /* Guards `triage` and `bytes`. Results come in any order, and are sorted at the end. */
     pthread_mutex_t lock;
-    struct map rounds; /* in which each dump was first read, by `copy_key` */
     uint64_t bytes;
 };
 
@@ -46,40 +38,10 @@ static struct error *entry_for(struct triage *triage, const struct short_text *s
     return NULL;
 }
 
-static size_t round_of(const char *path)
-{
-    size_t round = 0;
-    while (round < COUNT_OF(suffixes) && !text_ends_with(path, suffixes[round]))
-        round++;
-    return round;
-}
-
-/* The name counts too, since ranks without labels may write dumps that look alike in one second. */
-static struct hash128 copy_key(const char *path, const struct report *report)
-{
-    const char *name = path_base(path);
-    size_t stem = strlen(name);
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const char *suffix = strstr(name, suffixes[i]);
-        stem = suffix ? min_u64(stem, (size_t)(suffix - name)) : stem;
-    }
-    struct hash128 key = hash128_chain(report_identity(report), name, stem);
-    key = hash128_chain_number(key, report->origin.omitted);
-    return hash128_chain_text(key, report->status);
-}
-
-static struct error *add_dump(struct run *run, const char *path, struct search_order order,
+static struct error *add_dump(struct triage *triage, const char *path, struct search_order order,
                               struct report *report)
 {
-    struct triage *triage = run->triage;
     struct triage_entry *entry;
-    const struct hash128 key = copy_key(path, report);
-    size_t round;
-    if (map_get(&run->rounds, key, &round) && round < run->round) {
-        triage->copy_count++;
-        return NULL;
-    }
-    TRY(map_put(&run->rounds, key, run->round));
     if (triage->jobs.as_one || (triage->format != TRIAGE_JSON && !triage->only_bug))
         TRY(job_set_gather(&triage->jobs, path, report));
     TRY(entry_for(triage, &report->signature, &entry));
@@ -190,7 +152,8 @@ static struct error *visit_dump(void *context, const char *path, struct source *
     job->order.member++;
     pthread_mutex_lock(&run->lock);
     run->bytes += (*source)->size;
-    error = add_dump(run, path, job->order, report) ?: progress_report(run->work, run->bytes, 0);
+    error = add_dump(run->triage, path, job->order, report)
+                ?: progress_report(run->work, run->bytes, 0);
     pthread_mutex_unlock(&run->lock);
     return error;
 }
@@ -203,15 +166,12 @@ static unsigned thread_count(const struct work_options *work)
 static struct error *next_job(void *context, void *job, bool *ended)
 {
     struct run *run = context;
-    const search_list *files = &run->triage->files;
-    while (run->next < files->count && round_of(files->items[run->next].path) != run->round)
-        run->next++;
-    *ended = run->next == files->count;
+    *ended = run->next == run->triage->files.count;
     if (*ended)
         return NULL;
     *(struct file_task *)job = (struct file_task){
         .run = run,
-        .file = &files->items[run->next],
+        .file = &run->triage->files.items[run->next],
         .order.file = run->next,
         .turn.workers = thread_count(run->work),
     };
@@ -234,29 +194,16 @@ static int compare_unreadable(const void *left, const void *right)
     return search_order_compare(a->order, b->order);
 }
 
-static struct error *read_round(struct run *run)
+struct error *triage_read(struct triage *triage, const struct work_options *work)
 {
-    run->next = 0;
-    return pipeline_run(&(struct pipeline){
-        .context = run,
-        .threads = thread_count(run->work),
+    TRY(pipeline_run(&(struct pipeline){
+        .context = &(struct run){triage, work, .lock = PTHREAD_MUTEX_INITIALIZER},
+        .threads = thread_count(work),
         .job_size = sizeof(struct file_task),
         .job_memory = DUMP_MEMORY,
         .next = next_job,
         .stages = {{false, read_file}},
-    });
-}
-
-static void run_release(struct run *run)
-{
-    map_release(&run->rounds);
-}
-
-struct error *triage_read(struct triage *triage, const struct work_options *work)
-{
-    SCOPED(run_release) struct run run = {triage, work, .lock = PTHREAD_MUTEX_INITIALIZER};
-    for (; run.round <= COUNT_OF(suffixes); run.round++)
-        TRY(read_round(&run));
+    }));
     VECTOR_SORT(&triage->unreadable, compare_unreadable);
     VECTOR_SORT(&triage->unused_buffers, compare_unreadable);
     return job_set_finish(&triage->jobs);

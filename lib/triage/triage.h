@@ -52,7 +52,6 @@ struct triage {
     unreadable_list unreadable;
     unreadable_list unused_buffers; /* dumps whose buffers file is bad, or from another run */
     size_t dump_count, other_file_count;
-    size_t copy_count; /* dumps that were passed over, because their packs were read too */
 
     /* Set by triage_judge */
     struct bug_history history;

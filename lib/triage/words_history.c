@@ -67,9 +67,6 @@ void triage_print_totals(struct buffer *out, const struct triage *triage)
     print_total(out, ",", totals.fixed, "fixed");
     print_total(out, ";", totals.idle, "idle");
     print_total(out, ";", triage->unreadable.count, "unreadable");
-    if (triage->copy_count)
-        buffer_printf(out, "; %zu duplicate%s passed over", triage->copy_count,
-                      plural(triage->copy_count));
     if (triage->other_file_count)
         buffer_printf(out, "; %zu other file%s passed over", triage->other_file_count,
                       plural(triage->other_file_count));

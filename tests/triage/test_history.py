@@ -130,20 +130,6 @@ def test_nothing_is_counted_twice(fleet):
     assert fleet.update(fleet.crash("gather", hour=1))["gather"]["history"]["count"] == 4
 
 
-def test_a_dump_beside_its_own_pack_counts_once(fleet):
-    night = fleet.crash("gather")
-    dump = (night / "d1").rename(night / "job.nvcudmp")
-    run("pack", dump, "--label=host=node7")
-    run("pack", dump, "--archive", night / "archive", "--label=host=node7")
-    assert run("triage", night).stdout.startswith(b"1 dump, 1 bug; 2 duplicates passed over")
-    bug = fleet.update(night, status=1)["gather"]
-    assert (bug["history"]["count"], bug["labels"]) == (1, {"host": {"node7": 1}})
-
-    # The next crash takes the name of the first, whose pack is still there.
-    (fleet.crash("gather") / "d2").rename(dump)
-    assert fleet.update(night)["gather"]["history"]["count"] == 2
-
-
 def test_old_nights_forget_their_dumps_and_still_count_none_twice(fleet):
     fleet.update(fleet.crash("gather"), status=1)
     (record,) = fleet.records()
