@@ -25,6 +25,7 @@ CUDCORE_NEED([LIBELF], [libelf], [libelf-dev])
 CUDCORE_NEED([ZSTD], [libzstd >= 1.4.0], [libzstd-dev])
 CUDCORE_NEED([ZLIB], [zlib], [zlib1g-dev])
 CUDCORE_NEED([LIBARCHIVE], [libarchive >= 3.4], [libarchive-dev])
+AC_SEARCH_LIBS([dlopen], [dl])
 CUDCORE_NEED([JANSSON], [jansson >= 2.11], [libjansson-dev])
 CUDCORE_NEED([XXHASH], [libxxhash >= 0.8.0], [libxxhash-dev])
 

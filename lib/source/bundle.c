@@ -3,11 +3,10 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "source/libarchive.h"
 #include "source/recording.h"
 #include "source/zip_end.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +31,7 @@ void bundle_close(struct bundle *bundle)
 {
     if (!bundle)
         return;
-    archive_read_free(bundle->archive);
+    libarchive.archive_read_free(bundle->archive);
     if (bundle->utf8)
         freelocale(bundle->utf8);
     fd_close(&bundle->fd);
@@ -57,9 +56,9 @@ static struct error *last_error(struct bundle *bundle)
 {
     if (bundle->input_error)
         return error_new(bundle->input_error->kind, "%s", bundle->input_error->message);
-    if (archive_errno(bundle->archive) == ENOMEM || errno == ENOMEM)
+    if (libarchive.archive_errno(bundle->archive) == ENOMEM || errno == ENOMEM)
         return error_no_memory();
-    const char *words = archive_error_string(bundle->archive);
+    const char *words = libarchive.archive_error_string(bundle->archive);
     if (says_cut_short(words))
         return error_cut_short();
     return error_new(ERROR_STORAGE, "the compressed, tar or zip data cannot be read: %s", words);
@@ -89,25 +88,29 @@ static la_ssize_t read_recording(struct archive *archive, void *context, const v
  */
 static bool choose_formats(struct archive *archive, struct bytes head)
 {
-    return (!archive_liblzma_version() || archive_read_support_filter_xz(archive) == ARCHIVE_OK) &&
-           (!archive_bzlib_version() || archive_read_support_filter_bzip2(archive) == ARCHIVE_OK) &&
-           (!archive_liblz4_version() || archive_read_support_filter_lz4(archive) == ARCHIVE_OK) &&
-           archive_read_support_format_tar(archive) == ARCHIVE_OK &&
-           archive_read_set_options(archive, "tar:read_concatenated_archives") == ARCHIVE_OK &&
+    return (!libarchive.archive_liblzma_version() ||
+            libarchive.archive_read_support_filter_xz(archive) == ARCHIVE_OK) &&
+           (!libarchive.archive_bzlib_version() ||
+            libarchive.archive_read_support_filter_bzip2(archive) == ARCHIVE_OK) &&
+           (!libarchive.archive_liblz4_version() ||
+            libarchive.archive_read_support_filter_lz4(archive) == ARCHIVE_OK) &&
+           libarchive.archive_read_support_format_tar(archive) == ARCHIVE_OK &&
+           libarchive.archive_read_set_options(archive, "tar:read_concatenated_archives") ==
+               ARCHIVE_OK &&
            (bundle_starts_as_zip(head)
-                ? archive_read_support_format_zip(archive)
-                : archive_read_support_format_zip_seekable(archive)) == ARCHIVE_OK &&
-           archive_read_support_format_raw(archive) == ARCHIVE_OK &&
-           archive_read_support_format_empty(archive) == ARCHIVE_OK;
+                ? libarchive.archive_read_support_format_zip(archive)
+                : libarchive.archive_read_support_format_zip_seekable(archive)) == ARCHIVE_OK &&
+           libarchive.archive_read_support_format_raw(archive) == ARCHIVE_OK &&
+           libarchive.archive_read_support_format_empty(archive) == ARCHIVE_OK;
 }
 
 static struct error *bundle_new(struct bytes head, struct bundle **created)
 {
     OWNED(bundle_close) struct bundle *bundle = NULL;
-    TRY(ALLOC(&bundle, 1));
+    TRY(libarchive_load() ?: ALLOC(&bundle, 1));
     bundle->fd = -1;
     bundle->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", 0);
-    bundle->archive = archive_read_new();
+    bundle->archive = libarchive.archive_read_new();
     if (!bundle->archive || !choose_formats(bundle->archive, head))
         return error_no_memory();
     *created = TAKE(bundle);
@@ -130,7 +133,7 @@ const char *__wrap_nl_langinfo(nl_item item)
 static struct error *read_header(struct bundle *bundle)
 {
     const locale_t before = uselocale(bundle->utf8);
-    const int status = archive_read_next_header(bundle->archive, &bundle->entry);
+    const int status = libarchive.archive_read_next_header(bundle->archive, &bundle->entry);
     uselocale(before);
     if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
         return NULL;
@@ -140,7 +143,7 @@ static struct error *read_header(struct bundle *bundle)
 
 static int format_of(const struct bundle *bundle)
 {
-    return archive_format(bundle->archive) & ARCHIVE_FORMAT_BASE_MASK;
+    return libarchive.archive_format(bundle->archive) & ARCHIVE_FORMAT_BASE_MASK;
 }
 
 bool bundle_has_files(const struct bundle *bundle)
@@ -150,7 +153,7 @@ bool bundle_has_files(const struct bundle *bundle)
 
 static bool is_compressed(const struct bundle *bundle)
 {
-    return archive_filter_code(bundle->archive, 0) != ARCHIVE_FILTER_NONE;
+    return libarchive.archive_filter_code(bundle->archive, 0) != ARCHIVE_FILTER_NONE;
 }
 
 static struct error *recognise(struct bundle *bundle, int open_status, bool *recognised)
@@ -187,7 +190,8 @@ static struct error *recognise_file(struct bundle *bundle, int fd, bool *recogni
     if (bundle->fd < 0)
         return error_system("cannot open");
     errno = 0;
-    return recognise(bundle, archive_read_open_fd(bundle->archive, bundle->fd, BLOCK_SIZE),
+    return recognise(bundle,
+                     libarchive.archive_read_open_fd(bundle->archive, bundle->fd, BLOCK_SIZE),
                      recognised);
 }
 
@@ -206,8 +210,9 @@ static struct error *recognise_recording(struct bundle *bundle, bool is_zip, boo
     if (is_zip)
         return recording_spool(bundle->recording, &fd) ?: recognise_file(bundle, fd, recognised);
     errno = 0;
-    return recognise(bundle, archive_read_open(bundle->archive, bundle, NULL, read_recording, NULL),
-                     recognised);
+    return recognise(
+        bundle, libarchive.archive_read_open(bundle->archive, bundle, NULL, read_recording, NULL),
+        recognised);
 }
 
 struct error *bundle_open_stream(struct stream **stream, struct bundle **opened)
@@ -246,15 +251,15 @@ static const char *member_name(const char *path)
 /* libarchive gives no text that it cannot convert. A link without one may lead anywhere. */
 static struct bundle_member describe(struct archive_entry *entry)
 {
-    const char *name = member_name(archive_entry_pathname(entry) ?: "(unnamed)");
-    if (archive_entry_hardlink(entry))
+    const char *name = member_name(libarchive.archive_entry_pathname(entry) ?: "(unnamed)");
+    if (libarchive.archive_entry_hardlink(entry))
         return (struct bundle_member){name, MEMBER_HARD_LINK,
-                                      member_name(archive_entry_hardlink(entry))};
-    if (archive_entry_filetype(entry) == AE_IFLNK)
+                                      member_name(libarchive.archive_entry_hardlink(entry))};
+    if (libarchive.archive_entry_filetype(entry) == AE_IFLNK)
         return (struct bundle_member){name, MEMBER_SYMBOLIC_LINK,
-                                      archive_entry_symlink(entry) ?: "/"};
-    return (struct bundle_member){name, archive_entry_filetype(entry) == AE_IFREG ? MEMBER_FILE
-                                                                                  : MEMBER_OTHER};
+                                      libarchive.archive_entry_symlink(entry) ?: "/"};
+    return (struct bundle_member){
+        name, libarchive.archive_entry_filetype(entry) == AE_IFREG ? MEMBER_FILE : MEMBER_OTHER};
 }
 
 /* The checksum of a gzip or zstd stream comes after the end of the tar inside it. */
@@ -269,8 +274,8 @@ static struct error *read_to_end(struct bundle *bundle)
 /* A tar file ends in blocks of zeros. libarchive does not mind if it was cut before them. */
 static struct error *check_tar_end(const struct bundle *bundle)
 {
-    const int64_t mark =
-        archive_filter_bytes(bundle->archive, 0) - archive_read_header_position(bundle->archive);
+    const int64_t mark = libarchive.archive_filter_bytes(bundle->archive, 0) -
+                         libarchive.archive_read_header_position(bundle->archive);
     return format_of(bundle) == ARCHIVE_FORMAT_TAR && mark < TAR_BLOCK ? error_cut_short() : NULL;
 }
 
@@ -293,7 +298,8 @@ static size_t read_member(void *context, uint8_t *data, size_t size, struct erro
 {
     struct bundle *bundle = context;
     /* A read that fails gives nothing, so ask for no more than libarchive decodes at a time. */
-    const la_ssize_t got = archive_read_data(bundle->archive, data, min_u64(size, KIB(16)));
+    const la_ssize_t got =
+        libarchive.archive_read_data(bundle->archive, data, min_u64(size, KIB(16)));
     if (got < 0)
         *flaw = last_error(bundle);
     return got < 0 ? 0 : (size_t)got;
@@ -303,7 +309,7 @@ static const char *form_of(const struct bundle *bundle)
 {
     if (bundle_has_files(bundle))
         return format_of(bundle) == ARCHIVE_FORMAT_ZIP ? "zip" : "tar";
-    const int filter = archive_filter_code(bundle->archive, 0);
+    const int filter = libarchive.archive_filter_code(bundle->archive, 0);
     return filter == ARCHIVE_FILTER_XZ ? "xz" : filter == ARCHIVE_FILTER_LZ4 ? "lz4" : "bzip2";
 }
 
