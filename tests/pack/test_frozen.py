@@ -9,7 +9,7 @@ from support.pack_reader import Reader, holes_in
 from support.tools import CORPUS, TESTDATA, lines, run
 
 VERSION1, VERSION2 = TESTDATA / "frozen", TESTDATA / "frozen/version2"
-PARITY = TESTDATA / "frozen/parity"
+PARITY, EARLIER = TESTDATA / "frozen/parity", TESTDATA / "frozen/earlier"
 
 
 def digests_in(folder):
@@ -69,6 +69,11 @@ def test_parity_a_second_copy_and_a_waiting_file_serve_both_readers():
     assert features_in(PARITY) >= {"mended", "second copy", "waiting"}
     labelled = Reader(PARITY / "archive/labelled.cudref", PARITY / "archive")
     assert labelled.labels == {"night": "1"} and labelled.pages and labelled.has_parity
+
+
+def test_an_earlier_form_serves_both_readers():
+    ((name, digest),) = digests_in(EARLIER).items()
+    assert sha256(unpacked(EARLIER / name)) == digest and "earlier form" in features_in(EARLIER)
 
 
 def test_a_dump_that_was_unpacked_with_holes_stays_marked():

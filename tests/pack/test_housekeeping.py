@@ -14,8 +14,9 @@ from random import Random
 import pytest
 
 from support.archives import Archive, night
-from support.pack_inputs import PAGE, dump_of, files_in, noise, unpacked, write
-from support.tools import command, run
+from support.pack_inputs import PAGE, dump_of, files_in, module, noise, unpacked, write
+from support.pack_reader import Reader
+from support.tools import command, lines, run
 
 DUMPS = {"monday/a": night(1), "tuesday/b": night(2)}
 NOBODY = 65534
@@ -232,10 +233,81 @@ def test_no_rewritten_reference_has_the_size_and_time_of_an_earlier_one(archive)
     assert member.stat().st_size % 256 == (size + 1) % 256
 
 
+def rsync(source, target):
+    subprocess.run(["rsync", "-a", "--delete", f"{source}/", target], check=True)
+
+
+@pytest.fixture
+def wasteful(archive):
+    """Its dumps lie on both sides of store/, and --compact will give them new code and memory."""
+    for member in archive.path.glob("*/*.cudref"):
+        member.unlink()
+    archive.gc()
+    archive.add("old", dump_of(noise(8 * PAGE), noise(40 * PAGE, 7),
+                               modules=(module(20_000), module(90_000, 7))))
+    for name, data in DUMPS.items():
+        archive.add(name, data, "--label", f"name={name}")
+    (archive.path / "old.cudref").unlink()
+    return archive
+
+
+def mirror_around_compact(archive, parent, pause):
+    """Copies as rsync does, one folder after the other, with --compact before the folder `pause`."""
+    mirror = Archive(parent)
+    shutil.copytree(archive.path, mirror.path)
+    folders = sorted(str(path.relative_to(archive.path)) for pattern in ("*day", "store/*")
+                     for path in archive.path.glob(pattern) if path.is_dir())
+    for folder in folders:
+        if folder == pause:
+            assert b"rewrote 2 dumps" in run("pack", "--compact", archive.path).stderr
+        rsync(archive.path / folder, mirror.path / folder)
+    return mirror
+
+
+@pytest.mark.needs("rsync")
+@pytest.mark.parametrize("pause", ["monday", "store/code", "store/memory", "store/parity",
+                                   "store/waiting", "tuesday"])
+def test_compact_during_a_copy_breaks_no_dump_in_the_mirror(wasteful, tmp_path, pause):
+    mirror = mirror_around_compact(wasteful, tmp_path / "mirror", pause)
+    assert mirror.contents() == DUMPS
+    rsync(wasteful.path, mirror.path)
+    assert mirror.contents() == DUMPS and mirror.is_sound()
+
+
+@pytest.mark.needs("rsync")
+@pytest.mark.parametrize("words", ["--gc --now", "--compact --now", "--compact", "--repair"])
+def test_such_a_mirror_can_take_the_place_of_its_archive(wasteful, tmp_path, words):
+    mirror = mirror_around_compact(wasteful, tmp_path / "mirror", "tuesday")
+    member = mirror.path / "tuesday/b.cudref"
+    run("pack", "--archive", mirror.path, "--label", "a=b", member)
+    reader = Reader(member, mirror.path)
+    assert reader.dump == night(2) and "earlier form" in reader.seen
+    run("pack", *words.split(), mirror.path)
+    assert mirror.contents() == DUMPS
+    mirror.repair()
+    assert b"warning" not in mirror.gc() and mirror.is_sound() and mirror.contents() == DUMPS
+    assert lines("pack", "-l", "--json", member)[0]["labels"] == {"a": "b", "name": "tuesday/b"}
+
+
+def test_an_earlier_form_goes_with_the_files_that_it_needs(wasteful):
+    member = wasteful.path / "tuesday/b.cudref"
+    old = member.read_bytes()
+    run("pack", "--compact", wasteful.path)
+    wasteful.age(6.9)
+    run("pack", "--gc", wasteful.path)
+    assert old in member.read_bytes()
+    wasteful.age(0.2)
+    time_before = member.stat().st_mtime_ns
+    run("pack", "--gc", wasteful.path)
+    assert old not in member.read_bytes() and member.stat().st_mtime_ns == time_before
+    assert wasteful.contents() == DUMPS and wasteful.is_sound()
+
+
 class Fleet:
     """Random housekeeping, which knows the dumps that must be there."""
 
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, locks):
+        self.locks, self.mirrored = locks, set()
         self.archive, self.mirror = Archive(folder), folder / "mirror"
         self.rng, self.numbers, self.kept = Random(seed), itertools.count(), {}
         self.weights = bytearray(noise(24 * PAGE))
@@ -270,7 +342,8 @@ class Fleet:
             del self.kept[name]
 
     def compact(self):
-        self.start("--compact", *self.rng.choice([[], ["--now"]]), self.archive.path)
+        self.start("--compact", *["--now"] * (self.locks and self.rng.random() < 0.5),
+                   self.archive.path)
 
     def add_and_kill(self):
         name = f"killed/{next(self.numbers)}"
@@ -285,11 +358,16 @@ class Fleet:
             self.rng.choice(self.running[-3:]).kill()
 
     def copy(self):
-        """As doc/fleet.md has it."""
-        subprocess.run(["flock", "-s", self.archive.path / "store/lock", "rsync", "-a", "--delete",
-                        "--exclude=.cudcore-unfinished-*", f"{self.archive.path}/", self.mirror],
-                       check=True)
-        self.check(self.mirror)
+        """rsync exits with 24 if a file vanishes. Only a dump that is new to the mirror suffers."""
+        lock = ["flock", "-s", self.archive.path / "store/lock"] * self.locks
+        status = subprocess.run([*lock, "rsync", "-a", "--delete", f"{self.archive.path}/",
+                                 self.mirror]).returncode
+        assert status in (0, 24)
+        if not status:
+            self.mirrored |= set(self.kept.values())
+        for name, data in self.kept.items():
+            if self.locks or data in self.mirrored:
+                assert unpacked(self.mirror / f"{name}.cudref") == data, name
 
     def check(self, folder):
         for name, data in self.kept.items():
@@ -299,8 +377,9 @@ class Fleet:
 @pytest.mark.slow
 @pytest.mark.needs("rsync")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CUDCORE_SEEDS", 2))))
-def test_no_kept_dump_is_lost_on_either_side_of_a_mirror(tmp_path, seed):
-    fleet = Fleet(tmp_path, seed)
+@pytest.mark.parametrize("locks", [False, True])
+def test_no_kept_dump_is_lost_on_either_side_of_a_mirror(tmp_path, seed, locks):
+    fleet = Fleet(tmp_path, seed, locks)
     steps = {fleet.add: 5, fleet.move: 4, fleet.remove: 4, fleet.compact: 3, fleet.kill: 1,
              fleet.add_and_kill: 1, fleet.copy: 2}
     for step in [fleet.add] * 4 + fleet.rng.choices(list(steps), list(steps.values()), k=60):
@@ -308,7 +387,7 @@ def test_no_kept_dump_is_lost_on_either_side_of_a_mirror(tmp_path, seed):
     for process in fleet.running:
         _, messages = process.communicate()
         assert process.returncode in (0, -9), messages
-    fleet.check(fleet.archive.path)
     fleet.copy()
     for folder in fleet.archive.path, fleet.mirror:
+        fleet.check(folder)
         assert not run("pack", "-t", folder).stderr

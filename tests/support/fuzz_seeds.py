@@ -171,6 +171,9 @@ def archives(folder: Path) -> Iterator[bytes]:
         lost = {min(archive.glob(f"store/{name}/*"), default=None) for name in CATEGORIES[:2]}
         left = [store_file(path) for path in sorted(archive.glob("store/*/*")) if path not in lost]
         yield SEPARATOR.join([earlier[-1], *named, *left])
+    mirror = TESTDATA / "frozen/earlier/archive"
+    named = [(mirror / name).read_bytes() for name in ("store/id", "rewritten.cudref")]
+    yield SEPARATOR.join([build(), *named, *map(store_file, sorted(mirror.glob("store/*/*")))])
 
 
 def buffers_files(folder: Path) -> Iterator[bytes]:

@@ -130,12 +130,14 @@ class Piece:
 class Reader:
     """`dump` has the bytes, `frames` what was read, and `seen` the features that were met."""
 
-    def __init__(self, path: Path, archive: Path = Path()) -> None:
+    def __init__(self, path: Path, archive: Path = Path(), part: slice = slice(None)) -> None:
+        self.part = part
         self.seen: set[str] = set()
         self.frames: dict[Frame, bytes] = {}
         self.mended: dict[Path, bytes] = {}
         self.depths: dict[Frame, int] = {}
-        self.archive, self.files = archive, [path]
+        self.archive = archive
+        self.files: list[Path] = [path]
         _, role, self.directory = self.container(path)
         index = Cursor(self.directory)
         if role == 2:
@@ -154,6 +156,12 @@ class Reader:
                 self.original = record
             elif kind == 3:
                 self.pages = record
+            elif kind == 5 and not all(map(self.contents, self.files)):
+                offset, size = struct.unpack("<QQ", record)
+                earlier = Reader(path, archive, slice(offset, offset + size))
+                self.dump: bytes = earlier.dump
+                self.files[1:], self.seen = earlier.files[1:], earlier.seen | {"earlier form"}
+                return
             self.has_parity |= kind == 4
         self.segment_count = len(segments)
         self.dump = b"".join(self.segment(Cursor(self.load(frame))) for _, frame in segments)
@@ -163,7 +171,7 @@ class Reader:
     def contents(self, path: Path) -> bytes:
         """The bytes of a file; for a store file, wherever it lies and as its parity mends it."""
         if path == self.files[0]:
-            return path.read_bytes()
+            return path.read_bytes()[self.part]
         if path not in self.mended:
             name, store = f"{path.name}.{path.parent.name}", self.archive / "store"
             places = [place for place in (path, store / "waiting" / name) if place.exists()]

@@ -1,12 +1,14 @@
 #include "pack/archive/census.h"
 
 #include "pack/archive/survey.h"
+#include "pack/format/earlier.h"
 
 void census_release(struct census *census)
 {
     store_list_release(&census->needed);
     free(census->needs.items);
     string_list_release(&census->linked);
+    string_list_release(&census->rewritten);
     error_free(census->unreadable);
 }
 
@@ -56,6 +58,24 @@ static struct error *note_dangling(void *census, const char *link)
                   "it is a link that leads to no file; remove it, or bring back its target"));
 }
 
+/* While a member lacks a store file, its earlier form may be all that can be read. */
+static struct error *add_earlier_needs(struct census *census, const char *path,
+                                       const struct directory *member, time_t time)
+{
+    OWNED(source_close) struct source *file = NULL;
+    SCOPED(earlier_release) struct earlier_form form = {0};
+    if (!member->earlier.size || store_has_files(census->store, &member->files))
+        return NULL;
+    OWNED(error_free)
+    struct error *error = archive_open_member(path, &file) ?: earlier_read(file, member, &form);
+    if (error_is(error, ERROR_MEMORY) ||
+        (error_is(error, ERROR_SYSTEM) && !archive_member_is_gone(path, error)))
+        return error_at(TAKE(error), "%s", path);
+    if (error || !store_has_files(census->store, &form.directory.files))
+        return NULL;
+    return add_needs(census, &form.directory, time);
+}
+
 static struct error *count_member(void *context, const char *path, const char *link)
 {
     struct census *census = context;
@@ -70,7 +90,10 @@ static struct error *count_member(void *context, const char *path, const char *l
                    : note_unreadable(census, link ?: path, link, TAKE(error));
     if (link && store_owns(census->store, &member))
         TRY(note_linked(census, link));
-    return add_needs(census, &member, stat(path, &status) == 0 ? status.st_mtime : 0);
+    if (!link && member.earlier.size && store_owns(census->store, &member))
+        TRY(string_list_add(&census->rewritten, path));
+    const time_t time = stat(path, &status) == 0 ? status.st_mtime : 0;
+    return add_needs(census, &member, time) ?: add_earlier_needs(census, path, &member, time);
 }
 
 struct error *census_take(const struct store *store, struct census *census)

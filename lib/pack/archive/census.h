@@ -15,6 +15,7 @@ struct census {
     struct store_list needed;
     VECTOR(struct need) needs; /* in the order of `needed` */
     string_list linked;        /* the members that lie outside, and that links lead to */
+    string_list rewritten;     /* the members that hold an earlier form; one may be listed twice */
     bool id_is_used;           /* some member has the id that store/id holds */
     bool settled;              /* see survey_archive */
     struct error *unreadable;  /* the error of the first member that could not be read */

@@ -67,6 +67,12 @@ static void round_release(struct round *round)
     store_list_release(&round->findings.suspect);
 }
 
+/* An earlier form counts as freed already: it waits, like the store files that it needs. */
+static uint64_t old_size(const struct replacement *member)
+{
+    return (uint64_t)member->status.st_size - member->old.earlier.size;
+}
+
 static struct error *lock_for(const struct compaction *compaction, enum lock_purpose purpose)
 {
     return lock_take(compaction->store, purpose, compaction->request->warn);
@@ -189,7 +195,8 @@ static struct error *write_replacement(struct round *round, struct replacement *
 {
     struct compaction *compaction = round->compaction;
     const struct rewrite rewrite = {compaction->store, &compaction->request->options,
-                                    &compaction->avoided, &round->findings};
+                                    &compaction->avoided, &round->findings,
+                                    !compaction->request->now};
     OWNED(source_close) struct source *dump = NULL;
     return pass_over_damage(compaction, member->member,
                             replacement_open_old(member, &dump)
@@ -253,7 +260,7 @@ static bool saves_room(const struct round *round)
 {
     uint64_t before = round->released, after = round->added;
     VECTOR_EACH (member, &round->replacements) {
-        before += member->path ? (uint64_t)member->status.st_size : 0;
+        before += member->path ? old_size(member) : 0;
         after += member->size;
     }
     /* With no file chosen, the members are unshared: later dumps gain by sharing their data. */
@@ -269,7 +276,7 @@ static struct error *install_replacements(const struct round *round)
             TRY(error_at(replacement_install(member, round->compaction->store, &installed), "%s",
                          member->member));
         totals->dumps += installed;
-        totals->replaced += installed ? (uint64_t)member->status.st_size : 0;
+        totals->replaced += installed ? old_size(member) : 0;
         totals->written += installed ? member->size : 0;
     }
     return NULL;

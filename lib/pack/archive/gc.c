@@ -4,6 +4,7 @@
 #include "pack/archive/health.h"
 #include "pack/archive/id.h"
 #include "pack/archive/lock.h"
+#include "pack/archive/replacement.h"
 #include "pack/archive/waiting.h"
 #include "pack/write/renewal.h"
 
@@ -70,6 +71,7 @@ struct error *gc_collect(const struct census *census, bool now, const struct sto
     OWNED(free) char *store_folder = NULL;
     TRY(path_join(&store_folder, store->folder, STORE_FOLDER, ""));
     TRY(folder_walk(store_folder, &(struct folder_visitor){sweep_unfinished}));
+    store_prepare_waiting(store);
     TRY(gc_keep_needed(census));
     for (enum store_place place = STORE_DATA; place < STORE_PLACE_COUNT; place++)
         TRY(store_list_place(store, place, &all));
@@ -77,6 +79,9 @@ struct error *gc_collect(const struct census *census, bool now, const struct sto
     VECTOR_EACH (name, &all.names)
         if (!store_list_has(&census->needed, *name))
             TRY(free_file(census, *name, now || (unused && store_list_has(unused, *name)), totals));
+    /* An earlier form that cannot be dropped only takes a little room until the next time. */
+    VECTOR_EACH (path, &census->rewritten)
+        error_free(replacement_drop_earlier(store, *path));
     return waiting_measure(store, &totals->waiting);
 }
 

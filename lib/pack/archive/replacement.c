@@ -1,6 +1,7 @@
 #include "pack/archive/replacement.h"
 
 #include "pack/archive/archive.h"
+#include "pack/format/earlier.h"
 #include "pack/format/reader.h"
 #include "source/copy.h"
 
@@ -59,7 +60,7 @@ static struct error *note_written(struct replacement *replacement, char **path,
                                   const struct outfile *file)
 {
     TRY(archive_read_member(*path, &replacement->new));
-    replacement->size = file->size;
+    replacement->size = file->size - replacement->new.earlier.size;
     replacement->path = TAKE(*path);
     return NULL;
 }
@@ -69,6 +70,23 @@ static bool is_readable(const struct replacement *replacement)
     return replacement->old.entries.count;
 }
 
+/*
+ * A member that is rewritten again keeps its first form, since one copy may last through several
+ * rounds. A member without store files is not kept: it holds the whole dump, and would never
+ * expire.
+ */
+static struct error *load_earlier(const struct replacement *replacement, struct buffer *bytes)
+{
+    OWNED(source_close) struct source *file = NULL;
+    const struct directory *old = &replacement->old;
+    TRY(archive_open_member(replacement->member, &file));
+    const struct extent kept = old->earlier.size ? old->earlier : (struct extent){0, file->size};
+    if (!old->files.names.count || kept.size > EARLIER_LARGEST ||
+        !range_fits(kept.offset, kept.size, file->size))
+        return NULL;
+    return source_load(file, kept.offset, kept.size, bytes);
+}
+
 struct error *replacement_write(struct replacement *replacement, struct source *dump,
                                 const struct rewrite *rewrite)
 {
@@ -76,6 +94,9 @@ struct error *replacement_write(struct replacement *replacement, struct source *
     OWNED(outfile_close) struct outfile *file = NULL;
     OWNED(free) char *path = NULL;
     SCOPED(pack_warnings_release) struct pack_warnings warnings = {0};
+    SCOPED(buffer_release) struct buffer earlier = {0};
+    if (rewrite->keeps_earlier)
+        TRY(load_earlier(replacement, &earlier));
     TRY(create_file(replacement, rewrite->store, &path, &file));
     const struct pack_output output = {
         .file = file,
@@ -85,6 +106,7 @@ struct error *replacement_write(struct replacement *replacement, struct source *
         .sharing = {&old->files, rewrite->avoided, &replacement->status.st_mtim},
         .original = &old->original,
         .replaced_size = (uint64_t)replacement->status.st_size,
+        .earlier = buffer_bytes(&earlier),
         .findings = rewrite->findings,
     };
     TRY(pack_source(dump, &output, rewrite->options, &warnings));
@@ -95,11 +117,10 @@ struct error *replacement_write(struct replacement *replacement, struct source *
 }
 
 /* The frames keep their offsets, so that every pointer to them still holds. */
-static struct error *copy_frames(struct source *old, struct outfile *file)
+static struct error *copy_frames(struct source *old, uint64_t end, struct outfile *file)
 {
     SCOPED(buffer_release) struct buffer chunk = {0};
-    uint64_t end = 0;
-    TRY(container_locate_index(old, &end) ?: container_begin(file, ROLE_REFERENCE));
+    TRY(container_begin(file, ROLE_REFERENCE));
     while (file->size < end) {
         TRY(source_load(old, file->size, min_u64(MIB(1), end - file->size), &chunk));
         TRY(outfile_write(file, chunk.data, chunk.size));
@@ -107,21 +128,31 @@ static struct error *copy_frames(struct source *old, struct outfile *file)
     return NULL;
 }
 
+/* Writes the bytes of `old` up to `end`, and then `directory`. */
+static struct error *write_with_directory(struct replacement *replacement,
+                                          const struct store *store, struct source *old,
+                                          uint64_t end, struct directory *directory)
+{
+    OWNED(outfile_close) struct outfile *file = NULL;
+    OWNED(free) char *path = NULL;
+    SCOPED(buffer_release) struct buffer index = {0};
+    SCOPED(coder_release) struct coder coder = {.level = LEVEL_DEFAULT};
+    TRY(directory_encode(directory, &index));
+    TRY(create_file(replacement, store, &path, &file) ?: copy_frames(old, end, file));
+    TRY(container_finish(file, ROLE_REFERENCE, &coder, buffer_bytes(&index), old->size));
+    return outfile_commit(file) ?: note_written(replacement, &path, file);
+}
+
 struct error *replacement_relabel(struct replacement *replacement, const struct store *store,
                                   const label_list *labels)
 {
     OWNED(source_close) struct source *old = NULL;
-    OWNED(outfile_close) struct outfile *file = NULL;
-    OWNED(free) char *path = NULL;
     SCOPED(directory_release) struct directory directory = {0};
-    SCOPED(buffer_release) struct buffer index = {0};
-    SCOPED(coder_release) struct coder coder = {.level = LEVEL_DEFAULT};
+    uint64_t end = 0;
     TRY(archive_open_member(replacement->member, &old) ?: directory_read(old, &directory));
     labels_release(&directory.labels);
-    TRY(labels_merge(&directory.labels, labels) ?: directory_encode(&directory, &index));
-    TRY(create_file(replacement, store, &path, &file) ?: copy_frames(old, file));
-    TRY(container_finish(file, ROLE_REFERENCE, &coder, buffer_bytes(&index), old->size));
-    return outfile_commit(file) ?: note_written(replacement, &path, file);
+    TRY(labels_merge(&directory.labels, labels) ?: container_locate_index(old, &end));
+    return write_with_directory(replacement, store, old, end, &directory);
 }
 
 /* A lost file that the member needs already is no reason to keep the member as it is. */
@@ -195,4 +226,23 @@ struct error *replacement_install(const struct replacement *replacement, const s
     unlink(path); /* by now it is the old file, if it is anything */
     /* The old file's data may be deleted next. */
     return fsync(folder) < 0 && errno != EINVAL ? error_system("cannot sync its folder") : NULL;
+}
+
+struct error *replacement_drop_earlier(const struct store *store, const char *path)
+{
+    SCOPED(replacement_release) struct replacement replacement = {0};
+    OWNED(source_close) struct source *old = NULL;
+    SCOPED(directory_release) struct directory directory = {0};
+    SCOPED(earlier_release) struct earlier_form form = {0};
+    TRY(replacement_start(&replacement, path) ?: archive_open_member(path, &old));
+    TRY(directory_read(old, &directory));
+    if (!directory.earlier.size || !store_has_files(store, &directory.files))
+        return NULL;
+    TRY(earlier_read(old, &directory, &form));
+    if (store_has_files(store, &form.directory.files))
+        return NULL;
+    const uint64_t end = directory.earlier.offset;
+    directory.earlier = (struct extent){0};
+    TRY(write_with_directory(&replacement, store, old, end, &directory));
+    return replacement_install(&replacement, store, &(bool){0});
 }

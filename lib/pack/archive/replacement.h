@@ -12,7 +12,7 @@ struct replacement {
     struct stat status;
     struct directory old, new;
     char *path;    /* set once it is written and verified, */
-    uint64_t size; /* with the size of that file */
+    uint64_t size; /* with the size of that file, less its earlier form */
 };
 
 /*
@@ -30,6 +30,7 @@ struct rewrite {
     const struct pack_options *options;
     const struct store_list *avoided;
     struct store_findings *findings; /* may be NULL */
+    bool keeps_earlier;              /* see pack/format/earlier.h */
 };
 
 /* Writes the replacement from `dump`, which has the member's bytes, and verifies it. */
@@ -39,6 +40,9 @@ struct error *replacement_write(struct replacement *replacement, struct source *
 /* Writes a copy of the member with other labels. The store must be locked for adding. */
 struct error *replacement_relabel(struct replacement *replacement, const struct store *store,
                                   const label_list *labels);
+
+/* Rewrites the member at `path` without its earlier form, if that can no longer be read. */
+struct error *replacement_drop_earlier(const struct store *store, const char *path);
 
 /*
  * Puts the replacement in the member's place, with the member's time and permissions. Leaves

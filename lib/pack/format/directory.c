@@ -8,6 +8,7 @@ enum {
     RECORD_ORIGINAL,
     RECORD_PAGES,
     RECORD_HAS_PARITY,
+    RECORD_EARLIER,
 };
 
 struct error *directory_add(struct directory *directory, uint64_t size, struct frame segment)
@@ -56,6 +57,15 @@ static struct error *parse_hash(struct bytes record, struct hash128 *hash)
     return NULL;
 }
 
+static struct error *parse_earlier(struct bytes record, struct extent *earlier)
+{
+    if (record.size != sizeof *earlier)
+        return error_garbled("the directory");
+    *earlier =
+        (struct extent){load_u64(record.data), load_u64(record.data + sizeof earlier->offset)};
+    return earlier->size > EARLIER_LARGEST ? error_garbled("the directory") : NULL;
+}
+
 /* Records of other kinds are for later releases to add. */
 static struct error *parse_records(struct cursor *in, struct directory *directory)
 {
@@ -68,6 +78,8 @@ static struct error *parse_records(struct cursor *in, struct directory *director
             TRY(parse_hash(record, &directory->original));
         if (kind == RECORD_PAGES)
             TRY(parse_hash(record, &directory->pages));
+        if (kind == RECORD_EARLIER)
+            TRY(parse_earlier(record, &directory->earlier));
         directory->has_parity |= kind == RECORD_HAS_PARITY;
     }
     return NULL;
@@ -106,14 +118,15 @@ static void encode_labels(const label_list *labels, struct buffer *out)
     }
 }
 
-static void encode_hash(unsigned kind, struct hash128 hash, struct buffer *out)
+/* A pair of zeros is not written. */
+static void encode_pair(unsigned kind, uint64_t first, uint64_t second, struct buffer *out)
 {
-    if (!hash.low && !hash.high)
+    if (!first && !second)
         return;
     buffer_varint(out, kind);
-    buffer_varint(out, sizeof hash);
-    buffer_uint(out, hash.low, sizeof hash.low);
-    buffer_uint(out, hash.high, sizeof hash.high);
+    buffer_varint(out, sizeof first + sizeof second);
+    buffer_uint(out, first, sizeof first);
+    buffer_uint(out, second, sizeof second);
 }
 
 struct error *directory_encode(struct directory *directory, struct buffer *out)
@@ -135,12 +148,13 @@ struct error *directory_encode(struct directory *directory, struct buffer *out)
     buffer_append(out, entries.data, entries.size);
     if (directory->labels.count)
         encode_labels(&directory->labels, out);
-    encode_hash(RECORD_ORIGINAL, directory->original, out);
-    encode_hash(RECORD_PAGES, directory->pages, out);
+    encode_pair(RECORD_ORIGINAL, directory->original.low, directory->original.high, out);
+    encode_pair(RECORD_PAGES, directory->pages.low, directory->pages.high, out);
     if (directory->has_parity) {
         buffer_varint(out, RECORD_HAS_PARITY);
         buffer_varint(out, 0);
     }
+    encode_pair(RECORD_EARLIER, directory->earlier.offset, directory->earlier.size, out);
     return buffer_check(out);
 }
 

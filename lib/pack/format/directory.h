@@ -3,6 +3,8 @@
 
 #include "pack/format/container.h"
 
+#define EARLIER_LARGEST MIB(1)
+
 struct directory_entry {
     struct extent extent; /* of the dump */
     struct frame segment;
@@ -24,7 +26,8 @@ struct directory {
     struct hash128 original;
     /* The hash of the keys of all pages that the dump takes from the store, or zero if unknown. */
     struct hash128 pages;
-    bool has_parity; /* each of its store files had parity when it was written */
+    bool has_parity;       /* each of its store files had parity when it was written */
+    struct extent earlier; /* of the file, or empty: see earlier.h */
 };
 
 /* Fails with ERROR_FOREIGN for a store file. */

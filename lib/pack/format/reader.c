@@ -1,5 +1,6 @@
 #include "pack/format/reader.h"
 
+#include "pack/format/earlier.h"
 #include "pack/format/mend.h"
 #include "pack/format/owner.h"
 #include "source/input.h"
@@ -13,8 +14,9 @@ struct reader {
     struct store *store;
     struct directory directory;
     struct cache *cache;
-    char *path; /* of a .cudref that needs a store */
-    struct source *_Atomic successor;
+    char *path;                       /* of a .cudref that needs a store */
+    struct source *_Atomic successor; /* another form of the dump, which is read instead */
+    struct buffer bytes;              /* of `file`, if that is an earlier form */
     frame_fetcher *redirect;
     void *redirect_context;
 };
@@ -85,6 +87,7 @@ static void destroy_reader(struct source *source)
     directory_release(&reader->directory);
     store_close(reader->store);
     source_close(reader->file);
+    buffer_release(&reader->bytes);
     free(reader);
 }
 
@@ -128,6 +131,35 @@ static struct error *note_loss(struct reader *reader)
     return NULL;
 }
 
+/* The reader gets no path, because the file at that path is not the one that it reads. */
+static struct error *open_earlier(const struct reader *later, struct source **opened)
+{
+    SCOPED(earlier_release) struct earlier_form form = {0};
+    struct reader *reader;
+    TRY(earlier_read(later->file, &later->directory, &form) ?: ALLOC(&reader, 1));
+    *reader = (struct reader){{&reader_class, "cudref", later->base.size},
+                              form.file,
+                              .directory = form.directory,
+                              .bytes = form.bytes};
+    form = (struct earlier_form){0};
+    *opened = &reader->base;
+    TRY(store_find(later->path, &reader->directory, &reader->store) ?: note_loss(reader));
+    return cache_new(fetch_frame, reader, &reader->cache);
+}
+
+static struct error *fall_back_on_earlier(struct reader *reader)
+{
+    if (!reader->base.loss || !reader->directory.earlier.size)
+        return NULL;
+    OWNED(source_close) struct source *earlier = NULL;
+    OWNED(error_free) struct error *error = open_earlier(reader, &earlier);
+    if (error || earlier->loss)
+        return error_is(error, ERROR_MEMORY) ? TAKE(error) : NULL;
+    error_free(TAKE(reader->base.loss));
+    reader->successor = TAKE(earlier);
+    return NULL;
+}
+
 static struct error *find_store(struct reader *reader, const char *path)
 {
     if (!reader->directory.files.names.count)
@@ -136,7 +168,8 @@ static struct error *find_store(struct reader *reader, const char *path)
         return error_new(ERROR_STORAGE, "a .cudref on standard input is without its store; name "
                                         "the file in its archive");
     TRY(string_copy(&reader->path, path));
-    return store_find(path, &reader->directory, &reader->store) ?: note_loss(reader);
+    TRY(store_find(path, &reader->directory, &reader->store));
+    return note_loss(reader) ?: fall_back_on_earlier(reader);
 }
 
 /* Takes over `*file`. A .cudref needs its `path`, to find its store. */

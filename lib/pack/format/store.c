@@ -75,6 +75,14 @@ struct error *store_open_folder(const struct store *store, const char *path, int
     return folder_open_beneath(store->root, path, &maker, folder);
 }
 
+void store_prepare_waiting(const struct store *store)
+{
+    SCOPED(fd_close) int folder = -1;
+    if (faccessat(store->root, STORE_WAITING_FOLDER, F_OK, 0) < 0)
+        error_free(store_open_folder(
+            store, store_path_in(STORE_WAITING, (struct store_name){0}).text, &folder));
+}
+
 struct error *store_create_beneath(const struct store *store, const char *path, unsigned flags,
                                    struct outfile **file)
 {
@@ -144,6 +152,14 @@ bool store_has_file(const struct store *store, struct store_name name)
         if (store_has(store, search_order[i], name))
             return true;
     return false;
+}
+
+bool store_has_files(const struct store *store, const struct store_list *files)
+{
+    VECTOR_EACH (name, &files->names)
+        if (!store_has_file(store, *name))
+            return false;
+    return true;
 }
 
 struct error *store_examine(const struct store *store, enum store_place place,

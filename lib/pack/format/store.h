@@ -8,6 +8,7 @@
 
 #define STORE_FOLDER "store"
 #define STORE_PARITY_FOLDER STORE_FOLDER "/parity"
+#define STORE_WAITING_FOLDER STORE_FOLDER "/waiting"
 #define STORE_ID_PATH STORE_FOLDER "/id"
 #define STORE_LOCK_PATH STORE_FOLDER "/lock"
 
@@ -56,6 +57,9 @@ bool store_has(const struct store *store, enum store_place place, struct store_n
 /* Whether the file is in use or waiting. */
 bool store_has_file(const struct store *store, struct store_name name);
 
+/* Whether that is so for every one of these files. */
+bool store_has_files(const struct store *store, const struct store_list *files);
+
 /* `status` is all zeros if there is no such file. */
 struct error *store_examine(const struct store *store, enum store_place place,
                             struct store_name name, struct stat *status);
@@ -81,6 +85,12 @@ struct error *store_read_bases(const struct store *store, const struct frame *fr
 
 /* Opens the folder that holds `path` in the archive, and creates it if need be. */
 struct error *store_open_folder(const struct store *store, const char *path, int *folder);
+
+/*
+ * Creates store/waiting/ ahead of its use. A copier that has listed store/ without that folder
+ * would not see a file that moves there, and would delete it from its copy. Failure is ignored.
+ */
+void store_prepare_waiting(const struct store *store);
 
 /* Starts a file at `path` in the archive, and the folders on the way. It will be synced. */
 struct error *store_create_beneath(const struct store *store, const char *path, unsigned flags,

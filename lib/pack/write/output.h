@@ -27,6 +27,7 @@ struct pack_output {
     struct sharing sharing;
     const struct hash128 *original;  /* for a rewritten .cudref: see struct directory */
     uint64_t replaced_size;          /* of a .cudref that it replaces: see container_finish */
+    struct bytes earlier;            /* a .cudref to keep inside it: see format/earlier.h */
     struct store_findings *findings; /* is added to; may be NULL */
 };
 

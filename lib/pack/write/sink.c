@@ -16,6 +16,7 @@
 struct sink {
     struct outfile *out;
     uint64_t replaced_size;
+    struct bytes earlier;
     struct store_findings *findings;
     const struct catalog *catalog;
     struct digest *pages; /* set once a page comes from the store */
@@ -40,6 +41,7 @@ struct error *sink_new(const struct pack_output *output, const struct catalog *c
     struct sink *sink = *created;
     sink->out = output->file;
     sink->replaced_size = output->replaced_size;
+    sink->earlier = output->earlier;
     sink->findings = output->findings;
     sink->catalog = catalog;
     sink->coder.level = level > LEAST_INDEX_LEVEL ? level : LEAST_INDEX_LEVEL;
@@ -264,11 +266,17 @@ struct error *sink_finish(struct sink *sink)
     if (sink->pages)
         directory->pages = digest_result(sink->pages);
     directory->has_parity = protect_old_files(sink);
+    if (sink->earlier.size) {
+        directory->earlier = (struct extent){sink->out->size, sink->earlier.size};
+        TRY(outfile_write(sink->out, sink->earlier.data, sink->earlier.size));
+    }
     TRY(directory_encode(directory, &sink->plain));
     TRY(container_finish(sink->out, directory->role, &sink->coder, buffer_bytes(&sink->plain),
                          sink->replaced_size));
-    if (sink->catalog->store)
+    if (sink->catalog->store) {
+        store_prepare_waiting(sink->catalog->store);
         renewal_touch_all(sink->catalog->store, &directory->files);
+    }
     return outfile_commit(sink->out);
 }
 
