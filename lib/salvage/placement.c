@@ -22,10 +22,10 @@ static void place_by_names(struct scanner *scanner)
     size_t next = 0;
     for (uint64_t at = pass->names.offset; pass->names.size; at++) {
         at = scanner_search(scanner, at, (struct bytes){(const uint8_t *)prefix, strlen(prefix)});
-        const struct bytes piece =
+        const struct bytes window =
             scanner_peek(scanner, at, min_u64(LONGEST_NAME, scanner->end - at));
         unsigned long row = 0, sm = 0, block = 0;
-        const char *name = bytes_string_at(piece, 0, LONGEST_NAME);
+        const char *name = bytes_string_at(window, 0, LONGEST_NAME);
         if (!number_after(number_after(number_after(name, prefix, &row), ".sm", &sm), ".cta",
                           &block))
             break;

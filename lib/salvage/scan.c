@@ -153,11 +153,11 @@ static uint64_t find_device_row(struct scanner *scanner, uint64_t end)
 {
     while (end >= ELF_HEADER_SIZE + DEVICE_ROW_LEAST) {
         const uint64_t start = end - min_u64(end - ELF_HEADER_SIZE, PEEK_MOST);
-        const struct bytes piece = scanner_peek(scanner, start, end - start);
+        const struct bytes window = scanner_peek(scanner, start, end - start);
         size_t offset;
-        if (device_row_find_last(piece, &offset))
+        if (device_row_find_last(window, &offset))
             return start + offset;
-        if (!piece.size)
+        if (!window.size)
             break;
         end = start + DEVICE_ROW_LEAST - 1;
     }

@@ -67,14 +67,14 @@ struct bytes scanner_peek(struct scanner *scanner, uint64_t offset, size_t size)
 uint64_t scanner_search(struct scanner *scanner, uint64_t from, struct bytes needle)
 {
     while (from < scanner->end) {
-        const struct bytes piece =
+        const struct bytes window =
             scanner_peek(scanner, from, min_u64(PAGE_BYTES, scanner->end - from));
-        if (!piece.size || piece.size < needle.size)
+        if (!window.size || window.size < needle.size)
             break;
-        const uint8_t *found = memmem(piece.data, piece.size, needle.data, needle.size);
+        const uint8_t *found = memmem(window.data, window.size, needle.data, needle.size);
         if (found)
-            return from + (uint64_t)(found - piece.data);
-        from += piece.size - needle.size + 1;
+            return from + (uint64_t)(found - window.data);
+        from += window.size - needle.size + 1;
     }
     return scanner->end;
 }

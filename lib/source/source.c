@@ -147,12 +147,12 @@ struct error *extents_append(extent_list *list, struct extent extent)
 
 struct error *source_hash(struct source *source, struct extent bytes, struct hash128 *hash)
 {
-    uint8_t piece[KIB(64)];
+    uint8_t chunk[KIB(64)];
     *hash = (struct hash128){0};
-    for (uint64_t done = 0; done < bytes.size; done += sizeof piece) {
-        const size_t size = min_u64(sizeof piece, bytes.size - done);
-        TRY(source_read(source, bytes.offset + done, piece, size));
-        *hash = hash128_chain(*hash, piece, size);
+    for (uint64_t done = 0; done < bytes.size; done += sizeof chunk) {
+        const size_t size = min_u64(sizeof chunk, bytes.size - done);
+        TRY(source_read(source, bytes.offset + done, chunk, size));
+        *hash = hash128_chain(*hash, chunk, size);
     }
     return NULL;
 }

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define PIECES_PER_GROUP 64
+#define STRETCHES_PER_GROUP 64
 
 /* How far the list of sections has been followed. */
 struct mark {
@@ -38,21 +38,21 @@ struct split_source {
     char *line;
     VECTOR(struct mark) groups;
     pthread_mutex_t lock;
-    VECTOR(struct stored_stretch) pieces; /* of one group */
+    VECTOR(struct stored_stretch) stretches; /* of one group */
 };
 
-static void forget_pieces(struct split_source *split)
+static void forget_stretches(struct split_source *split)
 {
-    VECTOR_EACH (piece, &split->pieces)
-        free(piece->path);
-    split->pieces.count = 0;
+    VECTOR_EACH (stretch, &split->stretches)
+        free(stretch->path);
+    split->stretches.count = 0;
 }
 
 static struct error *add_rest(struct split_source *split, struct mark *mark, uint64_t end)
 {
     const uint64_t size = end - mark->covered;
     if (size)
-        TRY(VECTOR_PUSH(&split->pieces,
+        TRY(VECTOR_PUSH(&split->stretches,
                         (struct stored_stretch){mark->covered, size, .rest_offset = mark->rest}));
     mark->covered = end;
     mark->rest += size;
@@ -75,9 +75,9 @@ static struct error *add_section(struct split_source *split, struct mark *mark, 
     if (offset < mark->covered || !size)
         return NULL;
     TRY(add_rest(split, mark, offset));
-    TRY(VECTOR_PUSH(&split->pieces, (struct stored_stretch){offset, size, .swap = swap}));
+    TRY(VECTOR_PUSH(&split->stretches, (struct stored_stretch){offset, size, .swap = swap}));
     mark->covered = offset + size;
-    return string_copy(&split->pieces.items[split->pieces.count - 1].path, path);
+    return string_copy(&split->stretches.items[split->stretches.count - 1].path, path);
 }
 
 static struct error *follow_line(struct split_source *split, struct mark *mark)
@@ -95,14 +95,14 @@ static struct error *follow_line(struct split_source *split, struct mark *mark)
 /* Reads the group that starts at `mark`, and moves the mark to the next. */
 static struct error *load_group(struct split_source *split, struct mark *mark)
 {
-    forget_pieces(split);
+    forget_stretches(split);
     if (fseeko(split->list, (off_t)mark->list_offset, SEEK_SET) < 0)
         return error_system("cannot read " SPLIT_SECTIONS);
-    while (split->pieces.count < PIECES_PER_GROUP && mark->covered < split->base.size) {
+    while (split->stretches.count < STRETCHES_PER_GROUP && mark->covered < split->base.size) {
         mark->line++;
         struct error *error = follow_line(split, mark);
         if (error) {
-            forget_pieces(split);
+            forget_stretches(split);
             if (error->kind == ERROR_CORRUPT)
                 error->kind = ERROR_STORAGE;
             return error_at(error, SPLIT_SECTIONS ": line %" PRIu64, mark->line);
@@ -112,47 +112,48 @@ static struct error *load_group(struct split_source *split, struct mark *mark)
     return NULL;
 }
 
-static const struct stored_stretch *loaded_piece(const struct split_source *split, uint64_t offset)
+static const struct stored_stretch *loaded_stretch(const struct split_source *split,
+                                                   uint64_t offset)
 {
-    const size_t rank = VECTOR_RANK(&split->pieces, offset, offset);
-    const struct stored_stretch *piece = rank ? &split->pieces.items[rank - 1] : NULL;
-    return piece && offset - piece->offset < piece->size ? piece : NULL;
+    const size_t rank = VECTOR_RANK(&split->stretches, offset, offset);
+    const struct stored_stretch *stretch = rank ? &split->stretches.items[rank - 1] : NULL;
+    return stretch && offset - stretch->offset < stretch->size ? stretch : NULL;
 }
 
 /* Reads a byte-swapped word of which the range, or the file, covers only a part. */
-static struct error *read_edge(int fd, const struct stored_stretch *piece, uint64_t at,
+static struct error *read_edge(int fd, const struct stored_stretch *stretch, uint64_t at,
                                uint8_t *data, size_t *size)
 {
     uint8_t word[8];
-    const size_t skipped = at % piece->swap;
-    const size_t present = min_u64(piece->swap, piece->size - (at - skipped));
+    const size_t skipped = at % stretch->swap;
+    const size_t present = min_u64(stretch->swap, stretch->size - (at - skipped));
     TRY(file_read_at(fd, at - skipped, word, present));
-    bytes_swap_words(word, present, piece->swap);
+    bytes_swap_words(word, present, stretch->swap);
     *size = min_u64(*size, present - skipped);
     memcpy(data, word + skipped, *size);
     return NULL;
 }
 
 /* Reads at most `*size` bytes, and says how many. */
-static struct error *read_piece(const struct split_source *split,
-                                const struct stored_stretch *piece, uint64_t at, uint8_t *data,
-                                size_t *size)
+static struct error *read_stretch(const struct split_source *split,
+                                  const struct stored_stretch *stretch, uint64_t at, uint8_t *data,
+                                  size_t *size)
 {
-    *size = min_u64(*size, piece->size - at);
-    if (!piece->path)
-        return error_at(file_read_at(split->rest, piece->rest_offset + at, data, *size),
+    *size = min_u64(*size, stretch->size - at);
+    if (!stretch->path)
+        return error_at(file_read_at(split->rest, stretch->rest_offset + at, data, *size),
                         SPLIT_REST);
     SCOPED(fd_close) int fd = -1;
     uint64_t file_size;
-    TRY(file_open_beneath(split->folder, piece->path, &fd, &file_size));
-    if (file_size != piece->size)
+    TRY(file_open_beneath(split->folder, stretch->path, &fd, &file_size));
+    if (file_size != stretch->size)
         return error_new(ERROR_STORAGE, "%s has %" PRIu64 " bytes, but its section had %" PRIu64,
-                         piece->path, file_size, piece->size);
-    if (piece->swap && (at % piece->swap || *size < piece->swap))
-        return read_edge(fd, piece, at, data, size);
-    *size -= piece->swap ? *size % piece->swap : 0;
-    TRY(error_at(file_read_at(fd, at, data, *size), "%s", piece->path));
-    bytes_swap_words(data, *size, piece->swap);
+                         stretch->path, file_size, stretch->size);
+    if (stretch->swap && (at % stretch->swap || *size < stretch->swap))
+        return read_edge(fd, stretch, at, data, size);
+    *size -= stretch->swap ? *size % stretch->swap : 0;
+    TRY(error_at(file_read_at(fd, at, data, *size), "%s", stretch->path));
+    bytes_swap_words(data, *size, stretch->swap);
     return NULL;
 }
 
@@ -161,15 +162,15 @@ static struct error *read_locked(struct split_source *split, uint64_t offset, ui
 {
     for (size_t done = 0, step; done < size; done += step) {
         const uint64_t at = offset + done;
-        if (!loaded_piece(split, at)) {
+        if (!loaded_stretch(split, at)) {
             struct mark mark = split->groups.items[VECTOR_RANK(&split->groups, covered, at) - 1];
             TRY(load_group(split, &mark));
         }
-        const struct stored_stretch *piece = loaded_piece(split, at);
-        if (!piece)
+        const struct stored_stretch *stretch = loaded_stretch(split, at);
+        if (!stretch)
             return error_new(ERROR_STORAGE, SPLIT_SECTIONS " changed while it was being read");
         step = size - done;
-        TRY(read_piece(split, piece, at - piece->offset, data + done, &step));
+        TRY(read_stretch(split, stretch, at - stretch->offset, data + done, &step));
     }
     return NULL;
 }
@@ -186,8 +187,8 @@ static struct error *read_split(struct source *source, uint64_t offset, uint8_t 
 static void destroy_split(struct source *source)
 {
     struct split_source *split = CONTAINER_OF(source, struct split_source, base);
-    forget_pieces(split);
-    free(split->pieces.items);
+    forget_stretches(split);
+    free(split->stretches.items);
     free(split->groups.items);
     free(split->line);
     if (split->list)

@@ -92,11 +92,11 @@ static int compare_offsets(const void *a, const void *b)
 
 static struct error *join_known(struct patch *patch)
 {
-    SCOPED(vector_release) extent_list pieces = patch->known;
+    SCOPED(vector_release) extent_list unsorted = patch->known;
     patch->known = (extent_list){0};
-    VECTOR_SORT(&pieces, compare_offsets);
-    VECTOR_EACH (piece, &pieces)
-        TRY(extents_append(&patch->known, *piece));
+    VECTOR_SORT(&unsorted, compare_offsets);
+    VECTOR_EACH (extent, &unsorted)
+        TRY(extents_append(&patch->known, *extent));
     return NULL;
 }
 

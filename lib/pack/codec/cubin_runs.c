@@ -16,7 +16,7 @@ struct stretch {
 };
 
 struct finder {
-    struct extent cubin, piece;
+    struct extent cubin, slice;
     VECTOR(struct stretch) found;
 };
 
@@ -48,16 +48,16 @@ static uint8_t sort_of(const Elf64_Shdr *header)
     }
 }
 
-/* Notes the whole rows of a part of the cubin that lie within the piece. */
+/* Notes the whole rows of a part of the cubin that lie within the slice. */
 static struct error *note(struct finder *finder, uint64_t offset, uint64_t size, uint8_t sort)
 {
     if (sort == TABLE_NONE || !range_fits(offset, size, finder->cubin.size))
         return NULL;
     const uint64_t stride = stride_of(sort);
     uint64_t start = finder->cubin.offset + offset;
-    const uint64_t end = min_u64(start + size, extent_end(finder->piece));
-    if (start < finder->piece.offset)
-        start += (finder->piece.offset - start + stride - 1) / stride * stride;
+    const uint64_t end = min_u64(start + size, extent_end(finder->slice));
+    if (start < finder->slice.offset)
+        start += (finder->slice.offset - start + stride - 1) / stride * stride;
     if (start + stride > end)
         return NULL;
     return VECTOR_PUSH(&finder->found,
@@ -114,14 +114,14 @@ static struct error *add_run(row_run_list *runs, size_t first, uint64_t size, ui
     return NULL;
 }
 
-struct error *cubin_runs(struct source *source, struct extent cubin, struct extent piece,
+struct error *cubin_runs(struct source *source, struct extent cubin, struct extent slice,
                          row_run_list *runs)
 {
-    SCOPED(finder_release) struct finder finder = {cubin, piece};
+    SCOPED(finder_release) struct finder finder = {cubin, slice};
     TRY(find_stretches(&finder, source));
     VECTOR_SORT(&finder.found, compare_stretches);
     const size_t first = runs->count;
-    uint64_t done = piece.offset;
+    uint64_t done = slice.offset;
     uint8_t previous = TABLE_NONE;
     VECTOR_EACH (stretch, &finder.found) {
         if (stretch->extent.offset < done)
@@ -134,5 +134,5 @@ struct error *cubin_runs(struct source *source, struct extent cubin, struct exte
         done = extent_end(stretch->extent);
         previous = stretch->sort;
     }
-    return add_run(runs, first, extent_end(piece) - done, TABLE_NONE);
+    return add_run(runs, first, extent_end(slice) - done, TABLE_NONE);
 }

@@ -25,8 +25,8 @@ struct error *cubin_each_header(struct source *source, struct extent cubin, stru
 typedef VECTOR(struct row_run) row_run_list;
 
 /*
- * Appends runs that add up to `piece`, which is `cubin` or a slice of it, and at most 8 MiB. Each
+ * Appends runs that add up to `slice`, which is all or part of `cubin`, and at most 8 MiB. Each
  * has whole rows or instructions. What makes no sense as a cubin is TABLE_NONE.
  */
-struct error *cubin_runs(struct source *source, struct extent cubin, struct extent piece,
+struct error *cubin_runs(struct source *source, struct extent cubin, struct extent slice,
                          row_run_list *runs);

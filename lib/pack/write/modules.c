@@ -71,11 +71,11 @@ static struct error *start_cubin(struct modules *modules, struct source *dump,
     return NULL;
 }
 
-static struct error *find_runs(struct source *dump, struct job *job, struct extent piece,
+static struct error *find_runs(struct source *dump, struct job *job, struct extent slice,
                                struct code_piece *code)
 {
     code->first_run = job->runs.count;
-    TRY(cubin_runs(dump, code->cubin, piece, &job->runs));
+    TRY(cubin_runs(dump, code->cubin, slice, &job->runs));
     code->runs_end = job->runs.count;
     code->runs_key = code->piece.key;
     for (size_t i = code->first_run; i < code->runs_end; i++) {
