@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <unistd.h>
 
 #define BLOCK_SIZE KIB(64)
 #define TAR_BLOCK 512
@@ -25,6 +26,7 @@ struct bundle {
     struct error *input_error;   /* from `recording`; the cause of libarchive's error */
     struct archive_entry *entry; /* NULL at the end */
     bool entry_is_unseen;
+    uint64_t given, nonzero_end; /* how much `recording` gave, and that less any zeros at its end */
 };
 
 void bundle_close(struct bundle *bundle)
@@ -78,6 +80,11 @@ static la_ssize_t read_recording(struct archive *archive, void *context, const v
     if (!bundle->input_error)
         bundle->input_error = recording_read(bundle->recording, &bytes);
     *data = bytes.data;
+    size_t nonzero = bytes.size;
+    while (nonzero && !bytes.data[nonzero - 1])
+        nonzero--;
+    bundle->nonzero_end = nonzero ? bundle->given + nonzero : bundle->nonzero_end;
+    bundle->given += bytes.size;
     /* Treat corrupt input as the end: on an error, libarchive drops the bytes that it holds. */
     return input_failed(bundle) ? ARCHIVE_FATAL : (la_ssize_t)bytes.size;
 }
@@ -271,6 +278,23 @@ static struct error *read_to_end(struct bundle *bundle)
     return TAKE(bundle->input_error);
 }
 
+/* After bzip2 or lz4 data, libarchive ignores whatever is not more of the same. Zeros may pad it.
+ */
+static struct error *check_nothing_is_left(struct bundle *bundle)
+{
+    TRY(read_to_end(bundle));
+    if (!is_compressed(bundle))
+        return NULL;
+    const uint64_t used = (uint64_t)libarchive.archive_filter_bytes(bundle->archive, -1);
+    uint8_t rest[KIB(16)];
+    const ssize_t size = bundle->fd < 0 ? 0 : pread(bundle->fd, rest, sizeof rest, (off_t)used);
+    if (size < 0)
+        return error_system("cannot read");
+    if (bundle->nonzero_end <= used && bytes_are_zero(rest, (size_t)size))
+        return NULL;
+    return error_new(ERROR_STORAGE, "other data follows the compressed data, and was not read");
+}
+
 /* A tar file ends in blocks of zeros. libarchive does not mind if it was cut before them. */
 static struct error *check_tar_end(const struct bundle *bundle)
 {
@@ -289,7 +313,7 @@ struct error *bundle_next(struct bundle *bundle, struct bundle_member *member)
         *member = describe(bundle->entry);
         return NULL;
     }
-    TRY(read_to_end(bundle));
+    TRY(check_nothing_is_left(bundle));
     return format_of(bundle) == ARCHIVE_FORMAT_ZIP ? zip_check_end(bundle->fd)
                                                    : check_tar_end(bundle);
 }
@@ -302,6 +326,8 @@ static size_t read_member(void *context, uint8_t *data, size_t size, struct erro
         libarchive.archive_read_data(bundle->archive, data, min_u64(size, KIB(16)));
     if (got < 0)
         *flaw = last_error(bundle);
+    else if (!got && !bundle_has_files(bundle))
+        *flaw = check_nothing_is_left(bundle);
     return got < 0 ? 0 : (size_t)got;
 }
 

@@ -88,6 +88,15 @@ def test_a_zip_joined_to_another_file_is_trouble(tmp_path, wrapping, second):
     assert reason in run("triage", "-", input=data, status=2).stderr.decode()
 
 
+@pytest.mark.parametrize("first", [DUMP, tar({"log": LOG})], ids=["dump", "tar"])
+@pytest.mark.parametrize("form", [bz2.compress, lz4, lzma.compress, gzip.compress])
+def test_a_dump_behind_compressed_data_is_trouble(tmp_path, first, form):
+    trouble_with(tmp_path, "ci", form(first) + DUMP)
+    run("triage", "-", input=form(first) + DUMP, status=2)
+    padded = form(first) + form(tar({"b": DUMP}) * (first != DUMP)) + bytes(1024)
+    assert found("-", input=padded) == ["-"]
+
+
 def test_zip64_files_alone_and_joined(monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 0)
     data = zip_of({"a": DUMP})
