@@ -53,6 +53,16 @@ def test_a_copy_gives_back_the_very_files(archive, copy):
     assert files_in(archive.path) == before
 
 
+def test_a_copy_gives_back_a_whole_store(archive, copy, tmp_path):
+    before = files_in(archive.path)
+    shutil.rmtree(archive.path / "store")
+    archive.repair(copy)
+    assert files_in(archive.path) == before
+    for no_archive in archive.path / "in", tmp_path:
+        assert b"not an archive" in run("pack", "--repair", no_archive, copy, status=2).stderr
+        assert not (no_archive / "store").exists()
+
+
 def test_two_copies_with_different_bad_frames_make_one_good(tmp_path):
     archive, data = Archive(tmp_path), dump_of(noise(600 * PAGE))
     archive.add("a", data)

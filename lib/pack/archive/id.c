@@ -61,6 +61,36 @@ struct error *archive_open_or_create(const char *folder, struct permissions perm
     return NULL;
 }
 
+/* A member that finds a store belongs to an archive above this folder, or below it. */
+static struct error *take_id_of_orphan(void *context, const char *path)
+{
+    struct id_search *search = context;
+    SCOPED(directory_release) struct directory member = {0};
+    OWNED(store_close) struct store *other = NULL;
+    OWNED(error_free)
+    struct error *error = search->found ? NULL : archive_read_member(path, &member);
+    if (!error && member.files.names.count) {
+        error = store_find(path, &member, &other);
+        search->found = error_is(error, ERROR_STORAGE);
+        memcpy(search->store->id, member.archive, STORE_ID_SIZE);
+    }
+    return error_is(error, ERROR_MEMORY) ? TAKE(error) : NULL;
+}
+
+struct error *archive_restore_id(const char *folder, warning_listener *warn)
+{
+    OWNED(store_close) struct store *store = NULL;
+    OWNED(error_free) struct error *lost = archive_open(folder, warn, &store);
+    bool inside = false;
+    if (!error_is(lost, ERROR_FOREIGN))
+        return TAKE(lost);
+    TRY(archive_encloses(folder, &inside) ?: store_open_without_id(folder, &store));
+    struct id_search search = {store};
+    if (!inside)
+        TRY(archive_each_member(folder, &(struct member_visitor){take_id_of_orphan, &search}));
+    return search.found ? store_write_id(store, 0) : TAKE(lost);
+}
+
 bool archive_id_is_wrong(const struct census *census)
 {
     bool has_members = false;

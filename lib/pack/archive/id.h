@@ -19,3 +19,6 @@ struct error *archive_verify_id(const struct census *census, const struct error 
 
 /* Takes the id from a member, and writes it to store/id. */
 struct error *archive_replace_id(struct store *store);
+
+/* Lets archive_open succeed for a folder whose members have lost all of store/. */
+struct error *archive_restore_id(const char *folder, warning_listener *warn);

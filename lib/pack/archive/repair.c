@@ -35,6 +35,8 @@ static struct error *open_stores(struct repair *repair, const char *folder,
                                  const char *const *helpers, size_t count)
 {
     TRY(VECTOR_RESERVE(&repair->stores, count + 1));
+    if (count)
+        TRY(archive_restore_id(folder, repair->request->warn));
     TRY(archive_open(folder, repair->request->warn, repair->stores.items));
     repair->stores.count = 1;
     for (size_t i = 0; i < count; i++) {
