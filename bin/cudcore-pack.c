@@ -130,13 +130,15 @@ static bool is_file_or_folder(const char *operand)
 
 static struct error *pack_dump(const char *operand)
 {
-    if (request.archive && archive_name_is_folder(request.name) && is_file_or_folder(operand))
+    const bool imports = request.archive && archive_name_is_folder(request.name);
+    if (imports && is_file_or_folder(operand))
         return import_path(operand, &request, report_imported);
     /* A closed pipe, even on standard error, must not stop us from saving a dump's only copy. */
     if (is_pipe(operand))
         signal(SIGPIPE, SIG_IGN);
     SCOPED(pack_warnings_release) struct pack_warnings warnings = {0};
-    TRY(save_dump(operand, &request, &warnings));
+    TRY(imports ? import_pipe(operand, &request, report_imported, &warnings)
+                : save_dump(operand, &request, &warnings));
     print_warnings(operand, &warnings);
     return NULL;
 }

@@ -172,18 +172,34 @@ struct error *input_open_any(const char *path, struct input *input)
     return TAKE(error);
 }
 
-struct error *input_rewind_bundle(struct input *input, const char *bundle_path)
+static struct error *require_bundle(struct input *input)
 {
-    if (input->only_copy) {
-        input->stream = bundle_into_stream(TAKE(input->bundle));
-        look_for_bundle(input);
-    } else {
-        bundle_close(TAKE(input->bundle));
-        TRY(open_path(bundle_path, input));
-    }
     if (input->bundle)
         return NULL;
     return TAKE(input->refusal) ?: error_new(ERROR_STORAGE, "it changed while it was being read");
+}
+
+struct error *input_reopen_bundle(struct input *input)
+{
+    error_free(TAKE(input->refusal));
+    look_for_bundle(input);
+    return require_bundle(input);
+}
+
+void input_close_bundle(struct input *input)
+{
+    if (input->bundle)
+        input->stream = bundle_into_stream(TAKE(input->bundle));
+}
+
+struct error *input_rewind_bundle(struct input *input, const char *bundle_path)
+{
+    if (input->only_copy) {
+        input_close_bundle(input);
+        return input_reopen_bundle(input);
+    }
+    bundle_close(TAKE(input->bundle));
+    return open_path(bundle_path, input) ?: require_bundle(input);
 }
 
 struct error *input_open(const char *path, struct input *input)
@@ -191,14 +207,14 @@ struct error *input_open(const char *path, struct input *input)
     TRY(input_open_any(path, input));
     if (!input->bundle)
         return NULL;
+    input->keeps_bytes = input->only_copy;
     struct error *error = members_only_dump(input, path, &input->source);
     input->is_member = !error;
     if (!error || !input->only_copy) {
         bundle_close(TAKE(input->bundle));
         return error;
     }
-    if (input->bundle)
-        input->stream = bundle_into_stream(TAKE(input->bundle));
+    input_close_bundle(input);
     input->refusal = error;
     return NULL;
 }

@@ -26,6 +26,8 @@ struct input {
     struct permissions permissions;
     bool only_copy;        /* standard input or a pipe, which cannot be read again */
     bool is_member;        /* the one dump of a tar or zip file, which may hold other files too */
+    bool has_several;      /* dumps, in a tar or zip file that input_open therefore refused */
+    bool keeps_bytes;      /* `bundle` must go on recording, so that it can be read again */
     struct bundle *bundle; /* set instead of both for a tar or zip file, but never by input_open */
     struct error *refusal; /* why `stream` gives bytes that could not be unpacked */
     size_t bundle_path_length; /* how much of the operand names `bundle`; the rest leads into it */
@@ -46,6 +48,12 @@ struct error *input_open_member(const struct input *outer, const char *path, str
 
 /* Restarts the input's bundle. For an `only_copy`, the bundle must still be recording. */
 struct error *input_rewind_bundle(struct input *input, const char *bundle_path);
+
+/* For an `only_copy` that `has_several`: turns its stream into a bundle again. */
+struct error *input_reopen_bundle(struct input *input);
+
+/* Turns a bundle that `keeps_bytes` into its stream, from the start. */
+void input_close_bundle(struct input *input);
 
 void input_release(struct input *input);
 

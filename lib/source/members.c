@@ -182,7 +182,6 @@ static struct error *visit_bundle(struct tour *tour, const struct input *input, 
     }
 }
 
-/* Unless it `wants_all`, the bundle of a pipe goes on recording, so that it can be read again. */
 static struct error *visit_all(struct input *input, const char *path, bool wants_all,
                                const struct dump_visitor *visitor)
 {
@@ -194,7 +193,7 @@ static struct error *visit_all(struct input *input, const char *path, bool wants
                               ?: input_rewind_bundle(input, bundle_path);
     if (error)
         return visitor->no_dump(visitor->context, path, error);
-    if (wants_all || !input->only_copy)
+    if (!input->keeps_bytes)
         bundle_stop_recording(input->bundle);
     struct tour tour = {visitor, input, path, .found = strcmp(path, bundle_path) == 0, wants_all};
     TRY(visit_bundle(&tour, input, bundle_path, 1));
@@ -213,12 +212,14 @@ struct error *members_visit(struct input *input, const char *path,
 struct only_dump {
     size_t path_length;
     struct source *source;
+    bool has_second;
 };
 
 static struct error *keep_first(void *context, const char *path, struct source **source)
 {
     struct only_dump *only = context;
-    if (only->source)
+    only->has_second = only->source;
+    if (only->has_second)
         return error_new(
             ERROR_FOREIGN,
             "it holds more than one dump; name the one that you mean, such as %s, or give it to cudcore-triage",
@@ -251,6 +252,7 @@ struct error *members_only_dump(struct input *input, const char *path, struct so
     else if (!only.source)
         error =
             error_new(ERROR_FOREIGN, "not a CUDA core dump: it is a tar or zip file without one");
+    input->has_several = only.has_second;
     *source = only.source;
     return error;
 }

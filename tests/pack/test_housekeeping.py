@@ -252,7 +252,7 @@ def wasteful(archive):
 
 
 def mirror_around_compact(archive, parent, pause):
-    """Copies as rsync does, one folder after the other, with --compact before the folder `pause`."""
+    """Copies one folder after the other, like rsync, with --compact before the folder `pause`."""
     mirror = Archive(parent)
     shutil.copytree(archive.path, mirror.path)
     folders = sorted(str(path.relative_to(archive.path)) for pattern in ("*day", "store/*")

@@ -8,7 +8,7 @@ import pytest
 from support.archives import Archive, night
 from support.buffer_files import write_buffers
 from support.bundles import files_below, tar, zip_of
-from support.pack_inputs import files_in, write
+from support.pack_inputs import files_in, unpacked, write
 from support.tools import command, lines, run
 
 DUMPS = {"a": night(1), "rank0/core": night(2), "rank1/core": night(3)}
@@ -111,3 +111,29 @@ def test_many_may_label_one_member_at_once(archive):
     packers = [subprocess.Popen(command("pack", *words, "--label", f"k{n}=v")) for n in range(8)]
     assert [packer.wait() for packer in packers] == [0] * 8
     assert labels_in(archive) == [{f"k{n}": "v" for n in range(8)}]
+
+
+@pytest.mark.parametrize("wrap", ["zip", "tar.gz"])
+def test_several_dumps_on_a_pipe(archive, runner, wrap):
+    assert not archive.pipe(WRAPS[wrap](files_below(runner)), "--label", "host=n7")
+    assert archive.contents() == DUMPS and labels_in(archive) == [{"host": "n7"}] * 3
+    assert (archive.path / "rank0/core.buffers.jsonl").exists()
+
+
+def test_a_pipe_is_kept_whole_if_one_of_its_dumps_is_refused(archive, tmp_path):
+    archive.add("a", night(9))
+    data = zip_of(DUMPS)
+    run("pack", "--archive", archive.path, "--fallback", tmp_path / "spare", "-", input=data,
+        status=2)
+    assert archive.contents() == {**DUMPS, "a": night(9)}
+    assert [unpacked(path) for path in (tmp_path / "spare").iterdir()] == [data]
+
+
+def test_rm_leaves_no_buffers_file_that_nothing_uses(archive, runner):
+    folder = runner / "rank0"
+    write(folder / "core.1", night(4))
+    write(folder / "core.log", b"words")
+    write(folder / "core.1.buffers.jsonl", (folder / "core.buffers.jsonl").read_bytes())
+    run("pack", "--archive", archive.path, "--rm", folder)
+    assert [path.name for path in folder.iterdir()] == ["core.log"]
+    assert len(list(archive.path.glob("*.buffers.jsonl"))) == 2

@@ -5,7 +5,7 @@
 #include "buffers/fit.h"
 #include "pack/archive/archive.h"
 #include "source/beside.h"
-#include "source/input.h"
+#include "source/other_file.h"
 #include "state/open.h"
 
 #include <fcntl.h>
@@ -175,7 +175,7 @@ struct error *buffers_adopt(const char *file, const char *copy, const struct sav
 }
 
 struct user_search {
-    const char *buffers; /* the file's name */
+    const char *buffers; /* the file's path */
     bool found;
 };
 
@@ -183,9 +183,14 @@ struct user_search {
 static struct error *note_user(void *context, const char *name)
 {
     struct user_search *search = context;
-    const size_t stem = strlen(search->buffers) - strlen(BUFFERS_SUFFIX);
-    search->found |= strncmp(name, search->buffers, stem) == 0 &&
-                     (!name[stem] || name[stem] == '.') && !text_ends_with(name, BUFFERS_SUFFIX);
+    const char *own_name = path_base(search->buffers);
+    if (strncmp(name, own_name, strlen(own_name) - strlen(BUFFERS_SUFFIX)) != 0 ||
+        is_named_like_a_companion(name))
+        return NULL;
+    OWNED(free) char *path = NULL, *used = NULL;
+    TRY(string_format(&path, "%.*s%s", (int)(own_name - search->buffers), search->buffers, name));
+    TRY(buffers_file_beside(path, &used));
+    search->found |= used && strcmp(used, search->buffers) == 0;
     return NULL;
 }
 
@@ -207,7 +212,7 @@ struct error *buffers_remove_original(const char *operand, const char *copy)
     if (!original)
         return NULL;
     SCOPED(fd_close) int folder = -1;
-    struct user_search search = {path_base(original)};
+    struct user_search search = {original};
     bool copied = false;
     TRY(folder_open_parent(original, &folder) ?: folder_list(folder, note_user, &search));
     TRY(has_own_copy(copy, original, &copied));

@@ -3,6 +3,7 @@
 #include "pack/archive/archive.h"
 #include "pack/archive/id.h"
 #include "pack/archive/lock.h"
+#include "pack/archive/only_copy.h"
 #include "pack/archive/relabel.h"
 #include "pack/archive/save.h"
 #include "pack/format/reader.h"
@@ -15,6 +16,7 @@ struct import {
     import_listener *listener;
     const struct search_file *file; /* the one at hand */
     uint64_t reported;              /* dumps and errors */
+    bool failed;
 };
 
 /* Takes over `error`. */
@@ -22,6 +24,7 @@ static struct error *report(struct import *import, const char *path, struct erro
                             struct pack_warnings *warnings)
 {
     import->reported++;
+    import->failed |= error != NULL;
     import->listener(path, error, warnings);
     return NULL;
 }
@@ -148,4 +151,28 @@ struct error *import_path(const char *operand, const struct save_request *reques
     /* A night without a crash leaves an empty folder, and that is no trouble. */
     request->warn(operand, "warning: it holds no dump");
     return NULL;
+}
+
+struct error *import_pipe(const char *operand, const struct save_request *request,
+                          import_listener *listener, struct pack_warnings *warnings)
+{
+    SCOPED(input_release) struct input input = {0};
+    TRY(only_copy_open(operand, &input));
+    if (!input.has_several || !input.stream)
+        return save_opened(operand, &input, request, warnings);
+    OWNED(free) char *path = NULL;
+    struct search_file file = {.is_operand = true};
+    struct import import = {operand, request, listener, &file};
+    scratch_tree_remove(TAKE(input.companions));
+    struct error *error = string_copy(&path, operand) ?: input_reopen_bundle(&input);
+    file.path = path;
+    error = error
+                ?: members_visit(&input, operand,
+                                 &(struct dump_visitor){add_from_bundle, no_dump, &import});
+    if (error)
+        TRY(report(&import, operand, error, NULL));
+    if (!import.failed)
+        return NULL;
+    input_close_bundle(&input);
+    return only_copy_fall_back(operand, &input, "not all of it was added", request, warnings);
 }

@@ -15,3 +15,10 @@ typedef void import_listener(const char *path, struct error *error, struct pack_
  */
 struct error *import_path(const char *operand, const struct save_request *request,
                           import_listener *listener);
+
+/*
+ * Like save_dump for a pipe, but a tar or zip file with several dumps is added as by import_path.
+ * If any of it is not added, the whole file is saved in a fallback folder.
+ */
+struct error *import_pipe(const char *operand, const struct save_request *request,
+                          import_listener *listener, struct pack_warnings *warnings);

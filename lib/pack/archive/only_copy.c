@@ -237,6 +237,17 @@ bool only_copy_has_bytes(const struct input *input)
     return input->only_copy && input->stream && stream_head(input->stream).size;
 }
 
+struct error *only_copy_fall_back(const char *operand, const struct input *input,
+                                  const char *reason, const struct save_request *request,
+                                  struct pack_warnings *warnings)
+{
+    SCOPED(saver_release)
+    struct saver saver = {operand, input, *request, warnings, {input->stream}};
+    TRY(save_in_fallback(&saver, reason));
+    note_early_end(&saver);
+    return NULL;
+}
+
 struct error *only_copy_rescue(const struct save_request *request, struct pack_warnings *warnings)
 {
     struct stat status;
@@ -246,8 +257,6 @@ struct error *only_copy_rescue(const struct save_request *request, struct pack_w
     TRY(only_copy_open("-", &input));
     if (input.stream && !only_copy_has_bytes(&input))
         return NULL;
-    SCOPED(saver_release) struct saver saver = {"-", &input, *request, warnings, {input.stream}};
-    TRY(save_in_fallback(&saver, "the command could not be carried out"));
-    note_early_end(&saver);
-    return NULL;
+    return only_copy_fall_back("-", &input, "the command could not be carried out", request,
+                               warnings);
 }

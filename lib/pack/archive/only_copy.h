@@ -18,5 +18,10 @@ bool only_copy_has_bytes(const struct input *input);
 struct error *only_copy_save(const char *operand, const struct input *input,
                              const struct save_request *request, struct pack_warnings *warnings);
 
+/* Saves the input in a fallback folder, with a warning that gives `reason`. */
+struct error *only_copy_fall_back(const char *operand, const struct input *input,
+                                  const char *reason, const struct save_request *request,
+                                  struct pack_warnings *warnings);
+
 /* Saves a pipe on standard input in a fallback folder, for a tool that cannot start. */
 struct error *only_copy_rescue(const struct save_request *request, struct pack_warnings *warnings);

@@ -88,13 +88,18 @@ struct error *save_input(const char *operand, struct input *input,
                            : NULL;
 }
 
+struct error *save_opened(const char *operand, struct input *input,
+                          const struct save_request *request, struct pack_warnings *warnings)
+{
+    if (!only_copy_has_bytes(input))
+        TRY(save_check_input(input));
+    return input->only_copy ? only_copy_save(operand, input, request, warnings)
+                            : save_input(operand, input, request, warnings);
+}
+
 struct error *save_dump(const char *operand, const struct save_request *request,
                         struct pack_warnings *warnings)
 {
     SCOPED(input_release) struct input input = {0};
-    TRY(only_copy_open(operand, &input));
-    if (!only_copy_has_bytes(&input))
-        TRY(save_check_input(&input));
-    return input.only_copy ? only_copy_save(operand, &input, request, warnings)
-                           : save_input(operand, &input, request, warnings);
+    return only_copy_open(operand, &input) ?: save_opened(operand, &input, request, warnings);
 }

@@ -7,6 +7,10 @@
 struct error *save_dump(const char *operand, const struct save_request *request,
                         struct pack_warnings *warnings);
 
+/* Like save_dump, for an input that only_copy_open has opened. */
+struct error *save_opened(const char *operand, struct input *input,
+                          const struct save_request *request, struct pack_warnings *warnings);
+
 /*
  * Like save_dump, for an input that is open, checked, and can be read again. May release `input`.
  */
