@@ -101,6 +101,25 @@ static bool any_thread_may_be_first(const struct cause *a, const struct cause *b
            !a->input_count && !b->input_count && !a->base.loaded && !b->base.loaded;
 }
 
+/*
+ * Of a warp's bad accesses, a dump with memory names the first, and one without memory may name
+ * another. This says whether the warp of `full` also made the access that `light` names.
+ */
+static bool names_another_lane(const struct side *light, const struct side *full)
+{
+    const struct cause *named = &light->fault.diagnosis.cause, *own = &full->fault.diagnosis.cause;
+    if (light->dump->regions.count || !full->dump->regions.count || !named->has_offset ||
+        !own->has_offset || strcmp(named->base.location.text, own->base.location.text) != 0)
+        return false;
+    EACH_ACCESS (access, &full->fault.diagnosis.lanes)
+        if (access->lane == row_get(&light->fault.place.lane, LANE_ID) &&
+            access->lane != row_get(&full->fault.place.lane, LANE_ID) &&
+            access->knowledge == KNOW_ADDRESS && access->validity != ADDRESS_GOOD &&
+            access->address - own->base.value == (uint64_t)named->offset)
+            return true;
+    return false;
+}
+
 /* A wild address is in no region, but has moved with the pointer that it was computed from. */
 static struct error *address_relocated(struct comparison *comparison, bool *relocated)
 {
@@ -121,12 +140,13 @@ static struct error *address_relocated(struct comparison *comparison, bool *relo
 
 static struct error *compare_details(struct comparison *comparison)
 {
-    const struct fault *a = &comparison->sides[A].fault;
-    const struct fault *b = &comparison->sides[B].fault;
+    const struct side *sides = comparison->sides;
+    const struct fault *a = &sides[A].fault, *b = &sides[B].fault;
     const enum noise of_pc = pc_is_fixed(a) && pc_is_fixed(b) ? NOISE_NONE : NOISE_SCHEDULING;
     const bool same_thread_again =
         thread_is_fixed(a) && thread_is_fixed(b) &&
-        !any_thread_may_be_first(&a->diagnosis.cause, &b->diagnosis.cause);
+        !any_thread_may_be_first(&a->diagnosis.cause, &b->diagnosis.cause) &&
+        !names_another_lane(&sides[A], &sides[B]) && !names_another_lane(&sides[B], &sides[A]);
     const enum noise of_thread = same_thread_again ? NOISE_NONE : NOISE_SCHEDULING;
     bool relocated;
     TRY(address_relocated(comparison, &relocated));

@@ -71,3 +71,9 @@ KERNEL fill(float *out, int count)
     for (int j = 0; j < count; j++)
         out[ME + j * gridDim.x * blockDim.x] = 0;
 }
+
+// `logits` is short. A dump with memory names the warp's first lane, and one without names its last.
+KERNEL penalty(float *logits, const unsigned *tokens, unsigned vocabulary)
+{
+    logits[blockIdx.x * vocabulary + tokens[ME]] *= 0.5f;
+}

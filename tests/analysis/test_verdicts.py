@@ -74,6 +74,7 @@ def test_the_decoys(dump):
     assert declines(judge_folder(dump("lora").parent)) == {
         "diffs-short.light": ["verdict"],
         "fill.light": ["address", "verdict"],
+        "penalty.light": ["verdict"],
         "reshape_cache.light": ["address", "verdict"],
         "two_index.light": ["address"],
     }

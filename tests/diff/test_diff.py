@@ -14,6 +14,7 @@ from support.dump_builder import build, find
 from support.histories import lacking_an_arrival
 from support.launch_dumps import launch
 from support.tools import SAMPLES, TESTDATA, lines, run
+from support.truths import extracted
 
 NAN = "nan"
 
@@ -294,6 +295,15 @@ def test_the_first_thread_to_use_a_bad_pointer_is_noise(files):
     found = diff(*files(dump(0), dump(1)), "--all", status=0)
     assert [(x["item"], x["noise"]) for x in found if x["aspect"] == "crash"] == [
         ("thread", "scheduling"), ("address", "scheduling")]
+
+
+def test_another_bad_lane_in_a_dump_without_memory_is_noise(tmp_path):
+    folder = extracted("decoys", tmp_path)
+    dumps = [folder / "penalty.cudref", folder / "penalty.light.cudref"]
+    for pair in dumps, dumps[::-1]:
+        found = diff(*pair, "--all", status=0)
+        assert [(x["item"], x["noise"]) for x in found if x["aspect"] == "crash"] == [
+            ("thread", "scheduling"), ("address", "scheduling")]
 
 
 def test_hangs_differ_if_an_mbarrier_lacks_something_else(sample, files):
