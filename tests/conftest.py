@@ -17,7 +17,7 @@ import pytest
 from support.browser import Browser
 from support.needs import need, required
 from support.pages import page_of, samples
-from support.tools import CORPUS, ROOT, TESTDATA
+from support.tools import CAPTURE_VARIABLES, CORPUS, ROOT, TESTDATA
 
 # Names of fixtures, and of needs.
 SLOW_TO_START = {"corpus", "synthetic", "chromium", "pytorch", "pytorch2"}
@@ -33,11 +33,19 @@ def let_children_be_signalled() -> None:
             signal.signal(number, lambda *_: None)
 
 
+def forget_capture_variables() -> None:
+    """On a GPU host or in a CI job, these would give the tests' dumps labels of their own."""
+    for name in list(os.environ):
+        if CAPTURE_VARIABLES.match(name) and not name.startswith(("PYTEST_", "PYTHON")):
+            del os.environ[name]
+
+
 def pytest_configure(config: pytest.Config) -> None:
     """Makes one folder for the large dumps, which parallel workers find in their environment."""
     required()  # A misspelt name stops the run here.
     if not hasattr(config, "workerinput"):
         let_children_be_signalled()
+        forget_capture_variables()
         folder = tempfile.TemporaryDirectory(prefix="cudcore-tests.")
         os.environ["CUDCORE_LARGE_DUMPS"] = folder.name
         config.add_cleanup(folder.cleanup)
