@@ -6,12 +6,16 @@
 #define MOST_PATHS 500000
 #define MOST_TEXT MIB(16)
 
+static void link_release(struct member_link *link)
+{
+    free(link->path);
+    free(link->target);
+}
+
 void member_links_release(struct member_links *links)
 {
-    VECTOR_EACH (link, &links->list) {
-        free(link->path);
-        free(link->target);
-    }
+    VECTOR_EACH (link, &links->list)
+        link_release(link);
     free(links->list.items);
     map_release(&links->paths);
 }
@@ -55,23 +59,34 @@ static bool resolve_parents(char *path, size_t root_length)
     return true;
 }
 
+static struct error *resolve(struct member_link *link, size_t root_length,
+                             const struct bundle_member *member)
+{
+    const char *path = link->path;
+    const size_t start =
+        member->kind == MEMBER_HARD_LINK ? root_length : (size_t)(strrchr(path, '/') - path);
+    TRY(string_format(&link->target, "%.*s/%s", (int)start, path, member->target));
+    if (*member->target == '/' || !resolve_parents(link->target, root_length))
+        free(TAKE(link->target));
+    return NULL;
+}
+
 struct error *member_links_note(struct member_links *links, const char *path, size_t root_length,
                                 const struct bundle_member *member)
 {
-    const char *target = member->target;
-    if (!target)
-        return add_path(links, path, false);
-    links->text_size += sizeof(struct member_link) + 2 * strlen(path) + strlen(target);
-    if (links->text_size > MOST_TEXT)
-        return error_new(ERROR_LIMIT, "it holds too many links");
-    TRY(add_path(links, path, true) ?: VECTOR_PUSH(&links->list, (struct member_link){0}));
-    struct member_link *link = &links->list.items[links->list.count - 1];
-    const size_t start =
-        member->kind == MEMBER_HARD_LINK ? root_length : (size_t)(strrchr(path, '/') - path);
-    TRY(string_copy(&link->path, path));
-    TRY(string_format(&link->target, "%.*s/%s", (int)start, path, target));
-    if (*target == '/' || !resolve_parents(link->target, root_length))
-        free(TAKE(link->target));
+    TRY(add_path(links, path, member->target));
+    if (!member->target)
+        return NULL;
+    SCOPED(link_release) struct member_link link = {0};
+    TRY(string_copy(&link.path, path) ?: resolve(&link, root_length, member));
+    if (member_link_is_covered(links, &link))
+        return NULL;
+    links->text_size += sizeof link + 2 * strlen(path) + strlen(member->target);
+    links->overflowed = links->text_size > MOST_TEXT;
+    if (links->overflowed)
+        return NULL;
+    TRY(VECTOR_PUSH(&links->list, link));
+    link = (struct member_link){0};
     return NULL;
 }
 

@@ -15,8 +15,9 @@ struct member_link {
 
 struct member_links {
     struct map paths; /* of the members and their folders; the value says whether it is a link */
-    VECTOR(struct member_link) list;
+    VECTOR(struct member_link) list; /* those that were not covered yet when they were noted */
     size_t text_size;
+    bool overflowed; /* some such links are not in the list */
 };
 
 void member_links_release(struct member_links *links);

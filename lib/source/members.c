@@ -143,8 +143,13 @@ static bool is_wanted_link(const struct tour *tour, const char *path)
            !is_named_like_a_companion(path);
 }
 
-static struct error *report_links(const struct tour *tour, const struct member_links *links)
+static struct error *report_links(const struct tour *tour, const char *path,
+                                  const struct member_links *links)
 {
+    if (links->overflowed && tour->wants_all)
+        TRY(tour->visitor->no_dump(
+            tour->visitor->context, path,
+            error_new(ERROR_LIMIT, "it holds too many links to check where they lead")));
     VECTOR_EACH (link, &links->list)
         if (is_wanted_link(tour, link->path) && !member_link_is_covered(links, link))
             TRY(tour->visitor->no_dump(
@@ -169,12 +174,12 @@ static struct error *visit_bundle(struct tour *tour, const struct input *input, 
             error = error_new(ERROR_FOREIGN, "not a CUDA core dump: it holds no files");
         if (error || !member.name)
             return error ? visitor->no_dump(visitor->context, path, error)
-                         : report_links(tour, &links);
+                         : report_links(tour, path, &links);
         OWNED(free) char *member_path = NULL;
         TRY(string_format(&member_path, "%s/%s", path, member.name));
         const bool is_wanted = lies_within(member_path, tour->wanted);
-        if (is_wanted && (error = member_links_note(&links, member_path, strlen(path), &member)))
-            return visitor->no_dump(visitor->context, path, error);
+        if (is_wanted)
+            TRY(member_links_note(&links, member_path, strlen(path), &member));
         tour->found |= is_wanted;
         has_files |= member.kind == MEMBER_FILE;
         if (member.kind == MEMBER_FILE && is_worth_opening(tour, member_path))

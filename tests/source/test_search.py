@@ -167,6 +167,16 @@ def test_a_link_in_a_tar_or_zip_must_lead_to_a_member(bundle, target, status):
     assert run("pack", "-d", "-", "-o", "-", input=data).stdout == DUMP
 
 
+@pytest.mark.parametrize("target, status", [("log", 0), ("dump", 2)])
+def test_very_many_links_hide_no_dump(target, status):
+    """Only links to a later member must be kept until the end."""
+    links = {f"{n}{'x' * 30_000}": Link(target) for n in range(300)}
+    result = run("json", "--summary", "-", input=tar({"log": LOG, **links, "dump": DUMP}),
+                 status=status)
+    assert result.stdout.count(b'"status":"ok"') == 1
+    assert (b"too many links" in result.stderr) == bool(status)
+
+
 def test_a_hard_link_is_trouble_only_if_its_file_is_not_read(tmp_path):
     members = {"a/x": DUMP, "b/x": Link("./a/x", tarfile.LNKTYPE), "b/y": DUMP}
     (tmp_path / "ci").write_bytes(tar(members))
