@@ -1,10 +1,10 @@
 #include "replay/memory.h"
 
 /*
- * A pack is decompressed a frame at a time, so the cost of reading is counted in pieces of this
+ * A pack is decompressed a frame at a time, so the cost of reading is counted in chunks of this
  * size.
  */
-#define PIECE_BYTES MIB(1)
+#define CHUNK_BYTES MIB(1)
 
 /* Choices for value_permute. */
 #define LOW_WORD_AS_IT_IS 0x3210U
@@ -91,14 +91,14 @@ struct error *memory_peek(const struct memory *memory, const struct node *load, 
     return NULL;
 }
 
-static bool may_read_piece(struct memory *memory, uint64_t address)
+static bool may_read_chunk(struct memory *memory, uint64_t address)
 {
-    for (size_t i = 0; i < RECENT_PIECES; i++)
-        if (memory->recent_pieces[i] == address / PIECE_BYTES)
+    for (size_t i = 0; i < RECENT_CHUNKS; i++)
+        if (memory->recent_chunks[i] == address / CHUNK_BYTES)
             return true;
-    if (memory->pieces_read == LIMIT_REPLAY_PIECES)
+    if (memory->chunks_read == LIMIT_REPLAY_CHUNKS)
         return false;
-    memory->recent_pieces[memory->pieces_read++ % RECENT_PIECES] = address / PIECE_BYTES;
+    memory->recent_chunks[memory->chunks_read++ % RECENT_CHUNKS] = address / CHUNK_BYTES;
     return true;
 }
 
@@ -106,7 +106,7 @@ static bool may_ask_dump(struct memory *memory, const struct node *load, uint64_
 {
     return load->space == SPACE_GLOBAL && !memory->ignores_dump && !memory->full &&
            !map_has(&memory->distrusted, map_key(load->instruction->address, 0)) &&
-           dump_region_at(memory->view->dump, address) && may_read_piece(memory, address);
+           dump_region_at(memory->view->dump, address) && may_read_chunk(memory, address);
 }
 
 static struct value extract(const struct access *access, struct value word, uint64_t address)

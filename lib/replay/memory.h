@@ -4,7 +4,7 @@
 #include "replay/compute.h"
 #include "state/thread.h"
 
-#define RECENT_PIECES 16
+#define RECENT_CHUNKS 16
 
 struct memory {
     const struct thread_view *view;
@@ -23,9 +23,9 @@ struct memory {
     uint32_t local_age[WARP_LANES], shared_age;
     size_t shared_since; /* the graph's node count when shared_age last changed */
 
-    /* The pieces of global memory that were last read from the dump. */
-    uint64_t recent_pieces[RECENT_PIECES];
-    uint64_t pieces_read;
+    /* The chunks of global memory that were last read from the dump. */
+    uint64_t recent_chunks[RECENT_CHUNKS];
+    uint64_t chunks_read;
 };
 
 /* One lane's part in a load or a store. */

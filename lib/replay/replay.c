@@ -124,7 +124,7 @@ static struct error *run_until_it_agrees(struct replay *replay, lane_set lanes, 
         const bool agrees = replay->outcome == REPLAY_AGREES;
         TRY(agrees ? distrust_overwritten(replay, &changed)
                    : distrust_contradicted(replay, &changed));
-        if ((agrees && !changed) || memory->ignores_dump || !memory->pieces_read ||
+        if ((agrees && !changed) || memory->ignores_dump || !memory->chunks_read ||
             !replay->work_left)
             return NULL;
         memory->has_changed |= !agrees;

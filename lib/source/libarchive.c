@@ -1,7 +1,6 @@
 #include "source/libarchive.h"
 
-/* The static tools have it linked in. So does a build for a libarchive whose file name is unknown.
- */
+/* It is linked in for the static tools, and for a major version whose file name is unknown. */
 #if defined STATIC_TOOLS || ARCHIVE_VERSION_NUMBER >= 4000000
 
 #define ADDRESS(name) name,

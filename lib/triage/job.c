@@ -65,17 +65,17 @@ static struct error *job_for(struct job_set *set, const label_list *labels, stru
     return string_copy(&found->name, name);
 }
 
-static struct error *piece_for(struct job_set *set, struct job_view *job,
-                               const struct report *report, struct job_group **piece)
+static struct error *subgroup_for(struct job_set *set, struct job_view *job,
+                                  const struct report *report, struct job_group **subgroup)
 {
     const struct hash128 key =
-        hash128_chain_number(job_piece_key(report), (size_t)(job - set->jobs.items));
+        hash128_chain_number(job_subgroup_key(report), (size_t)(job - set->jobs.items));
     size_t index = job->groups.count;
-    if (!map_get(&set->by_piece, key, &index)) {
+    if (!map_get(&set->by_subgroup, key, &index)) {
         TRY(VECTOR_PUSH(&job->groups, (struct job_group){0}));
-        TRY(map_put(&set->by_piece, key, index));
+        TRY(map_put(&set->by_subgroup, key, index));
     }
-    *piece = &job->groups.items[index];
+    *subgroup = &job->groups.items[index];
     return NULL;
 }
 
@@ -90,16 +90,16 @@ struct error *job_set_gather(struct job_set *set, const char *path, struct repor
     const label_list *labels = &report->origin.labels;
     const uint32_t world_size = rank_parse(labels_get(labels, "world_size"));
     struct job_view *job;
-    struct job_group *piece;
+    struct job_group *subgroup;
     if (!labels_get(labels, "job") && !set->as_one)
         return NULL;
     if (!set->keeps_maps)
         drop_map(&report->hang);
     TRY(job_for(set, labels, &job));
-    TRY(piece_for(set, job, report, &piece));
+    TRY(subgroup_for(set, job, report, &subgroup));
     if (world_size != NO_RANK && world_size > job->world_size)
         job->world_size = world_size;
-    return job_piece_add(piece, path, report);
+    return job_subgroup_add(subgroup, path, report);
 }
 
 static void job_release(struct job_view *job)
@@ -133,7 +133,7 @@ static struct error *align_restarts(struct job_set *set)
     VECTOR_SORT(&set->jobs, compare_restarts);
     for (size_t i = 1; i < set->jobs.count; i++)
         if (jobs[i].labels.restart != NO_RANK && compare_steps(&jobs[i - 1], &jobs[i]) == 0)
-            TRY(job_move_late_pieces(&jobs[i - 1], &jobs[i]));
+            TRY(job_move_late_subgroups(&jobs[i - 1], &jobs[i]));
     VECTOR_EACH (job, &set->jobs)
         if (job->groups.count)
             jobs[kept++] = *job;
@@ -143,7 +143,7 @@ static struct error *align_restarts(struct job_set *set)
     return NULL;
 }
 
-/* Moves the pieces from `start` on into a job of their own, at the end of the set. */
+/* Moves the subgroups from `start` on into a job of their own, at the end of the set. */
 static struct error *split_off(struct job_set *set, size_t index, size_t start)
 {
     TRY(VECTOR_PUSH(&set->jobs, (struct job_view){0}));
@@ -173,7 +173,7 @@ static struct error *split_attempts(struct job_set *set)
     return NULL;
 }
 
-/* The pieces of each job are still in the order of time. */
+/* The subgroups of each job are still in the order of time. */
 static int compare_times(const void *left, const void *right)
 {
     const struct job_view *a = left, *b = right;
@@ -207,7 +207,7 @@ struct error *job_set_finish(struct job_set *set)
     TRY(align_restarts(set) ?: split_attempts(set));
     number_attempts(set);
     VECTOR_EACH (job, &set->jobs)
-        TRY(job_check_ranks(job) ?: job_join_pieces(job) ?: job_order_groups(job));
+        TRY(job_check_ranks(job) ?: job_join_subgroups(job) ?: job_order_groups(job));
     VECTOR_EACH (job, &set->jobs)
         if (set->as_one || rank_set_count(&job->ranks) + job->unranked > 1)
             set->jobs.items[kept++] = *job;
@@ -223,5 +223,5 @@ void job_set_release(struct job_set *set)
         job_release(job);
     free(set->jobs.items);
     map_release(&set->by_name);
-    map_release(&set->by_piece);
+    map_release(&set->by_subgroup);
 }

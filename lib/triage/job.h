@@ -41,8 +41,8 @@ struct launch_comparison {
     bool is_usual; /* all of this group launched `usual` */
     bool is_odd;   /* this group is in a minority that did not launch `usual` */
     struct launch_size usual;
-    struct launch_size
-        own; /* of some rank of this group, and not `usual` if there is such a rank */
+    /* The launch of one of this group's ranks. One that differs from `usual` is preferred. */
+    struct launch_size own;
     uint64_t usual_ranks;
 };
 
@@ -93,7 +93,7 @@ struct job_set {
     bool as_one;                  /* all dumps are one job, whatever their labels */
     bool keeps_maps;              /* else each report loses `hang.map`, which is most of its size */
     VECTOR(struct job_view) jobs; /* by name, and then by time */
-    struct map by_name, by_piece;
+    struct map by_name, by_subgroup;
 };
 
 /* Adds a dump to its job, and may keep a reference to its report. */

@@ -1,9 +1,9 @@
 #include "triage/job_attempts.h"
 
-/* A dump with a rank, and the piece that it is in. */
+/* A dump with a rank, and the subgroup that it is in. */
 struct attempt_dump {
     const struct job_dump *dump;
-    size_t piece;
+    size_t subgroup;
 };
 
 typedef VECTOR(struct attempt_dump) attempt_dumps;
@@ -71,7 +71,8 @@ static struct error *ranks_name_processes(const attempt_dumps *seen, bool *they_
     return some_host_has_several_ranks(seen, they_do);
 }
 
-/* For each piece, sets `earlier` to 1 more than the latest piece that is of an earlier attempt. */
+/* For each subgroup, sets `earlier` to 1 more than the latest subgroup that is of an earlier
+ * attempt. */
 static struct error *mark_recurring_ranks(const struct job_view *job, size_t *earlier)
 {
     SCOPED(vector_release) attempt_dumps seen = {0};
@@ -79,9 +80,9 @@ static struct error *mark_recurring_ranks(const struct job_view *job, size_t *ea
     TRY(list_sightings(job, &seen) ?: ranks_name_processes(&seen, &trusted));
     const uint64_t least = trusted ? SHORTEST_RESTART_SECONDS : LONGEST_ATTEMPT_SECONDS;
     for (size_t i = 1; i < seen.count; i++) {
-        const size_t before = seen.items[i - 1].piece, piece = seen.items[i].piece;
-        if (rank_recurs(&seen, i) && seconds_before(&seen, i) >= least && before < piece)
-            earlier[piece] = max_u64(earlier[piece], before + 1);
+        const size_t before = seen.items[i - 1].subgroup, subgroup = seen.items[i].subgroup;
+        if (rank_recurs(&seen, i) && seconds_before(&seen, i) >= least && before < subgroup)
+            earlier[subgroup] = max_u64(earlier[subgroup], before + 1);
     }
     return NULL;
 }
@@ -89,30 +90,30 @@ static struct error *mark_recurring_ranks(const struct job_view *job, size_t *ea
 /* Snapshots are skipped, because a snapshot may be requested at any time after a failure. */
 static void mark_late_failures(const struct job_view *job, size_t *earlier)
 {
-    const struct job_group *pieces = job->groups.items;
+    const struct job_group *subgroups = job->groups.items;
     size_t last = SIZE_MAX;
-    for (size_t i = 0; i < job->groups.count && pieces[i].shown.time != TIME_UNKNOWN; i++) {
-        if (!crash_kind_is_a_stop(pieces[i].report->kind))
+    for (size_t i = 0; i < job->groups.count && subgroups[i].shown.time != TIME_UNKNOWN; i++) {
+        if (!crash_kind_is_a_stop(subgroups[i].report->kind))
             continue;
         if (last != SIZE_MAX &&
-            pieces[i].shown.time - pieces[last].shown.time >= LONGEST_ATTEMPT_SECONDS)
+            subgroups[i].shown.time - subgroups[last].shown.time >= LONGEST_ATTEMPT_SECONDS)
             earlier[i] = max_u64(earlier[i], last + 1);
         last = i;
     }
 }
 
-/* Of the pieces from `first` to `last`, the one that follows the longest silence. */
-static size_t after_longest_gap(const struct job_group *pieces, size_t first, size_t last)
+/* Of the subgroups from `first` to `last`, the one that follows the longest silence. */
+static size_t after_longest_gap(const struct job_group *subgroups, size_t first, size_t last)
 {
     size_t found = first;
     for (size_t i = first + 1; i <= last; i++)
-        if (pieces[i].shown.time - pieces[i - 1].shown.time >
-            pieces[found].shown.time - pieces[found - 1].shown.time)
+        if (subgroups[i].shown.time - subgroups[i - 1].shown.time >
+            subgroups[found].shown.time - subgroups[found - 1].shown.time)
             found = i;
     return found;
 }
 
-static int compare_pieces(const void *left, const void *right)
+static int compare_subgroups(const void *left, const void *right)
 {
     const struct job_group *a = left, *b = right;
     return job_dumps_compare(&a->shown, &b->shown);
@@ -121,7 +122,7 @@ static int compare_pieces(const void *left, const void *right)
 struct error *job_find_attempts(struct job_view *job, attempt_starts *starts)
 {
     OWNED(free) size_t *earlier = NULL;
-    VECTOR_SORT(&job->groups, compare_pieces);
+    VECTOR_SORT(&job->groups, compare_subgroups);
     TRY(ALLOC(&earlier, job->groups.count));
     TRY(mark_recurring_ranks(job, earlier));
     /* Dumps without a label `job` were put together by the user, so time does not split them. */
@@ -142,34 +143,34 @@ struct error *job_find_attempts(struct job_view *job, attempt_starts *starts)
  * attempt may differ in `job_restart`. But once a later attempt has begun, the earlier one has no
  * process left to write a dump.
  */
-struct error *job_move_late_pieces(struct job_view *earlier, struct job_view *later)
+struct error *job_move_late_subgroups(struct job_view *earlier, struct job_view *later)
 {
     SCOPED(map_release) struct map hosts = {0};
     uint64_t begun = TIME_UNKNOWN;
-    VECTOR_EACH (piece, &later->groups) {
-        begun = min_u64(begun, piece->shown.time);
-        VECTOR_EACH (dump, &piece->dumps)
+    VECTOR_EACH (subgroup, &later->groups) {
+        begun = min_u64(begun, subgroup->shown.time);
+        VECTOR_EACH (dump, &subgroup->dumps)
             TRY(map_put(&hosts, key_of_host(dump), 0));
     }
     TRY(VECTOR_RESERVE(&later->groups, later->groups.count + earlier->groups.count));
     size_t kept = 0;
-    VECTOR_EACH (piece, &earlier->groups) {
-        const uint64_t time = piece->shown.time;
+    VECTOR_EACH (subgroup, &earlier->groups) {
+        const uint64_t time = subgroup->shown.time;
         bool is_late = time != TIME_UNKNOWN && time + SHORTEST_RESTART_SECONDS > begun;
-        VECTOR_EACH (dump, &piece->dumps)
+        VECTOR_EACH (dump, &subgroup->dumps)
             is_late &= dump->host && !map_has(&hosts, key_of_host(dump));
         if (is_late)
-            later->groups.items[later->groups.count++] = *piece;
+            later->groups.items[later->groups.count++] = *subgroup;
         else
-            earlier->groups.items[kept++] = *piece;
+            earlier->groups.items[kept++] = *subgroup;
     }
     earlier->groups.count = kept;
     return NULL;
 }
 
-static bool is_idle(const struct job_group *piece)
+static bool is_idle(const struct job_group *subgroup)
 {
-    return piece->report->kind == CRASH_IDLE;
+    return subgroup->report->kind == CRASH_IDLE;
 }
 
 /* Notes for each rank its process that was not idle. `*unique` is false if a rank has several. */
@@ -179,7 +180,7 @@ static struct error *find_workers(const struct job_view *job, const attempt_dump
     *unique = true;
     VECTOR_EACH (sighting, seen) {
         size_t index;
-        if (is_idle(&job->groups.items[sighting->piece]))
+        if (is_idle(&job->groups.items[sighting->subgroup]))
             continue;
         const struct hash128 rank = map_key(sighting->dump->rank, 0);
         if (map_get(workers, rank, &index))
@@ -195,22 +196,23 @@ static struct error *find_workers(const struct job_view *job, const attempt_dump
  */
 static void mark_helpers(struct job_view *job, const attempt_dumps *seen, const struct map *workers)
 {
-    VECTOR_EACH (piece, &job->groups) {
+    VECTOR_EACH (subgroup, &job->groups) {
         size_t index;
-        piece->is_helper = is_idle(piece) && piece->shown.pid &&
-                           map_get(workers, map_key(piece->shown.rank, 0), &index) &&
-                           job_dumps_differ_in_process(seen->items[index].dump, &piece->shown);
-        for (size_t i = 0; piece->is_helper && i < piece->dumps.count; i++)
-            piece->dumps.items[i].rank = piece->shown.rank = NO_RANK;
+        subgroup->is_helper =
+            is_idle(subgroup) && subgroup->shown.pid &&
+            map_get(workers, map_key(subgroup->shown.rank, 0), &index) &&
+            job_dumps_differ_in_process(seen->items[index].dump, &subgroup->shown);
+        for (size_t i = 0; subgroup->is_helper && i < subgroup->dumps.count; i++)
+            subgroup->dumps.items[i].rank = subgroup->shown.rank = NO_RANK;
     }
 }
 
 /* If every rank has left a dump, an idle process without a rank is none of them. */
 static void mark_launchers(struct job_view *job, size_t rank_count)
 {
-    VECTOR_EACH (piece, &job->groups)
-        piece->is_helper |= is_idle(piece) && piece->shown.rank == NO_RANK && job->world_size > 1 &&
-                            rank_count >= job->world_size;
+    VECTOR_EACH (subgroup, &job->groups)
+        subgroup->is_helper |= is_idle(subgroup) && subgroup->shown.rank == NO_RANK &&
+                               job->world_size > 1 && rank_count >= job->world_size;
 }
 
 static void ignore_ranks(struct job_view *job)

@@ -15,7 +15,7 @@ static uint64_t idle_key(const struct report *report)
 }
 
 /* Failures are ordered by the second. The times of other dumps only tell attempts apart. */
-struct hash128 job_piece_key(const struct report *report)
+struct hash128 job_subgroup_key(const struct report *report)
 {
     const uint64_t moment =
         report->origin.time / (crash_kind_is_a_stop(report->kind) ? 1 : SHORTEST_RESTART_SECONDS);
@@ -34,7 +34,7 @@ static void keep_earliest(struct job_group *group, const struct job_dump *dump,
     group->shown = *dump;
 }
 
-struct error *job_piece_add(struct job_group *piece, const char *path, struct report *report)
+struct error *job_subgroup_add(struct job_group *subgroup, const char *path, struct report *report)
 {
     const label_list *labels = &report->origin.labels;
     const char *host = labels_get(labels, "host");
@@ -45,12 +45,12 @@ struct error *job_piece_add(struct job_group *piece, const char *path, struct re
         .pid = pid == NO_RANK ? 0 : pid,
         .status = report->problem ? report->status : NULL,
     };
-    TRY(VECTOR_PUSH(&piece->dumps, added));
-    struct job_dump *dump = &piece->dumps.items[piece->dumps.count - 1];
+    TRY(VECTOR_PUSH(&subgroup->dumps, added));
+    struct job_dump *dump = &subgroup->dumps.items[subgroup->dumps.count - 1];
     TRY(string_copy(&dump->path, path));
     if (host)
         TRY(string_copy(&dump->host, host));
-    keep_earliest(piece, dump, report);
+    keep_earliest(subgroup, dump, report);
     return NULL;
 }
 
@@ -67,17 +67,17 @@ void job_group_release(struct job_group *group)
     *group = (struct job_group){0};
 }
 
-/* Leaves `piece` empty. */
-static struct error *absorb(struct job_group *group, struct job_group *piece)
+/* Leaves `subgroup` empty. */
+static struct error *absorb(struct job_group *group, struct job_group *subgroup)
 {
-    TRY(VECTOR_RESERVE(&group->dumps, group->dumps.count + piece->dumps.count));
-    VECTOR_EACH (dump, &piece->dumps)
+    TRY(VECTOR_RESERVE(&group->dumps, group->dumps.count + subgroup->dumps.count));
+    VECTOR_EACH (dump, &subgroup->dumps)
         group->dumps.items[group->dumps.count++] = *dump;
-    piece->dumps.count = 0;
-    if (group->launch.is_usual && piece->launch.differs)
-        group->launch = piece->launch;
-    keep_earliest(group, &piece->shown, piece->report);
-    job_group_release(piece);
+    subgroup->dumps.count = 0;
+    if (group->launch.is_usual && subgroup->launch.differs)
+        group->launch = subgroup->launch;
+    keep_earliest(group, &subgroup->shown, subgroup->report);
+    job_group_release(subgroup);
     return NULL;
 }
 
@@ -195,7 +195,7 @@ static struct error *compare_launches(struct job_view *job)
     return NULL;
 }
 
-struct error *job_join_pieces(struct job_view *job)
+struct error *job_join_subgroups(struct job_view *job)
 {
     job_find_first(job);
     TRY(join(job, true));

@@ -3,7 +3,7 @@
 
 #include "triage/job.h"
 
-/* Gives ROLE_FIRST to the pieces with the earliest failure, and ROLE_FAILED to later ones. */
+/* Gives ROLE_FIRST to the subgroups with the earliest failure, and ROLE_FAILED to later ones. */
 void job_find_first(struct job_view *job);
 
 /* Settles the roles and reasons, and sorts the groups. Their ranks must have been counted. */

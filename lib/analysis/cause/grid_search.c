@@ -67,7 +67,7 @@ static const char *reason_to_decline(const struct grid_search *grid)
         return "the warp had exited, and it depends on values that the dump lacks";
     if (!grid->search->replay->work_left)
         return "the warp had exited, and the grid is larger than a search may take";
-    return grid->search->replay->warp.memory.pieces_read
+    return grid->search->replay->warp.memory.chunks_read
                ? "the warp had exited, and no thread's address is shown to be bad; a value may have changed since it was read"
                : "the warp had exited, and no thread's address is shown to be bad";
 }
@@ -129,7 +129,7 @@ struct error *access_search_in_grid(struct access_search *search)
      * their indexes are unknown, and they stand for any block.
      */
     struct memory *memory = &search->replay->warp.memory;
-    if (search->fault->diagnosis.cause.action || !memory->pieces_read)
+    if (search->fault->diagnosis.cause.action || !memory->chunks_read)
         return NULL;
     memory->ignores_dump = true;
     return set_shared_pointer(&grid);

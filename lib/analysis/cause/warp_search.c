@@ -82,7 +82,7 @@ static struct error *gather_evidence(struct evidence *evidence)
         TRY(recorded_accesses_read(replay, &evidence->recorded, &evidence->recorded_lanes));
     candidates_add(&evidence->recorded, &evidence->recorded_lanes, evidence->lanes, 0);
     TRY(replay_warp(evidence));
-    if (!memory->pieces_read || memory->ignores_dump ||
+    if (!memory->chunks_read || memory->ignores_dump ||
         !(memory_explains_nothing(evidence) || memory_leads_elsewhere(evidence)))
         return NULL;
     memory->has_changed = memory->ignores_dump = true;
