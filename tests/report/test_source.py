@@ -53,6 +53,9 @@ def test_a_named_folder_is_searched_for_the_file_that_fits_best(report, tmp_path
     put(tmp_path / "b/deep/down/scatter.cu")
     assert report() == []
     assert report("--source", "a")[0].startswith("a/other/build/scatter.cu (may have changed")
+    assert report("--source", "a/old/..//old")[0].endswith("its size differs)")
+    put(tmp_path / "c/tests/scatter.cu", SOURCE * 2)
+    assert report("--source", "c")[0].startswith("c/tests/scatter.cu (may be another file")
     assert report("--source", "a", "--source", "b/")[0] == "b/deep/down/scatter.cu"
     assert b"missing" in run("triage", "-", "--source", "missing", status=2).stderr
 
@@ -90,6 +93,11 @@ def test_other_line_ends_and_a_byte_order_mark(report, tmp_path, end):
     plain = report()
     put(tmp_path / "scatter.cu", b"\xef\xbb\xbf" + SOURCE.replace(b"\n", end))
     assert report()[1:] == plain[1:]
+
+
+def test_a_line_that_is_cut_says_so_even_in_a_full_report(report, tmp_path):
+    put(tmp_path / "scatter.cu", b"\n" * 8 + ("x" + "é" * 600).encode())
+    assert "".join(report("--full")[1:]) == ">  9  x" + "é" * 499 + "..."
 
 
 def test_a_short_file_gives_no_lines(report, tmp_path):

@@ -138,6 +138,7 @@ static struct error *consider(const struct source_folder *folder, const char *re
     error_free(error);
     if (found.fd < 0 || fstat(found.fd, &found.status) < 0)
         return NULL;
+    found.in_other_folder = found.shared_names == 1 && strchr(relative, '/');
     if (merit_of(file, &found) <= merit_of(file, best)) {
         best->has_rival |=
             merit_of(file, &found) == merit_of(file, best) && !have_equal_contents(&found, best);

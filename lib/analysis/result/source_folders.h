@@ -11,8 +11,9 @@ struct found_source {
     int fd;     /* negative if nothing was found */
     char *path; /* as it is shown to the user */
     struct stat status;
-    size_t shared_names; /* how many trailing path components match */
-    bool has_rival;      /* another file fits just as well */
+    size_t shared_names;  /* how many trailing path components match */
+    bool in_other_folder; /* its folder has another name than the one in which it was built */
+    bool has_rival;       /* another file fits just as well */
 };
 
 /* Finds the best match for `file`. Initialise `found->fd` to -1 before the call. */

@@ -42,12 +42,16 @@ static struct error *keep_line(struct source_lines *source, const char *start,
                                struct source_line *line)
 {
     SCOPED(buffer_release) struct buffer text = {0};
-    size_t length = min_u64(strcspn(start, "\r\n"), LONGEST_LINE);
-    while (length && strchr(" \t", start[length - 1]))
+    size_t whole = strcspn(start, "\r\n");
+    while (whole && strchr(" \t", start[whole - 1]))
+        whole--;
+    size_t length = min_u64(whole, LONGEST_LINE);
+    while (length && length < whole && (start[length] & 0xc0) == 0x80)
         length--;
     for (size_t i = 0; i < length; i++)
         buffer_append(&text, start[i] == '\t' ? TAB : start + i,
                       start[i] == '\t' ? strlen(TAB) : 1);
+    buffer_text(&text, length < whole ? "..." : "");
     const char *kept = buffer_string(&text);
     TRY(buffer_check(&text) ?: string_pool_adopt(&source->strings, &kept));
     line->text = kept;
@@ -74,7 +78,9 @@ static struct error *keep_lines(struct source_lines *source, const char *text,
 static const char *doubt_about(const struct source_file *file, const struct found_source *found)
 {
     if (file->built_size && file->built_size != (uint64_t)found->status.st_size)
-        return "may have changed since the build: its size differs";
+        return found->in_other_folder
+                   ? "may be another file: its folder and size differ from the build's"
+                   : "may have changed since the build: its size differs";
     if (file->built_time && (uint64_t)found->status.st_mtime <= file->built_time)
         return NULL;
     return file->built_size ? "has the size that was built, but is newer, and so may have changed"
