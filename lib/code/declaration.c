@@ -76,11 +76,12 @@ static const char *find_entry(struct bytes ptx, const char *kernel)
     return NULL;
 }
 
-static struct error *read_ptx(struct cubin *cubin, const char *kernel, string_list *types)
+struct error *declaration_read_ptx(struct module *module, const struct symbol *kernel,
+                                   string_list *types)
 {
     struct bytes ptx = {0};
-    TRY(error_ignore_malformed(cubin_load_named(cubin, PTX_SECTION, &ptx)));
-    const char *entry = find_entry(ptx, kernel);
+    TRY(error_ignore_malformed(cubin_load_named(&module->cubin, PTX_SECTION, &ptx)));
+    const char *entry = find_entry(ptx, kernel->name);
     bool marks_pointers = false;
     for (const char *line = entry;
          line && (line = next_line(ptx, line)) && text_after(line, ".param .");)
@@ -102,7 +103,7 @@ struct error *declaration_read(struct module *module, const struct symbol *kerne
     module->declared_types = (string_list){0};
     TRY(read_symbol(kernel->name, &module->declared_types));
     if (!module->declared_types.count)
-        TRY(read_ptx(&module->cubin, kernel->name, &module->declared_types));
+        TRY(declaration_read_ptx(module, kernel, &module->declared_types));
     module->declared_kernel = kernel;
     return NULL;
 }

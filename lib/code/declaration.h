@@ -10,3 +10,7 @@
  */
 struct error *declaration_read(struct module *module, const struct symbol *kernel,
                                const string_list **types);
+
+/* Appends the types that the PTX alone states. */
+struct error *declaration_read_ptx(struct module *module, const struct symbol *kernel,
+                                   string_list *types);

@@ -113,11 +113,24 @@ static void print_file(const struct fact_list *list, const struct selection *sel
     }
 }
 
-/* A line in the file where the thread stopped is given by its number alone. */
-static void print_place(const struct report *report, const struct traced_step *step,
+/*
+ * The file whose lines are given by their numbers alone: the one where the thread stopped, if its
+ * source is shown or no step lies in another. May be NULL.
+ */
+static const struct source_file *find_main_file(const struct selection *selection)
+{
+    const struct source_file *main = selection->report->source.files.items;
+    if (!main || count_lines(selection, main))
+        return main;
+    VECTOR_EACH (step, &selection->report->steps.list)
+        if (step->line && step->file && strcmp(step->file, main->built_path) != 0)
+            return NULL;
+    return main;
+}
+
+static void print_place(const struct source_file *main, const struct traced_step *step,
                         struct buffer *row)
 {
-    const struct source_file *main = report->source.files.items;
     if (!step->line || !step->file)
         return;
     const bool in_main = main && strcmp(step->file, main->built_path) == 0;
@@ -132,11 +145,12 @@ static void print_steps(const struct fact_list *list, const struct selection *se
 {
     SCOPED(buffer_release) struct buffer row = {0};
     const struct steps *steps = &selection->report->steps;
+    const struct source_file *main = find_main_file(selection);
     const char *label = "steps";
     VECTOR_EACH (step, &steps->list) {
         if (step->rank >= selection->steps)
             continue;
-        print_place(selection->report, step, &row);
+        print_place(main, step, &row);
         text_append_fitted(&row, step->text,
                            list->full ? SIZE_MAX : WIDEST_ROW - min_u64(row.size, WIDEST_ROW / 2));
         flush_row(list, label, TONE_PLAIN, &row);

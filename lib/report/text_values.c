@@ -74,7 +74,7 @@ static void print_raw_params(const struct fact_list *list, const struct params *
 {
     SCOPED(fact_items_end) struct fact_items items = {list, "as words"};
     VECTOR_EACH (param, &params->list)
-        if (param->value && !param->has_dwarf)
+        if (param->value && !param->has_dwarf && !param->scalar.name)
             fact_items_add(&items, "param:%" PRIu32 " = %s", param->ordinal, param->value);
 }
 
@@ -122,6 +122,14 @@ static void print_local(struct fact_items *items, const struct stack_frame *fram
     items->list->out->failed |= text.failed;
 }
 
+/* Whether a variable only repeats a parameter, which the report shows already. */
+static bool repeats_param(const struct report *report, const struct local *local)
+{
+    const struct param *param = local->name ? params_find(&report->params, local->name, 0) : NULL;
+    return param && param->value && local->value && local->frame + 1 == report->frames.count &&
+           strcmp(param->value, local->value) == 0;
+}
+
 void report_print_locals(const struct fact_list *list, const struct report *report)
 {
     SCOPED(fact_items_end) struct fact_items items = {list, "locals"};
@@ -133,6 +141,10 @@ void report_print_locals(const struct fact_list *list, const struct report *repo
         if (local->frame >= report->frames.count)
             break;
         const struct stack_frame *frame = &report->frames.items[local->frame];
+        if (!list->full && repeats_param(report, local)) {
+            shown++;
+            continue;
+        }
         const bool tells = local->value && !(frame->in_library && has_own_frame);
         if (!list->full && (items.lines >= room || !tells))
             continue;
@@ -142,7 +154,7 @@ void report_print_locals(const struct fact_list *list, const struct report *repo
     }
     fact_items_break(&items, TONE_PLAIN);
     if (shown < report->locals.count)
-        fact_items_add(&items, "(%zu more: see cudcore-json --table locals)",
-                       report->locals.count - shown);
+        fact_items_add(&items, "(%zu %s: see cudcore-json --table locals)",
+                       report->locals.count - shown, previous == UINT32_MAX ? "not shown" : "more");
     fact_items_break(&items, TONE_FAINT);
 }

@@ -81,9 +81,10 @@ static void print_verdict(struct buffer *out, const struct cause *cause)
         buffer_printf(out, " from %s", cause->index.table.text);
         return;
     }
-    if (base->buffer.name || base->location.text[0])
+    const char *place = base->element.text[0] ? base->element.text : base->location.text;
+    if (base->buffer.name || *place)
         buffer_printf(out, "%s %s", !base->buffer.name && base->loaded ? ": the pointer at" : ":",
-                      base->buffer.name ?: base->loaded_from.location ?: base->location.text);
+                      base->buffer.name ?: base->loaded_from.location ?: place);
     else if (cause->space == SPACE_SHARED || cause->space == SPACE_LOCAL)
         buffer_printf(out, " in %s memory", address_space_name(cause->space));
     if (base->role.text[0])

@@ -1,29 +1,12 @@
 #include "state/param_path.h"
 
 #include "code/dwarf/types.h"
+#include "state/value_type.h"
 
-#include <dwarf.h>
 #include <errno.h>
 
 /* A value with a longer path is named by its parameter's number, to leave room for an offset. */
 #define LONGEST_NAMED_LOCATION 44
-
-/* The type is NULL without DWARF. */
-static struct error *find_type(const struct thread_view *view, const struct param *param,
-                               const struct debug_info **info, const struct debug_entry **type)
-{
-    const struct location *entry;
-    *type = NULL;
-    if (!param->has_dwarf)
-        return NULL;
-    TRY(program_locate_kernel(view->program, &view->place, &entry));
-    *info = entry->module->debug_info;
-    uint32_t ordinal = 0;
-    DEBUG_EACH_CHILD (child, debug_info_function(*info, entry->function->address))
-        if (child->tag == DW_TAG_formal_parameter && ordinal++ == param->ordinal)
-            *type = type_target(*info, debug_info_origin(*info, child));
-    return NULL;
-}
 
 /* Whether the parameter has a unique name. All parameters of a C++ pack share one name. */
 static bool has_own_name(const struct params *params, const struct param *param)
@@ -43,19 +26,20 @@ static bool stands_for_whole(const struct param *param, uint64_t offset, unsigne
     uint64_t whole;
     if (offset || param->size <= size)
         return !offset;
-    return param->type && c_type_scalar(param->type).name && param_pointer(param, &whole) &&
+    return param->scalar.name && param_pointer(param, &whole) &&
            (int64_t)whole == sign_extend(whole, 32);
 }
 
 static struct error *name_within(const struct thread_view *view, const struct param *param,
                                  uint64_t offset, unsigned size, struct short_text *name)
 {
-    const struct debug_info *info = NULL;
-    const struct debug_entry *type;
+    struct value_type whole;
     const bool is_whole = stands_for_whole(param, offset, size);
     *name = is_whole ? short_printf("param:%" PRIu32, param->ordinal)
                      : short_printf("param:%" PRIu32 "@%" PRIu64, param->ordinal, offset);
-    TRY(find_type(view, param, &info, &type));
+    TRY(value_type_of_param(view, param, &whole));
+    const struct debug_info *info = whole.info;
+    const struct debug_entry *type = whole.type;
     if (!type || !has_own_name(&view->params, param))
         return NULL;
     SCOPED(buffer_release) struct buffer path = {0};
@@ -92,12 +76,7 @@ struct path_walk {
 
 static struct error *find_scalar(struct param_place *place)
 {
-    SCOPED(buffer_release) struct buffer name = {0};
-    type_spell(place->info, type_underlying(place->info, place->type), &name);
-    place->scalar = c_type_scalar(buffer_string(&name));
-    if (place->scalar.size != type_size(place->info, place->type))
-        place->scalar = (struct scalar){0};
-    return buffer_check(&name);
+    return type_scalar(place->info, place->type, &place->scalar);
 }
 
 static struct error *read_pointer(const struct path_walk *walk, uint64_t *pointer)
@@ -138,7 +117,10 @@ static struct error *follow_pointer(struct path_walk *walk)
     TRY(read_pointer(walk, &place->address));
     walk->in_memory = true;
     if (!place->info) {
-        place->scalar = c_type_pointee(walk->param->type ?: "");
+        const char *type = walk->param->type ?: "";
+        const struct vector_type vector = c_type_pointee_vector(type);
+        place->scalar = vector.count ? vector.element : c_type_pointee(type);
+        place->count = vector.count;
         return NULL;
     }
     place->type =
@@ -148,7 +130,8 @@ static struct error *follow_pointer(struct path_walk *walk)
 
 static uint64_t size_of_place(const struct param_place *place)
 {
-    return place->info ? type_size(place->info, place->type) : place->scalar.size;
+    return place->info ? type_size(place->info, place->type)
+                       : (uint64_t)place->scalar.size * (place->count ?: 1);
 }
 
 /* Consumes "[N]" after a pointer. */
@@ -209,7 +192,10 @@ static struct error *enter_part(struct path_walk *walk, const char **path)
 static struct error *walk_path(struct path_walk *walk, const char *path)
 {
     struct param_place *place = &walk->place;
-    TRY(find_type(walk->view, walk->param, &place->info, &place->type));
+    struct value_type whole;
+    TRY(value_type_of_param(walk->view, walk->param, &whole));
+    place->info = whole.info;
+    place->type = whole.type;
     while (*path) {
         const bool at_pointer = !place->info || type_is_pointer(place->info, place->type);
         TRY(*path == '[' && at_pointer ? enter_pointed_element(walk, &path)
@@ -246,17 +232,17 @@ static struct error *follow_location(const struct thread_view *view, const char 
 }
 
 struct error *param_element_at(const struct thread_view *view, const char *pointer,
-                               uint64_t address, unsigned size, struct short_text *element)
+                               uint64_t address, unsigned size, struct param_element *element)
 {
     struct path_walk walk;
     SCOPED(buffer_release) struct buffer members = {0};
-    *element = (struct short_text){0};
+    *element = (struct param_element){0};
     struct error *error = follow_location(view, pointer, &walk);
     if (error)
         return error_ignore(error_ignore(error, ERROR_USAGE), ERROR_ABSENT);
     struct param_place *place = &walk.place;
     const uint64_t stride = size_of_place(place), distance = address - place->address;
-    if (!stride || address < place->address)
+    if (!stride || place->count || address < place->address)
         return NULL;
     struct type_place inner = {0};
     if (place->info && !place->scalar.name) {
@@ -271,6 +257,6 @@ struct error *param_element_at(const struct thread_view *view, const char *point
             : short_printf("%s[%" PRIu64 "]%s", pointer, distance / stride, path);
     if (place->scalar.size == size && inner.offset == distance % stride &&
         strlen(name.text) + 1 < sizeof name.text)
-        *element = name;
+        *element = (struct param_element){name, place->scalar};
     return buffer_check(&members);
 }

@@ -24,7 +24,8 @@ static inline struct error *param_path_of(const struct thread_view *view, uint64
 /* A place in memory that is reached from a parameter. */
 struct param_place {
     uint64_t address;
-    struct scalar scalar;           /* of what lies there, if that is known to be a number */
+    struct scalar scalar; /* of what lies there, if that is known to be a number */
+    unsigned count;       /* without -G: of those numbers, if a vector lies there; else 0 */
     const struct debug_info *info;  /* NULL without -G */
     const struct debug_entry *type; /* of what lies there; NULL without -G, and for void */
 };
@@ -38,10 +39,15 @@ struct param_place {
 struct error *param_path_follow(const struct thread_view *view, const struct param *param,
                                 const char *path, unsigned element_size, struct param_place *place);
 
+struct param_element {
+    struct short_text name;
+    struct scalar scalar;
+};
+
 /*
  * Names the `size` bytes at `address` as an element, such as "param:rows[19]" or
  * "param:head->next". `pointer` is a location that starts with a parameter and has no offset. The
  * name is empty unless `pointer` has a known type, and the bytes are exactly one number or pointer.
  */
 struct error *param_element_at(const struct thread_view *view, const char *pointer,
-                               uint64_t address, unsigned size, struct short_text *element);
+                               uint64_t address, unsigned size, struct param_element *element);

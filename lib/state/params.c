@@ -87,7 +87,7 @@ static struct error *spell_typed(const struct debug_info *info, const struct deb
     if (formal->name)
         TRY(string_copy(&param->name, formal->name));
     type_spell(info, type, &text);
-    TRY(buffer_take_string(&text, &param->type));
+    TRY(buffer_take_string(&text, &param->type) ?: type_scalar(info, type, &param->scalar));
     if (!param->bytes.size || param->removed)
         return NULL;
     type_spell_value(info, type, param->bytes, &text);
@@ -134,6 +134,28 @@ static bool declaration_agrees(const string_list *types, const struct params *pa
     return true;
 }
 
+/* A symbol has "Traits<float>::type" as the template wrote it, and not the type that this means. */
+static bool may_be_alias(const struct param *param)
+{
+    return param->type && !param->scalar.name && param->size <= sizeof(uint64_t) &&
+           param->size > 1 && strstr(param->type, ">::");
+}
+
+static struct error *resolve_aliases(const struct location *entry, struct params *params)
+{
+    SCOPED(string_list_release) string_list types = {0};
+    bool wanted = false;
+    VECTOR_EACH (param, &params->list)
+        wanted |= may_be_alias(param);
+    if (wanted)
+        TRY(declaration_read_ptx(entry->module, entry->function, &types));
+    if (declaration_agrees(&types, params))
+        VECTOR_EACH (param, &params->list)
+            if (may_be_alias(param))
+                param->scalar = c_type_scalar(types.items[param->ordinal]);
+    return NULL;
+}
+
 static struct error *add_declared_types(const struct location *entry, struct params *params)
 {
     const string_list *types;
@@ -142,10 +164,12 @@ static struct error *add_declared_types(const struct location *entry, struct par
     TRY(declaration_read(entry->module, entry->function, &types));
     if (!declaration_agrees(types, params))
         return NULL;
-    VECTOR_EACH (param, &params->list)
+    VECTOR_EACH (param, &params->list) {
+        param->scalar = c_type_scalar(types->items[param->ordinal]);
         if (types->items[param->ordinal][0])
             TRY(string_copy(&param->type, types->items[param->ordinal]));
-    return NULL;
+    }
+    return resolve_aliases(entry, params);
 }
 
 static struct error *spell_untyped(struct param *param)

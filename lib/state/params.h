@@ -1,12 +1,14 @@
 /* The arguments of a kernel launch: their layout, names, types and values. */
 #pragma once
 
+#include "code/c_type.h"
 #include "code/program.h"
 
 struct param {
     uint32_t ordinal, offset, size;
     char *name;             /* NULL without DWARF */
     char *type;             /* from DWARF, the kernel's symbol or its PTX; NULL if none states it */
+    struct scalar scalar;   /* if it is known to be a number or a pointer */
     bool has_dwarf;         /* if so, `value` is formatted by type, not as hexadecimal words */
     struct bytes bytes;     /* empty if the dump lacks them */
     char *value;            /* as text; NULL if the dump lacks the bytes */

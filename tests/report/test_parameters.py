@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.cubins import cubin, summarise
+from support.dump_builder import Region, build
 from support.launch_dumps import BUFFER, launch
 from support.planted_dumps import Circumstances, compiled, dump_of, error_pcs
 from support.planted_mistakes import FREED, PLANTED
@@ -111,6 +112,10 @@ def test_roles_in_parameters_of_more_than_4_kib(lists, size, tensors, role):
                     block=(200, 0, 0))
     base = summarise([device])["cause"]["base"]
     assert (base["location"], base["role"]) == (f"param:0@{8 * (tensors + 200)}", role)
+    # Only the first slot of a list is sure to be filled.
+    report = run("triage", "-", input=build([device], [Region(BUFFER, bytes(64))])).stdout.decode()
+    shown = {int(at) for at in re.findall(r"param:0@(\d+) (?:\([\w ]+\) )?= 0x", report)}
+    assert {0, 8 * tensors} <= shown and all(at % (8 * tensors) == 0 for at in shown)
 
 
 @pytest.mark.needs("corpus")

@@ -122,6 +122,15 @@ def test_parameters_are_shown_for_what_they_are(mistake):
         "Field field = {cells = 0x00007f8687e00000, width = 64")
 
 
+def test_without_memory_the_hosts_leftovers_are_not_shown_as_pointers():
+    code = cubin()
+    param = struct.pack("<5Q", HEAP, 0x7ffd78b7cc00, 0x400000000100, HEAP + 256, 0)
+    device = code.device("large", [faulting_warp(code.matching("large", "STG")[0], [0])],
+                         param.ljust(8200, b"\0"))
+    shown = " ".join(fact(text("-", input=build([device], [], 580, 0xe)), "parameters"))
+    assert re.findall(r"param:1@\d+", shown) == ["param:1@16"]
+
+
 def test_variables_are_shown_for_a_single_dump(sample):
     one, other = sample("calls-debug"), sample("cluster")
     assert fact(text(one), "locals")[0] == "in solver::load: p = 0x0000000000001000, i = 5"

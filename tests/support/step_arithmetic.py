@@ -8,8 +8,9 @@ NAME = r"(?<![\w:@.])[A-Za-z_][\w:@.\[\]]*"
 FUNCTIONS = {"min": min, "max": max, "abs": abs, "unsigned": lambda value: value % 2**64}
 LAUNCH = {"threadIdx": "thread", "blockIdx": "block", "blockDim": "block_dim",
           "gridDim": "grid_dim"}
-PLACE = r"(?:(?:shared|local) memory at |constant bank \d+ at )?"
+PLACE = r"(?:(?:shared|local) memory at |constant bank \d+ at |\w+::\S+ at )?"
 WRAP = rf"(.*?)(?: = ({NUMBER}), which)? wraps to ({NUMBER}) in 32 bits"
+SIGN = rf"(.*) is ({NUMBER}) as (?:un)?signed"
 ACCESS = rf"(?:loads|stores to|updates|jumps to) {PLACE}(.*?)(?: = ({NUMBER}))?"
 
 Summary = dict[str, Any]
@@ -28,6 +29,10 @@ def param_word(summary: Summary, name: str) -> Optional[bytes]:
     return param_bytes(param["value"])[int(found[2] or 0):][:8]
 
 
+def param_type(summary: Summary, name: str) -> str:
+    return str(summary["params"][int(re.findall(r"\d+", name)[0])]["type"])
+
+
 def check_named(summary: Summary, name: str, value: int) -> None:
     """A value in brackets must be what the rest of the summary says."""
     triple, _, axis = name.partition(".")
@@ -35,8 +40,8 @@ def check_named(summary: Summary, name: str, value: int) -> None:
     if triple in LAUNCH and (triple != "threadIdx" or summary["thread_basis"] != "warp"):
         assert summary[LAUNCH[triple]]["xyz".index(axis)] == value, name
     elif word:
-        assert value in [int.from_bytes(word[:size], "little", signed=len(word) > 2)
-                         for size in (4, 8)]
+        has_sign = len(word) > 2 and "unsigned int" not in param_type(summary, name)
+        assert value in [int.from_bytes(word[:size], "little", signed=has_sign) for size in (4, 8)]
 
 
 def evaluate(summary: Summary, formula: str, pointer: Callable[[str], int]) -> Optional[int]:
@@ -70,6 +75,10 @@ def check_step(summary: Summary, step: Summary, pointer: Callable[[str], int]) -
         assert is_equal(exact, found[2] or str(exact))
         assert exact is None or (exact != int(found[3]) and (exact - int(found[3])) % 2**32 == 0)
         assert step["value"] == found[3]
+    elif found := re.fullmatch(SIGN, text):
+        word, taken = evaluate(summary, found[1], pointer), int(found[2])
+        assert word is not None and abs(word - taken) == 2**32 and step["value"] == found[2]
+        assert (taken > 0) == text.endswith("unsigned")
     elif found := re.fullmatch(rf"loads {PLACE}(.*): (\S+|., which is not known)", text):
         address = evaluate(summary, found[1], pointer)
         for given in summary["cause"]["inputs"]:

@@ -1,5 +1,6 @@
 #include "analysis/result/arguments.h"
 
+#include "analysis/cause/thresholds.h"
 #include "analysis/result/number_text.h"
 #include "analysis/result/param_uses.h"
 #include "dump/excerpt.h"
@@ -15,6 +16,10 @@
 #define LOWEST_LIKELY_POINTER (UINT64_C(1) << 44)
 #define ALLOCATION_ALIGNMENT 256
 
+/* On x86-64, the host's main stack lies in these last addresses, where nothing else is mapped. */
+#define HOST_STACKS_END (UINT64_C(1) << 47)
+#define HOST_STACKS_SIZE GIB(16)
+
 /* Triton passes its kernels one or two pointers to scratch memory, after the author's own. */
 #define MOST_TRITON_POINTERS 2
 
@@ -25,7 +30,7 @@ struct describer {
     struct param_uses uses;
     struct arguments *arguments;
     bool has_memory, is_triton;
-    uint64_t address_limit;
+    uint64_t address_limit, code_address;
 };
 
 static void describer_release(struct describer *describer)
@@ -91,6 +96,13 @@ static struct error *find_in_cause(const struct describer *describer, struct arg
     return NULL;
 }
 
+/* Without memory, a word is taken for a buffer if it is aligned and lies near the kernel's code. */
+static bool seems_a_buffer(const struct describer *describer, uint64_t word)
+{
+    return word % ALLOCATION_ALIGNMENT == 0 && HOST_STACKS_END - word > HOST_STACKS_SIZE &&
+           magnitude(word - describer->code_address) < MAPPING_SPREAD;
+}
+
 /* Unused parts of a struct hold whatever lay on the host's stack, host pointers above all. */
 static bool seems_a_pointer(const struct describer *describer, uint64_t word, bool in_struct)
 {
@@ -98,7 +110,7 @@ static bool seems_a_pointer(const struct describer *describer, uint64_t word, bo
         return true;
     if (word < LOWEST_LIKELY_POINTER || word >= describer->address_limit)
         return false;
-    return !in_struct || (!describer->has_memory && word % ALLOCATION_ALIGNMENT == 0);
+    return !in_struct || (!describer->has_memory && seems_a_buffer(describer, word));
 }
 
 static struct error *add_text(struct arguments *arguments, struct argument argument,
@@ -127,9 +139,10 @@ static struct error *add_guess(const struct describer *describer, struct argumen
     return add(describer->arguments, argument);
 }
 
-static struct short_text name_of_part(const struct param *param, uint32_t at)
+static struct short_text name_of_part(const struct param *param, uint32_t at, uint32_t size)
 {
-    return short_printf("param:%" PRIu32 "@%" PRIu32, param->ordinal, at);
+    return size == param->size ? short_printf("param:%" PRIu32, param->ordinal)
+                               : short_printf("param:%" PRIu32 "@%" PRIu32, param->ordinal, at);
 }
 
 static bool is_one_number(const struct describer *describer, uint64_t offset, uint64_t word)
@@ -151,8 +164,8 @@ static struct error *add_numbers(const struct describer *describer, const struct
     const bool is_one =
         size == WORD && is_one_number(describer, param->offset + start, load_u64(data + start));
     for (uint32_t at = start, step; at < start + size; at += step) {
-        const struct short_text name = name_of_part(param, at);
         step = is_one ? size : (uint32_t)min_u64(start + size - at, HALF_WORD);
+        const struct short_text name = name_of_part(param, at, step);
         if (is_unread(describer, param->offset + at))
             describer->arguments->bytes_left_out += step;
         else
@@ -173,7 +186,7 @@ static struct error *add_struct(const struct describer *describer, const struct 
         const struct bytes rest = {param->bytes.data + at, param->size - at};
         const size_t length = param->has_dwarf ? 0 : text_length(rest);
         const uint64_t word = rest.size >= WORD ? load_u64(rest.data) : 0;
-        const struct short_text name = name_of_part(param, at);
+        const struct short_text name = name_of_part(param, at, WORD);
         struct argument part = {ARGUMENT_NUMBER, param->offset + at, name.text};
         struct short_text path;
         size = (uint32_t)min_u64(rest.size, (length / WORD + 1) * WORD);
@@ -192,6 +205,7 @@ static struct error *add_struct(const struct describer *describer, const struct 
         } else if (length) {
             TRY(add_text(describer->arguments, part, (struct bytes){rest.data, length}));
         } else if ((has_role || seems_a_pointer(describer, word, true)) &&
+                   !roles_rule_out(describer->roles, part.offset) &&
                    !is_unread(describer, part.offset) && pointers++ < MOST_STRUCT_POINTERS) {
             TRY(add_pointer(describer, part, word));
         } else if (param->size <= LARGEST_SMALL_STRUCT) {
@@ -211,12 +225,13 @@ static struct error *declare(const struct param *param, char **name)
 {
     const struct short_text number = short_printf("param:%" PRIu32, param->ordinal);
     const char *type = param->type ?: "";
-    const bool shows_type =
-        param->has_dwarf || (c_type_scalar(type).name && !text_ends_with(type, PTX_INTEGER) &&
+    const bool shows_type = param->has_dwarf || c_type_vector(type).count ||
+                            (c_type_scalar(type).name && !text_ends_with(type, PTX_INTEGER) &&
                              strcmp(type, PTX_POINTER) != 0);
     if (!shows_type)
         return string_copy(name, number.text);
-    return string_format(name, "%s%s%s", type, text_ends_with(type, "*") ? "" : " ",
+    return string_format(name, "%s%s%s", type,
+                         text_ends_with(type, "*") || text_ends_with(type, "&") ? "" : " ",
                          param->name ?: number.text);
 }
 
@@ -228,45 +243,102 @@ static bool is_added_by_triton(const struct describer *describer, const struct p
         return false;
     for (; param < params->list.items + params->list.count; param++) {
         uint64_t word;
-        if (!param->type || !c_type_is_pointer(param->type) || !param_pointer(param, &word) ||
-            word || param_use_at(&describer->uses, param->offset))
+        if (!scalar_is_pointer(param->scalar) || !param_pointer(param, &word) || word ||
+            param_use_at(&describer->uses, param->offset))
             return false;
     }
     return true;
 }
 
-static struct error *add_param(const struct describer *describer, const struct param *param)
+/* PTX does not say whether an integer has a sign, so a negative one is given both ways. */
+static void spell_scalar(const struct param *param, struct buffer *out)
 {
-    OWNED(free) char *name = NULL;
-    TRY(declare(param, &name));
-    struct argument whole = {ARGUMENT_ABSENT, param->offset, name};
-    if (!param->value || (param->removed && param->size <= WORD))
-        return add(describer->arguments, whole);
-    const bool is_scalar = param->type && c_type_scalar(param->type).name;
+    const uint64_t bits = load_uint(param->bytes.data, param->size);
+    const bool is_from_ptx =
+        !c_type_scalar(param->type).name || text_ends_with(param->type, PTX_INTEGER);
+    if (strcmp(param->type, "bool") == 0)
+        buffer_text(out, bits ? "true" : "false");
+    else
+        buffer_text(out, number_by_type(param->scalar, param->bytes).text);
+    if (is_from_ptx && param->scalar.name[0] == 'i' &&
+        sign_extend(bits, (size_t)8 * param->size) < 0)
+        buffer_printf(out, " (%" PRIu64 " if unsigned)", bits);
+}
+
+static void spell_vector(const struct param *param, struct vector_type vector, struct buffer *out)
+{
+    for (size_t at = 0, size = vector.element.size; at < param->size; at += size)
+        buffer_printf(
+            out, "%s%s", at ? ", " : "{",
+            number_by_type(vector.element, (struct bytes){param->bytes.data + at, size}).text);
+    buffer_u8(out, '}');
+}
+
+/* Appends nothing unless the parameter's type says how to show it. */
+static void spell_typed(const struct param *param, struct buffer *out)
+{
+    const struct vector_type vector = c_type_vector(param->type ?: "");
+    if (param->has_dwarf)
+        buffer_text(out, param->value);
+    else if (param->scalar.name)
+        spell_scalar(param, out);
+    else if (vector.count * vector.element.size == param->size && !param->removed)
+        spell_vector(param, vector, out);
+}
+
+/* Without a type, eight bytes are one value unless the code takes a half of them for a float. */
+static bool has_parts(const struct describer *describer, const struct param *param)
+{
+    return param->size > WORD ||
+           (param->size == WORD &&
+            (param->type || (param_use_at(&describer->uses, param->offset) |
+                             param_use_at(&describer->uses, param->offset + HALF_WORD)) &
+                                USE_FLOAT));
+}
+
+static struct error *add_untyped(const struct describer *describer, const struct param *param,
+                                 struct argument whole)
+{
     uint64_t word;
-    if (param_pointer(param, &word)) {
-        TRY(find_in_cause(describer, &whole, &(struct short_text){0}));
-        whole.role = is_added_by_triton(describer, param) ? "added by Triton" : NULL;
-        if (is_scalar || param->has_dwarf
-                ? c_type_is_pointer(param->type)
-                : whole.in_cause || seems_a_pointer(describer, word, false))
-            return add_pointer(describer, whole, word);
-    }
-    if (is_scalar || param->has_dwarf) {
-        const struct short_text number =
-            param->has_dwarf ? (struct short_text){0} : number_by_type(param->type, param->bytes);
-        whole.kind = ARGUMENT_TYPED;
-        whole.value = param->has_dwarf ? param->value : number.text;
-        TRY(add(describer->arguments, whole));
-        return param->size > WORD ? add_struct(describer, param) : NULL;
+    if (param_pointer(param, &word) &&
+        (whole.in_cause || seems_a_pointer(describer, word, false))) {
+        /* A size or a seed can look like a pointer to no memory. */
+        describer->arguments->guessed |= !whole.in_cause && describer->has_memory &&
+                                         !dump_region_at(describer->view->dump, word);
+        return add_pointer(describer, whole, word);
     }
     /* A functor without members is one byte of whatever lay on the host's stack. */
     if (param->type && param->size == 1 && describer->uses.words.size &&
         !param_use_at(&describer->uses, param->offset))
         return NULL;
-    return param->size > WORD || (param->type && param->size == WORD)
-               ? add_struct(describer, param)
-               : add_guess(describer, whole, param->bytes);
+    return has_parts(describer, param) ? add_struct(describer, param)
+                                       : add_guess(describer, whole, param->bytes);
+}
+
+static struct error *add_param(const struct describer *describer, const struct param *param)
+{
+    OWNED(free) char *name = NULL;
+    SCOPED(buffer_release) struct buffer value = {0};
+    TRY(declare(param, &name));
+    struct argument whole = {ARGUMENT_ABSENT, param->offset, name};
+    if (!param->value || (param->removed && param->size <= WORD))
+        return add(describer->arguments, whole);
+    uint64_t word;
+    if (param_pointer(param, &word)) {
+        TRY(find_in_cause(describer, &whole, &(struct short_text){0}));
+        whole.role = is_added_by_triton(describer, param) ? "added by Triton" : NULL;
+        if (scalar_is_pointer(param->scalar))
+            return add_pointer(describer, whole, word);
+    }
+    spell_typed(param, &value);
+    const char *text = buffer_string(&value);
+    TRY(buffer_check(&value));
+    if (!*text)
+        return add_untyped(describer, param, whole);
+    whole.kind = ARGUMENT_TYPED;
+    whole.value = text;
+    TRY(add(describer->arguments, whole));
+    return param->has_dwarf && param->size > WORD ? add_struct(describer, param) : NULL;
 }
 
 struct error *arguments_describe(const struct thread_view *view, const struct cause *cause,
@@ -282,9 +354,9 @@ struct error *arguments_describe(const struct thread_view *view, const struct ca
         .roles = roles,
         .arguments = arguments,
         .is_triton = library && strcmp(library, "triton") == 0,
-        .address_limit =
-            address_limit(&view->place.context, entry->function ? entry->function->address : 0),
+        .code_address = entry->function ? entry->function->address : 0,
     };
+    describer.address_limit = address_limit(&view->place.context, describer.code_address);
     TRY(dump_knows_mappings(view->dump, &describer.has_memory));
     TRY(error_ignore_malformed(param_uses_read(view, entry, &describer.uses)));
     VECTOR_EACH (param, &view->params.list)

@@ -19,27 +19,34 @@ static struct error *add_role(struct cause *cause, const struct thread_view *vie
     return NULL;
 }
 
-/*
- * An input at an offset from a parameter is named from that parameter. Any other input may have
- * been reached through a pointer that was loaded earlier, which is the next input in the list.
- */
-static struct error *add_element(struct cause *cause, size_t number, const struct thread_view *view)
+/* The location of the pointer that an input was read through. It is empty if that has no name. */
+static struct short_text pointer_of(const struct cause *cause, const struct cause_input *input)
 {
-    struct cause_input *input = &cause->inputs[number];
     const char *location = input->location.text;
-    if (input->space != SPACE_GLOBAL)
-        return NULL;
     if (text_after(location, "param:"))
-        return param_element_at(view,
-                                short_printf("%.*s", (int)strcspn(location, "+"), location).text,
-                                input->address, input->size, &input->element);
-    const struct cause_input *earlier = input + 1;
-    if (number + 1 == cause->input_count || !earlier->known || !earlier->element.text[0] ||
-        dump_region_at(view->dump, (uint64_t)earlier->value) !=
-            dump_region_at(view->dump, input->address))
+        return short_printf("%.*s", (int)strcspn(location, "+"), location);
+    for (const struct cause_input *other = cause->inputs;
+         other < cause->inputs + cause->input_count; other++)
+        if (other->known && other->element.text[0] && input->pointer &&
+            (uint64_t)other->value == input->pointer && other->history == INPUT_AS_READ)
+            return other->element;
+    return (struct short_text){0};
+}
+
+static struct error *add_element(const struct cause *cause, struct cause_input *input,
+                                 const struct thread_view *view)
+{
+    const struct short_text pointer = pointer_of(cause, input);
+    struct param_element element;
+    if (input->space != SPACE_GLOBAL || input->element.text[0] || !pointer.text[0])
         return NULL;
-    return param_element_at(view, earlier->element.text, input->address, input->size,
-                            &input->element);
+    TRY(param_element_at(view, pointer.text, input->address, input->size, &element));
+    input->element = element.name;
+    if (scalar_is_unsigned(element.scalar) && input->size == sizeof(uint32_t)) {
+        input->value = (uint32_t)input->value;
+        input->now = (uint32_t)input->now;
+    }
+    return NULL;
 }
 
 struct error *cause_add_names(struct cause *cause, const struct thread_view *view,
@@ -48,10 +55,12 @@ struct error *cause_add_names(struct cause *cause, const struct thread_view *vie
     uint64_t pointer_place = 0;
     const bool has_place =
         cause->base.loaded && text_to_number(cause->base.location.text, &pointer_place);
-    for (size_t i = cause->input_count; i--;) {
-        TRY(add_element(cause, i, view));
+    /* Each round names the inputs that were read through a pointer named in the round before. */
+    for (size_t round = 0; round < cause->input_count; round++)
+        for (size_t i = 0; i < cause->input_count; i++)
+            TRY(add_element(cause, &cause->inputs[i], view));
+    for (size_t i = 0; i < cause->input_count; i++)
         if (has_place && cause->inputs[i].address == pointer_place)
             cause->base.element = cause->inputs[i].element;
-    }
     return add_role(cause, view, roles);
 }

@@ -2,7 +2,6 @@
 
 #include "analysis/result/param_uses.h"
 #include "buffers/element.h"
-#include "code/c_type.h"
 
 #include <math.h>
 
@@ -22,12 +21,10 @@ static struct short_text spell_real(double value, bool single)
     return strpbrk(real.text, ".en") ? real : short_printf("%s.0", real.text);
 }
 
-struct short_text number_by_type(const char *type, struct bytes bytes)
+struct short_text number_by_type(struct scalar type, struct bytes bytes)
 {
-    const struct element_type *element = element_type_named(c_type_scalar(type).name);
+    const struct element_type *element = element_type_named(type.name);
     const uint64_t bits = load_uint(bytes.data, bytes.size);
-    if (strcmp(type, "bool") == 0)
-        return short_printf("%s", bits ? "true" : "false");
     if (element->class == ELEMENT_REAL)
         return spell_real(element_value(element, bits), element->size < sizeof(double));
     return element->class == ELEMENT_SIGNED

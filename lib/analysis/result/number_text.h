@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/text.h"
+#include "code/c_type.h"
 
-/* `type` must be a scalar that c_type_scalar knows, and `bytes` must have its size. */
-struct short_text number_by_type(const char *type, struct bytes bytes);
+/* `type` must have a name, and `bytes` must have its size. */
+struct short_text number_by_type(struct scalar type, struct bytes bytes);
 
 /*
  * Guesses the type of at most eight bytes. `use`, a set of enum word_use, takes precedence over

@@ -2,7 +2,6 @@
 
 #include "analysis/result/library.h"
 #include "base/embedded.h"
-#include "code/c_type.h"
 
 static int64_t integer_of(const json_t *rule, const char *key)
 {
@@ -15,8 +14,8 @@ static bool list_fits(const json_t *list, const struct params *params)
     if (json_array_size(list) != params->list.count)
         return false;
     VECTOR_EACH (param, &params->list)
-        if (!param->type ||
-            c_type_is_pointer(param->type) != json_is_string(json_array_get(list, param->ordinal)))
+        if (!param->type || scalar_is_pointer(param->scalar) !=
+                                json_is_string(json_array_get(list, param->ordinal)))
             return false;
     return true;
 }
@@ -75,4 +74,11 @@ const char *role_at(const struct roles *roles, uint64_t offset, bool starts_map)
             return list ? json_string_value(json_array_get(list, param->ordinal))
                         : role_in_struct(rule, param, (int64_t)(offset - param->offset));
     return NULL;
+}
+
+bool roles_rule_out(const struct roles *roles, uint64_t offset)
+{
+    const char *role = role_at(roles, offset, false);
+    const char *before = role_at(roles, offset - sizeof(uint64_t), false);
+    return integer_of(roles->rule, "span") && (!role || role == before);
 }

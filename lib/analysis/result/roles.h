@@ -22,3 +22,9 @@ void roles_release(struct roles *roles);
  * that the kernel was seen to use a tensor map there.
  */
 const char *role_at(const struct roles *roles, uint64_t offset, bool starts_map);
+
+/*
+ * Whether the kernel takes lists of pointers, and the word at `offset` is not the first of one.
+ * Only that slot is sure to be filled: the others may hold stale pointers from the host's stack.
+ */
+bool roles_rule_out(const struct roles *roles, uint64_t offset);

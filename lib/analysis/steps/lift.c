@@ -135,7 +135,7 @@ struct term *lifted_address(struct lifter *lifter, struct value_pair pair, enum 
     return address;
 }
 
-static struct term *lift_load(struct lifter *lifter, const struct node *node)
+static struct error *lift_load(struct lifter *lifter, const struct node *node, struct term **made)
 {
     struct terms *terms = &lifter->terms;
     const struct value_pair place = node_address_operands(lifter->cone.graph, node);
@@ -143,7 +143,7 @@ static struct term *lift_load(struct lifter *lifter, const struct node *node)
     struct term *address = lifted_address(lifter, place, is_table ? SPACE_NONE : node->space);
     address = term_add(terms, address, term_number(terms, is_table ? 0 : node->skipped));
     const struct node *high = cone_high_word(&lifter->cone, node);
-    struct term *load = term_new(terms, TERM_LOAD);
+    struct term *load = *made = term_new(terms, TERM_LOAD);
     term_attach(load, address);
     take_value(load, node->value);
     if (is_table)
@@ -152,7 +152,9 @@ static struct term *lift_load(struct lifter *lifter, const struct node *node)
         load->space = node->space;
     if (high)
         take_high_word(load, node, high);
-    return load;
+    TRY(lift_type(load, high ? 8 : node->size));
+    lift_apply_sign(load);
+    return NULL;
 }
 
 /*
@@ -229,7 +231,7 @@ static struct error *lift_node(struct lifter *lifter, struct cone_node *entry)
     struct term *term;
     TRY(lift_move_to(lifter, has_site ? node->instruction->address : 0));
     if (node->kind == NODE_LOADED || node_reads_table(lifter->cone.graph, node))
-        term = lift_load(lifter, node);
+        TRY(lift_load(lifter, node, &term));
     else if (node->kind == NODE_SPECIAL || node->kind == NODE_CONSTANT)
         TRY(lift_name(lifter, node, &term));
     else

@@ -52,6 +52,12 @@ struct term *lifted_address(struct lifter *lifter, struct value_pair pair,
 /* A special register, or a word of a constant bank. */
 struct error *lift_name(struct lifter *lifter, const struct node *node, struct term **term);
 
+/* Gives a load or a store of `size` bytes its declared type, and the name of its member. */
+struct error *lift_type(struct term *access, unsigned size);
+
+/* Takes the sign from a 32-bit value that was declared as unsigned. */
+void lift_apply_sign(struct term *term);
+
 /* A quotient or a remainder, which the GPU needs several instructions for. */
 struct term *lift_division(struct lifter *lifter, struct cone_node *entry);
 

@@ -28,6 +28,16 @@ static enum relation relation_between(const struct term *a, const struct term *b
     return a->value == b->value ? RELATION_EQUAL : less ? RELATION_LESS : RELATION_GREATER;
 }
 
+/* Whether a side of the comparison was declared as unsigned. */
+static bool takes_unsigned(struct lifter *lifter, const struct node *node)
+{
+    for (size_t side = 0; side < 2; side++)
+        if (scalar_is_unsigned(
+                lifted(lifter, node_input(lifter->cone.graph, node, side, 0))->type.scalar))
+            return true;
+    return false;
+}
+
 /* With MOD_EX the inputs are high words, and the last one is the comparison of the low words. */
 static struct term *compared(struct lifter *lifter, const struct node *node, size_t side)
 {
@@ -42,7 +52,8 @@ static struct term *compared(struct lifter *lifter, const struct node *node, siz
     if (!sass_has(in, MOD_EX)) {
         const bool is_equality = in->comparison == MOD_EQ || in->comparison == MOD_NE;
         return term_in_32_bits(&lifter->terms, lifted(lifter, own),
-                               is_equality || type_has_sign(in->type));
+                               is_equality ? !takes_unsigned(lifter, node)
+                                           : type_has_sign(in->type));
     }
     const struct node *low = graph_node(graph, node_input(graph, node, 3, 0));
     if (!low || low->kind != NODE_COMPUTED || low->instruction->operation != OP_ISETP)

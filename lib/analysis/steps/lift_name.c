@@ -39,6 +39,8 @@ static struct error *name_param(const struct thread_view *view, uint64_t offset,
     }
     if (size < 4)
         term->value &= (INT64_C(1) << 8 * size) - 1;
+    TRY(value_type_in_params(view, offset, size, &term->type));
+    lift_apply_sign(term);
     return param_name_at(view, offset, size, &term->name);
 }
 

@@ -84,7 +84,7 @@ static struct error *lift_access(struct lifter *lifter, const struct fault *faul
     (*root)->space = fault->space ?: cause->space;
     (*root)->known = fault->space || address->known;
     (*root)->value = fault->space ? (int64_t)fault->address : address->value;
-    return NULL;
+    return cause->size ? lift_type(*root, cause->size) : NULL;
 }
 
 static struct error *lift_check(struct lifter *lifter, const struct trail *trail,

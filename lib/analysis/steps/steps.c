@@ -31,6 +31,10 @@ static void spell_step(const struct term *term, struct buffer *out)
         buffer_text(out, "loads ");
         spell_place(term, out);
         buffer_printf(out, ": %s%s", value.text, term->known ? "" : ", which is not known");
+    } else if (term->kind == TERM_WRAP && first->kind <= TERM_LOAD && !first->wide) {
+        /* Nothing overflowed: a word that was read is only taken with or without its sign. */
+        term_spell_use(first, out);
+        buffer_printf(out, " is %s as %s", value.text, term->value < 0 ? "signed" : "unsigned");
     } else if (term->kind == TERM_WRAP) {
         term_spell_use(first, out);
         if (first->kind > TERM_LOAD && !first->is_step)

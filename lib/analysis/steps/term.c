@@ -242,6 +242,13 @@ static bool is_power_of_two(int64_t value)
     return value > 0 && __builtin_popcountll((uint64_t)value) == 1;
 }
 
+/* Whether a mask keeps exactly the one or two bytes that a load read. */
+static bool is_whole_of_load(const struct term *term, int64_t mask)
+{
+    return term->kind == TERM_LOAD && term->node && term->node->size <= 2 &&
+           mask == (INT64_C(1) << 8 * term->node->size) - 1;
+}
+
 /*
  * Rewrites a shift or mask as a product, quotient or remainder, and an `or` as a sum, where the
  * values allow it. Otherwise returns NULL.
@@ -264,6 +271,8 @@ static struct term *as_arithmetic(struct terms *terms, enum term_kind kind, stru
         return term_apply(terms, TERM_QUOTIENT, a, term_number(terms, INT64_C(1) << b->value));
     if (kind != TERM_AND || !is_natural)
         return NULL;
+    if (is_whole_of_load(a, b->value))
+        return a;
     if (is_power_of_two(plus(b->value, 1)))
         return term_apply(terms, TERM_REMAINDER, a, term_number(terms, b->value + 1));
     const int64_t unit = times(b->value, -1);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "code/module.h"
 #include "replay/graph.h"
+#include "state/value_type.h"
 
 #define MOST_OPERANDS 8
 
@@ -70,7 +71,8 @@ struct term {
     bool thread_only;         /* it depends only on the thread's index in its block */
     enum relation relation;   /* the one that holds, if both operands are known */
     enum address_space space; /* of a load */
-    struct short_text name;   /* of a TERM_NAMED, or of the bank that a load reads */
+    struct short_text name;   /* of a TERM_NAMED, or of the bank or member that a load reads */
+    struct value_type type;   /* of a parameter or a load, as it was declared */
     bool of_other_lane;       /* it is another thread's index, which a shuffle brought */
     struct site site;
     const struct node *node; /* the last node that it stands for; may be NULL */

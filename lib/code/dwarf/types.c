@@ -103,7 +103,7 @@ static void spell_type(const struct debug_info *info, const struct debug_entry *
         for (uint32_t i = 1; i <= type_dimensions(type); i++)
             buffer_printf(out, "[%" PRIu64 "]", type[i].value);
     } else {
-        buffer_text(out, type->tag == DW_TAG_subroutine_type ? "function"
+        buffer_text(out, type->tag == DW_TAG_subroutine_type ? FUNCTION_TYPE
                                                              : type->name ?: "(anonymous)");
     }
 }
@@ -111,4 +111,15 @@ static void spell_type(const struct debug_info *info, const struct debug_entry *
 void type_spell(const struct debug_info *info, const struct debug_entry *type, struct buffer *out)
 {
     spell_type(info, type, 0, out);
+}
+
+struct error *type_scalar(const struct debug_info *info, const struct debug_entry *type,
+                          struct scalar *scalar)
+{
+    SCOPED(buffer_release) struct buffer name = {0};
+    type_spell(info, type_underlying(info, type), &name);
+    *scalar = c_type_scalar(buffer_string(&name));
+    if (scalar->size != type_size(info, type))
+        *scalar = (struct scalar){0};
+    return buffer_check(&name);
 }

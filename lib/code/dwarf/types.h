@@ -1,6 +1,7 @@
 /* Types of a -G cubin, and values of them, spelled as in C. */
 #pragma once
 
+#include "code/c_type.h"
 #include "code/dwarf/debug_info.h"
 
 /* Limits on walking a type. They also stop the walk if a malformed tree has a cycle. */
@@ -56,6 +57,10 @@ struct type_place type_path_at(const struct debug_info *info, const struct debug
 
 /* Appends "const float *". */
 void type_spell(const struct debug_info *info, const struct debug_entry *type, struct buffer *out);
+
+/* The scalar that a type is, whatever typedefs name it. */
+struct error *type_scalar(const struct debug_info *info, const struct debug_entry *type,
+                          struct scalar *scalar);
 
 /* Appends "{steps = 7, scale = 0.125}". A very long value is cut short with "...". */
 void type_spell_value(const struct debug_info *info, const struct debug_entry *type,
