@@ -3,8 +3,6 @@
 #include "code/dwarf/types.h"
 #include "state/value_type.h"
 
-#include <errno.h>
-
 /* A value with a longer path is named by its parameter's number, to leave room for an offset. */
 #define LONGEST_NAMED_LOCATION 44
 
@@ -137,11 +135,10 @@ static uint64_t size_of_place(const struct param_place *place)
 /* Consumes "[N]" after a pointer. */
 static struct error *enter_pointed_element(struct path_walk *walk, const char **path)
 {
-    char *end;
-    errno = 0;
-    const int64_t index = strtoll(*path + 1, &end, 10);
-    const bool index_fits = !errno;
-    if (end == *path + 1 || *end != ']')
+    const bool is_negative = (*path)[1] == '-';
+    const char *start = *path + 1 + is_negative, *end = start + strcspn(start, "]");
+    uint64_t index;
+    if (!*end || !text_to_number(short_printf("%.*s", (int)(end - start), start).text, &index))
         return error_new(ERROR_USAGE, "'%s' starts with no index", *path);
     TRY(follow_pointer(walk));
     const uint64_t size = size_of_place(&walk->place) ?: walk->element_size;
@@ -151,9 +148,9 @@ static struct error *enter_pointed_element(struct path_walk *walk, const char **
                          "bytes, as in param:%" PRIu32 "+64",
                          walk->param->ordinal);
     int64_t offset;
-    if (!index_fits || __builtin_mul_overflow(index, size, &offset))
+    if (__builtin_mul_overflow(index, size, &offset))
         return error_new(ERROR_USAGE, "the index in '%s' lies outside the address space", *path);
-    walk->place.address += (uint64_t)offset;
+    walk->place.address += (uint64_t)(is_negative ? -offset : offset);
     *path = end + 1;
     return NULL;
 }
@@ -181,7 +178,7 @@ static struct error *enter_part(struct path_walk *walk, const char **path)
     struct type_place inner;
     TRY(buffer_check(&text));
     if (!type_find_path(place->info, place->type, part, &inner))
-        return error_new(ERROR_USAGE, "parameter %" PRIu32 " is a %s, which has no '%s' there",
+        return error_new(ERROR_USAGE, "parameter %" PRIu32 ", of type %s, has no '%s' there",
                          walk->param->ordinal, walk->param->type, part);
     place->address += inner.offset;
     place->type = inner.type;

@@ -46,6 +46,32 @@ extern "C" __global__ void untyped(const unsigned *keys, table_t table, unsigned
     *out = table[(size_t)keys[threadIdx.x] + first];
 }
 
+__global__ void from_end(const long *keys, const float *table, long size, float *out)
+{
+    long key = keys[threadIdx.x];
+    if (key < 0)
+        key += size;
+    *out = table[key * 8];
+}
+
+__global__ void paged(const int *keys, const float *table, float *out)
+{
+    *out = table[keys[threadIdx.x] / 16];
+}
+
+__global__ void slotted(const int *keys, const float *table, float *out)
+{
+    *out = table[keys[threadIdx.x] % 16 * 1000000];
+}
+
+__global__ void staged(const int *keys, const float *table, float *out)
+{
+    __shared__ int tile[32];
+    tile[threadIdx.x] = keys[threadIdx.x];
+    __syncthreads();
+    *out = table[tile[blockDim.x - 1 - threadIdx.x]];
+}
+
 template <class T> struct Traits {
     typedef T type;
 };

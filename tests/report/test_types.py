@@ -91,6 +91,30 @@ def test_a_value_whose_sign_is_not_stated_is_given_both_ways():
     assert f"param:2 = -294967296 ({HUGE} if unsigned)" in report_of(dump)
 
 
+@pytest.mark.parametrize("key, index", [(-3 << 30, (-3 << 30) + 1000), (3 << 30, 3 << 30),
+                                        (1 << 50, 1 << 50)])
+def test_an_index_that_may_count_from_the_end_stays_one_number(key, index):
+    cause = cause_of(lookup("sm_90", "from_end", key=key % 2**64, first=1000))
+    assert texts(cause) == [
+        f"loads param:0 + 8 × threadIdx.x (0): {key}",
+        *[f"{key} + param:2 (1000) = {index}"] * (key < 0),
+        f"loads param:1 + 32 × {index} = {BUFFER + 256 + 32 * index:#x}"]
+
+
+def test_a_negative_number_is_divided_without_a_wrap():
+    assert texts(cause_of(lookup("sm_90", "paged", key=2**32 - 100_000_001))) == [
+        "loads param:0 + 4 × threadIdx.x (0): -100000001",
+        "loads param:1 + 4 × (-100000001 / 16) = 0x7f003e8288c0"]
+    assert texts(cause_of(lookup("sm_90", "slotted", key=2**32 - 19))) == [
+        "loads param:0 + 4 × threadIdx.x (0): -19",
+        "loads param:1 + 4000000 × (-19 % 16) = 0x7f003f48e600"]
+
+
+def test_a_launch_without_clusters_has_no_rank_in_its_steps():
+    steps = report_of(lookup("sm_90", "staged", key=1 << 30))
+    assert "loads shared memory at " in steps and "cluster" not in steps
+
+
 def test_a_typedef_of_a_pointer_is_a_pointer():
     report = report_of(lookup("sm_90-debug", table=FREED))
     assert report.count("table = 0x00007f0050000000") == 1
@@ -115,5 +139,5 @@ def test_vectors_narrow_floats_and_references_are_not_guessed(build_name, shown)
 
 
 def test_an_index_counts_whole_vectors():
-    assert lines("mem", "-", "param:0[3]", "--type", "u64", "--count", 1, "--json",
+    assert lines("mem", "-", "param:0[0x3]", "--type", "u64", "--count", 1, "--json",
                  input=values("sm_90")) == [[48]]

@@ -1,5 +1,6 @@
 """Works out a summary's steps again from their text, as a reader with a calculator would."""
 
+import ast
 import re
 from typing import Any, Callable, Optional
 
@@ -14,6 +15,26 @@ SIGN = rf"(.*) is ({NUMBER}) as (?:un)?signed"
 ACCESS = rf"(?:loads|stores to|updates|jumps to) {PLACE}(.*?)(?: = ({NUMBER}))?"
 
 Summary = dict[str, Any]
+
+
+def quotient(dividend: int, divisor: int) -> int:
+    return abs(dividend) // abs(divisor) * (-1 if (dividend < 0) != (divisor < 0) else 1)
+
+
+class DivisionAsInC(ast.NodeTransformer):
+    """Python rounds a negative quotient down, and C towards zero."""
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        name = {ast.Div: "quotient", ast.Mod: "remainder"}.get(type(node.op))
+        return ast.Call(ast.Name(name, ast.Load()), [node.left, node.right], []) if name else node
+
+
+def calculate(formula: str) -> int:
+    functions = {**FUNCTIONS, "quotient": quotient,
+                 "remainder": lambda left, right: left - right * quotient(left, right)}
+    text = ast.unparse(DivisionAsInC().visit(ast.parse(formula)))
+    return int(eval(text, {"__builtins__": functions}))
 
 
 def param_bytes(value: str) -> bytes:
@@ -60,8 +81,7 @@ def evaluate(summary: Summary, formula: str, pointer: Callable[[str], int]) -> O
     formula = re.sub(rf"({NAME}) \((-?\d+)\)", named, formula)
     if re.search(r"\?|(?<![\w.])[a-l](?![\w.])", formula):
         return None
-    formula = re.sub(NAME, bare, formula).replace("×", "*").replace("/", "//")
-    return int(eval(formula, {"__builtins__": FUNCTIONS}))
+    return calculate(re.sub(NAME, bare, formula).replace("×", "*"))
 
 
 def is_equal(result: Optional[int], stated: str) -> bool:

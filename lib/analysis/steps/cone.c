@@ -65,8 +65,8 @@ bool node_tests_wide_sign(const struct graph *graph, const struct node *node,
     const bool compares = in->operation == OP_ISETP && in->type == MOD_S32 && !second &&
                           !sass_has(in, MOD_EX) &&
                           (in->comparison == MOD_LT || in->comparison == MOD_GE);
-    const bool shifts = in->operation == OP_SHF && in->type == MOD_U32 && second == 31 &&
-                        sass_has(in, MOD_R) && sass_has(in, MOD_HI);
+    const bool shifts = in->operation == OP_SHF && (in->type == MOD_U32 || in->type == MOD_S32) &&
+                        second == 31 && sass_has(in, MOD_R) && sass_has(in, MOD_HI);
     const struct value high = node_input(graph, node, shifts ? 2 : 0, 0);
     const struct node *low =
         compares || shifts ? low_word_of(graph, graph_node(graph, high)) : NULL;

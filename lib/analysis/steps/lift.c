@@ -59,7 +59,20 @@ struct term *lifted(struct lifter *lifter, struct value value)
     return term;
 }
 
-/* The pointer of a sum is its largest 64-bit part that has no factor. */
+/* Whether a term is known to be a pointer, or a sum that adds one. */
+static bool holds_pointer(const struct term *term)
+{
+    bool holds = term->is_pointer;
+    EACH_OPERAND (operand, term)
+        holds |= term->kind == TERM_SUM && operand->term && operand->factor == 1 &&
+                 operand->term->is_pointer;
+    return holds;
+}
+
+/*
+ * The pointer of a sum is a 64-bit part that has no factor. Unless one is known to be a pointer,
+ * the largest is taken.
+ */
 static struct term *pointer_within(const struct term *sum)
 {
     struct term *best = NULL;
@@ -67,7 +80,8 @@ static struct term *pointer_within(const struct term *sum)
         struct term *term = operand->term;
         if (term && term->wide && operand->factor == 1 &&
             (term->kind <= TERM_SUM || term->kind == TERM_OTHER) &&
-            (!best || term->value > best->value))
+            (!best || (holds_pointer(term) == holds_pointer(best) ? term->value > best->value
+                                                                  : holds_pointer(term))))
             best = term;
     }
     return best;
@@ -238,6 +252,9 @@ static struct error *lift_node(struct lifter *lifter, struct cone_node *entry)
         term =
             node->kind == NODE_COMPUTED ? lift_computed(lifter, entry) : lift_other(lifter, node);
     term->node = term->node ?: node;
+    if (term->wide && term->kind <= TERM_LOAD)
+        term->is_pointer = scalar_is_pointer(term->type.scalar) ||
+                           (term->known && lifter->base && (uint64_t)term->value == lifter->base);
     const bool fits = term->wide || (term->value >= INT32_MIN && term->value <= UINT32_MAX);
     entry->term = fits && !entry->sign_extended ? term : term_in_32_bits(terms, term, true);
     return terms->failed ? error_no_memory() : NULL;

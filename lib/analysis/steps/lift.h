@@ -18,6 +18,7 @@ struct lifter {
     struct replay *replay;
     unsigned lane; /* the one that faulted */
     struct file_judge judge;
+    uint64_t base; /* the pointer that the cause names, or 0 */
     struct cone cone;
     struct terms terms;
     VECTOR(struct site) sites; /* a cache, since a loop reaches each instruction often */

@@ -86,13 +86,26 @@ static struct term *comparison_of(struct lifter *lifter, const struct node *node
     return comparison;
 }
 
-/* The top bit of a 64-bit number, shifted down. */
+static struct term *spread_sign(struct terms *terms, struct term *number)
+{
+    return number->known && number->value >= 0
+               ? term_number(terms, 0)
+               : term_apply(terms, TERM_SHIFT_RIGHT, number, term_number(terms, 63));
+}
+
+/* The top bit of a 64-bit number, shifted down or spread over a whole word. */
 static struct term *lift_sign(struct lifter *lifter, const struct node *node)
 {
     struct value_pair number;
     bool holds;
     if (!node_tests_wide_sign(lifter->cone.graph, node, &number))
         return NULL;
+    /* A second word that has a formula is a number of its own, as in an int2. */
+    const struct cone_node *high = cone_find(&lifter->cone, number.high);
+    if (high && high->followed)
+        return NULL;
+    if (type_has_sign(node->instruction->type))
+        return spread_sign(&lifter->terms, lifted_pair(lifter, number));
     struct term *sides[] = {lifted_pair(lifter, number), term_number(&lifter->terms, 0)};
     struct term *reason = comparison_of(lifter, node, sides, RELATION_LESS, &holds);
     struct term *choice = choice_of(lifter, node);

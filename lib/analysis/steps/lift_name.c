@@ -1,6 +1,7 @@
 /* Names a kernel's initial values as its author would: threadIdx.x, blockDim.y, param:2. */
 #include "analysis/steps/lift.h"
 #include "state/banks.h"
+#include "state/launch.h"
 #include "state/param_path.h"
 
 #define TRIPLE_BYTES 12
@@ -67,6 +68,16 @@ static struct error *name_constant(struct replay *replay, const struct node *nod
     return NULL;
 }
 
+/* Since sm_90 each shared address adds the block's rank in its cluster, even if it has none. */
+static struct error *unname_without_clusters(const struct thread_view *view, struct term *rank)
+{
+    struct launch_size size;
+    TRY(launch_size_read(view->dump, &view->place, &size));
+    if (size.cluster[0] <= 1 && size.cluster[1] <= 1 && size.cluster[2] <= 1)
+        rank->name = (struct short_text){0};
+    return NULL;
+}
+
 struct error *lift_name(struct lifter *lifter, const struct node *node, struct term **made)
 {
     struct term *term = *made = term_new(&lifter->terms, TERM_NAMED);
@@ -83,6 +94,8 @@ struct error *lift_name(struct lifter *lifter, const struct node *node, struct t
         term->of_other_lane = is_of_other_lane(lifter, node);
         term->thread_only = node->special <= SR_TID_Z && !term->of_other_lane;
     }
+    if (node->kind == NODE_SPECIAL && node->special == SR_CGA_CTAID && !term->value)
+        TRY(unname_without_clusters(&lifter->replay->view, term));
     if (!term->name.text[0] || text_after(term->name.text, "0x"))
         term->kind = term->known ? TERM_NUMBER : TERM_UNTRACED;
     return NULL;

@@ -188,7 +188,8 @@ static struct error *add_step(const struct writer *writer, const struct outline 
 struct error *steps_trace(const struct fault *fault, const struct trail *trail,
                           struct file_judge judge, struct steps *steps)
 {
-    SCOPED(lifter_release) struct lifter lifter = {trail->replay, trail->lane, judge};
+    SCOPED(lifter_release)
+    struct lifter lifter = {trail->replay, trail->lane, judge, fault->diagnosis.cause.base.value};
     const struct writer writer = {&lifter, fault, trail, steps};
     struct term *root = NULL;
     struct outline outline = {0};

@@ -242,11 +242,55 @@ static bool is_power_of_two(int64_t value)
     return value > 0 && __builtin_popcountll((uint64_t)value) == 1;
 }
 
+/* Whether the term is -1 because it spreads the sign of a negative number. */
+static bool is_spread_sign(const struct term *term)
+{
+    return term->kind == TERM_SHIFT_RIGHT && term->known && term->value == -1 &&
+           (term_is_number(term->operands[1].term, 31) ||
+            term_is_number(term->operands[1].term, 63));
+}
+
+/*
+ * The compiler divides a negative x by a power of two d as (x + d - 1) >> log d, and makes d - 1
+ * from the sign of x. Given that sum, returns x. Returns NULL for any other term.
+ */
+static struct term *rounded_dividend(const struct term *sum, int64_t divisor)
+{
+    EACH_OPERAND (bias, sum) {
+        if (sum->kind != TERM_SUM || !sum->known || operand_value(bias) != divisor - 1)
+            continue;
+        for (struct term *from = bias->term; from && from->count && from->kind > TERM_SUM;) {
+            from = from->operands[0].term;
+            if (from->value < 0 && from->value == plus(sum->value, 1 - divisor) &&
+                !is_spread_sign(from))
+                return from;
+        }
+    }
+    return NULL;
+}
+
 /* Whether a mask keeps exactly the one or two bytes that a load read. */
 static bool is_whole_of_load(const struct term *term, int64_t mask)
 {
     return term->kind == TERM_LOAD && term->node && term->node->size <= 2 &&
            mask == (INT64_C(1) << 8 * term->node->size) - 1;
+}
+
+static struct term *mask_as_arithmetic(struct terms *terms, struct term *term, int64_t mask)
+{
+    /* A remainder subtracts the rounded dividend without its low bits. Its high bits may go too. */
+    const int64_t unit = mask & times(mask, -1);
+    struct term *dividend = unit > 1 ? rounded_dividend(term, unit) : NULL;
+    if (!dividend && (!term->known || term->value < 0))
+        return NULL;
+    if (is_whole_of_load(term, mask))
+        return term;
+    if (is_power_of_two(plus(mask, 1)))
+        return term_apply(terms, TERM_REMAINDER, term, term_number(terms, mask + 1));
+    if (!dividend && !is_power_of_two(times(mask, -1)))
+        return NULL;
+    return term_scale(
+        terms, term_apply(terms, TERM_QUOTIENT, dividend ?: term, term_number(terms, unit)), unit);
 }
 
 /*
@@ -261,24 +305,22 @@ static struct term *as_arithmetic(struct terms *terms, enum term_kind kind, stru
         return term_add(terms, a, b);
     if (kind == TERM_ABS && is_natural)
         return a;
+    /* A mask that is made from a sign selects, as in `i < 0 ? i + size : i`. */
+    if (kind == TERM_AND && (is_spread_sign(a) || is_spread_sign(b) || term_is_number(b, 0)))
+        return is_spread_sign(b) ? a : b;
     if (b->kind != TERM_NUMBER)
         return NULL;
     if (kind == TERM_SHIFT_LEFT)
         return term_scale(terms, a, evaluate(kind, 1, b->value));
     if (kind == TERM_SHIFT_RIGHT && !b->value)
         return a;
-    if (kind == TERM_SHIFT_RIGHT && is_natural && b->value > 0 && b->value < 63)
-        return term_apply(terms, TERM_QUOTIENT, a, term_number(terms, INT64_C(1) << b->value));
-    if (kind != TERM_AND || !is_natural)
-        return NULL;
-    if (is_whole_of_load(a, b->value))
-        return a;
-    if (is_power_of_two(plus(b->value, 1)))
-        return term_apply(terms, TERM_REMAINDER, a, term_number(terms, b->value + 1));
-    const int64_t unit = times(b->value, -1);
-    if (!is_power_of_two(unit))
-        return NULL;
-    return term_scale(terms, term_apply(terms, TERM_QUOTIENT, a, term_number(terms, unit)), unit);
+    if (kind == TERM_SHIFT_RIGHT && b->value > 0 && b->value < 63) {
+        const int64_t divisor = INT64_C(1) << b->value;
+        struct term *dividend = rounded_dividend(a, divisor) ?: is_natural ? a : NULL;
+        return dividend ? term_apply(terms, TERM_QUOTIENT, dividend, term_number(terms, divisor))
+                        : NULL;
+    }
+    return kind == TERM_AND ? mask_as_arithmetic(terms, a, b->value) : NULL;
 }
 
 struct term *term_apply(struct terms *terms, enum term_kind kind, struct term *a, struct term *b)

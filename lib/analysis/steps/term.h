@@ -67,8 +67,9 @@ struct term {
     bool wide;        /* it has 64 bits. Otherwise `value` may not fit the register that held it. */
     bool is_unsigned; /* of a comparison */
     bool is_address;
-    bool is_real;             /* `value` has the bits of a float or, if it is wide, of a double */
-    bool thread_only;         /* it depends only on the thread's index in its block */
+    bool is_pointer;  /* a parameter or a load that is declared as one, or is the cause's pointer */
+    bool is_real;     /* `value` has the bits of a float or, if it is wide, of a double */
+    bool thread_only; /* it depends only on the thread's index in its block */
     enum relation relation;   /* the one that holds, if both operands are known */
     enum address_space space; /* of a load */
     struct short_text name;   /* of a TERM_NAMED, or of the bank or member that a load reads */
