@@ -149,7 +149,7 @@ static struct error *resolve_aliases(const struct location *entry, struct params
         wanted |= may_be_alias(param);
     if (wanted)
         TRY(declaration_read_ptx(entry->module, entry->function, &types));
-    if (declaration_agrees(&types, params))
+    if (types.items && declaration_agrees(&types, params))
         VECTOR_EACH (param, &params->list)
             if (may_be_alias(param))
                 param->scalar = c_type_scalar(types.items[param->ordinal]);

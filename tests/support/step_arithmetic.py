@@ -21,6 +21,10 @@ def quotient(dividend: int, divisor: int) -> int:
     return abs(dividend) // abs(divisor) * (-1 if (dividend < 0) != (divisor < 0) else 1)
 
 
+def remainder(dividend: int, divisor: int) -> int:
+    return dividend - divisor * quotient(dividend, divisor)
+
+
 class DivisionAsInC(ast.NodeTransformer):
     """Python rounds a negative quotient down, and C towards zero."""
 
@@ -31,8 +35,7 @@ class DivisionAsInC(ast.NodeTransformer):
 
 
 def calculate(formula: str) -> int:
-    functions = {**FUNCTIONS, "quotient": quotient,
-                 "remainder": lambda left, right: left - right * quotient(left, right)}
+    functions: dict[str, object] = {**FUNCTIONS, "quotient": quotient, "remainder": remainder}
     text = ast.unparse(DivisionAsInC().visit(ast.parse(formula)))
     return int(eval(text, {"__builtins__": functions}))
 
