@@ -10,8 +10,10 @@
 /* The name of any function type of a -G build. */
 #define FUNCTION_TYPE "function"
 
-/* A numeric type, named as for cudcore-mem's --type: "i32", "bf16". A pointer to data, or a
- * reference, is an "x64". */
+/*
+ * A numeric type, named as for cudcore-mem's --type: "i32", "bf16". A pointer to data, or a
+ * reference, is an "x64".
+ */
 struct scalar {
     const char *name; /* NULL for any other type, such as a struct or an enumeration */
     unsigned size;

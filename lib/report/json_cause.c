@@ -21,6 +21,12 @@ static void emit_base(struct buffer *out, const char *key, const struct cause_ba
     emit_object_end(out);
 }
 
+/* JSON gives a word with a sign, also where its element's type has none. */
+static int64_t with_sign(const struct cause_input *input, int64_t value)
+{
+    return input->size == sizeof(uint32_t) ? sign_extend((uint64_t)value, 32) : value;
+}
+
 static void emit_input(struct buffer *out, const struct cause_input *input)
 {
     emit_object(out, NULL);
@@ -28,8 +34,9 @@ static void emit_input(struct buffer *out, const struct cause_input *input)
     emit_nonempty(out, "element", input->element.text);
     emit_address(out, "address", input->address);
     emit_uint(out, "size", input->size);
-    emit_decimal(out, "value", input->value);
-    EMIT_IF(input->history == INPUT_CHANGED, emit_decimal, out, "now", input->now);
+    emit_decimal(out, "value", with_sign(input, input->value));
+    EMIT_IF(input->history == INPUT_CHANGED, emit_decimal, out, "now",
+            with_sign(input, input->now));
     emit_string(out, "looks_like", likeness_name(input->likeness));
     buffer_mention_emit(out, "buffer", &input->buffer);
     emit_object_end(out);

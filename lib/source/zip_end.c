@@ -23,7 +23,7 @@ static bool ends_file(struct bytes rest)
 {
     if (rest.size < END_SIZE || memcmp(rest.data, END_MAGIC, strlen(END_MAGIC)) != 0)
         return false;
-    const size_t size = END_SIZE + load_u16(rest.data + COMMENT_SIZE_AT);
+    const size_t size = END_SIZE + (size_t)load_u16(rest.data + COMMENT_SIZE_AT);
     return size <= rest.size &&
            (rest.size - size < END_SIZE || bytes_are_zero(rest.data + size, rest.size - size));
 }
