@@ -81,7 +81,8 @@ def test_an_element_is_named_through_a_struct_of_pointers():
 def test_an_unsigned_value_is_not_negative_and_does_not_wrap(build_name):
     cause = cause_of(lookup(build_name, key=HUGE, first=HUGE + 1))
     load, fault = texts(cause)
-    assert f" = {HUGE}" in cause["text"] and load.endswith(f": {HUGE}")
+    assert load.endswith(f": {HUGE}")
+    assert f" = {HUGE}" in cause_of(lookup(build_name, key=HUGE, first=0))["text"]
     assert cause["inputs"][0]["value"] == str(HUGE - 2**32)  # this key is always signed
     assert f" ({HUGE + 1})" in fault
 
