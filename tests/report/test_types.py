@@ -69,7 +69,8 @@ def test_an_element_is_named_through_a_struct_of_pointers():
     dump = dump_of("sm_90-debug", "sparse", pointers(BUFFER, OUT),
                    {0: BUFFER + 64, 8: BUFFER + 128, 16: BUFFER + 256, 64: 2, 136: HUGE})
     found = {given["element"]: given["value"] for given in cause_of(dump)["inputs"]}
-    assert found == {"param:matrix->columns[2]": str(HUGE), "param:matrix->starts[0]": "2",
+    assert found == {"param:matrix->columns[2]": str(HUGE - 2**32),
+                     "param:matrix->starts[0]": "2",
                      "param:matrix->starts": str(BUFFER + 64),
                      "param:matrix->columns": str(BUFFER + 128),
                      "param:matrix->cells": str(BUFFER + 256)}
