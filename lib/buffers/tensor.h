@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "base/element.h"
 #include "base/limits.h"
-#include "buffers/element.h"
 
 struct tensor {
     const struct element_type *type;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "buffers/element.h"
+#include "base/element.h"
 
 /*
  * Unless a tolerance is given, elements differ when their bits do. With a tolerance, they are equal

@@ -1,8 +1,8 @@
 /* Formats one element of an array, given its raw bits, as text or as JSON. */
 #pragma once
 
+#include "base/element.h"
 #include "base/text.h"
-#include "buffers/element.h"
 
 struct short_text format_element(const struct element_type *type, uint64_t bits);
 

@@ -1,7 +1,7 @@
 /* Guesses the type of a small block of memory from its values in two runs. */
 #pragma once
 
-#include "buffers/element.h"
+#include "base/element.h"
 
 /* The size and alignment of the smallest allocation of CUDA, and of PyTorch. */
 #define GUESS_BLOCK_SIZE 512

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "buffers/element.h"
+#include "base/element.h"
 
 /*
  * With only `type` set, this describes no elements. Positions are counted in elements, and name the

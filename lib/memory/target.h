@@ -1,7 +1,7 @@
 /* Resolves a locator to an address in one of the GPU's address spaces, and describes addresses. */
 #pragma once
 
-#include "buffers/element.h"
+#include "base/element.h"
 #include "memory/locator.h"
 #include "state/thread.h"
 

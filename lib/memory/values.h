@@ -1,7 +1,7 @@
 /* A range of memory as text, JSON, raw bytes or a NumPy file. */
 #pragma once
 
-#include "buffers/element.h"
+#include "base/element.h"
 #include "memory/range.h"
 
 enum values_format {

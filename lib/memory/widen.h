@@ -8,7 +8,7 @@
 #include "memory/vectorise.h"
 
 #include "base/bytes.h"
-#include "buffers/element.h"
+#include "base/element.h"
 
 #define WIDE_BATCH 256
 

@@ -1,7 +1,7 @@
 #include "analysis/result/number_text.h"
 
 #include "analysis/result/param_uses.h"
-#include "buffers/element.h"
+#include "base/element.h"
 
 #include <math.h>
 

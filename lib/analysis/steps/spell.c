@@ -1,6 +1,6 @@
 #include "analysis/steps/spell.h"
 
-#include "buffers/element.h"
+#include "base/element.h"
 
 /*
  * A longer formula of threadIdx alone is shown as its value: the layout of a tile is seldom the

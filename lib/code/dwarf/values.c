@@ -1,11 +1,11 @@
 /* Formats bytes as a value of a DWARF type. */
 #include "code/dwarf/types.h"
 
+#include "base/element.h"
 #include "base/text.h"
 #include "code/demangle.h"
 
 #include <dwarf.h>
-#include <math.h>
 
 #define LONGEST_VALUE 4096
 
@@ -90,23 +90,14 @@ static struct short_text format_float(uint64_t bits, bool single)
     return format_real(single ? (double)narrow.value : wide.value, single);
 }
 
-static double half_value(uint64_t bits)
-{
-    const unsigned exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const double size = exponent == 31 ? (fraction ? (double)NAN : (double)INFINITY)
-                        : exponent     ? (double)((uint64_t)(1024 + fraction) << exponent) / 0x1p25
-                                       : fraction / 0x1p24;
-    return bits >> 15 ? -size : size;
-}
-
 /* CUDA's 16-bit floats are structs that hold an integer. Returns empty text for any other type. */
 static struct short_text format_narrow_float(const struct debug_entry *type, struct bytes bytes)
 {
     const char *name = type->name && bytes.size == 2 ? c_type_scalar(type->name).name : NULL;
-    if (name && strcmp(name, "f16") == 0)
-        return format_real(half_value(load_uint(bytes.data, 2)), true);
-    return name && strcmp(name, "bf16") == 0 ? format_float(load_uint(bytes.data, 2) << 16, true)
-                                             : (struct short_text){0};
+    const struct element_type *element = name ? element_type_named(name) : NULL;
+    return element && element->class == ELEMENT_REAL && element->size == bytes.size
+               ? format_real(element_value(element, load_uint(bytes.data, bytes.size)), true)
+               : (struct short_text){0};
 }
 
 static void spell_scalar(struct speller *speller, const struct debug_entry *type, uint64_t value,

@@ -1,4 +1,4 @@
-#include "buffers/element.h"
+#include "base/element.h"
 
 #include "base/bytes.h"
 
