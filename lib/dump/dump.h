@@ -106,8 +106,7 @@ struct error *dump_note_loss(struct dump *dump);
  */
 struct error *dump_find_holes(struct dump *dump, struct error *error);
 
-/* Gives the error of `call`, which is made a second time if it failed at a hole that was unknown.
- */
+/* Gives the error of `call`, which is made again if it failed at a hole that was not known. */
 #define AVOIDING_HOLES(dump, call)                                         \
     ({                                                                     \
         struct error *first_error = (call);                                \

@@ -90,10 +90,10 @@ static struct error *find_index(struct trail *trail, struct slice *slice,
     *read = index_find_loaded(slice, trail->pointer, index);
     if (read->low && !index->known && cause->has_offset && cause->space == SPACE_GLOBAL)
         TRY(solve_index(trail, slice, access->address, read, index));
-    if (read->low)
+    if (read->low) {
         place_index(slice, access, *read, cause);
-    if (read->low)
         TRY(source_of_table(trail->replay, *read, &index->table));
+    }
     if (!cause->has_offset || index->scale || (index->likeness && index->likeness != LIKE_FLOAT))
         return NULL;
     if (cause->wrap.found ? index_find_wrapped(&cause->wrap, index)

@@ -63,8 +63,10 @@ struct error *spread_count_lanes(const struct trail *trail, const struct address
     const struct cause_index *index = &cause->index;
     struct spread counted = {0};
     struct warp_accesses warp;
+    if (!can_be_judged(cause))
+        return NULL;
     const struct other_loads others = other_loads_of(&trail->replay->warp.graph, read.low);
-    if (!can_be_judged(cause) || !others.gap || others.share_address)
+    if (!others.gap || others.share_address)
         return NULL;
     TRY(replayed_accesses_read(trail->replay, rules, trail->pass, &warp));
     EACH_ACCESS (lane, &warp) {

@@ -234,9 +234,7 @@ static struct error *analyse(struct dump *dump, enum report_parts parts, struct 
 
 struct error *report_from_dump(struct dump *dump, enum report_parts parts, struct report **made)
 {
-    struct error *error = analyse(dump, parts, made);
-    /* If damaged storage has lost some of the dump's memory, try again without the lost parts. */
-    return error ? dump_find_holes(dump, error) ?: analyse(dump, parts, made) : NULL;
+    return AVOIDING_HOLES(dump, analyse(dump, parts, made));
 }
 
 struct report *report_share(struct report *report)

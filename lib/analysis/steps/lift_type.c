@@ -50,8 +50,7 @@ struct error *lift_type(struct term *access, unsigned size)
     struct value_type type;
     struct short_text member = {0};
     TRY(value_type_pointed_to(&pointer->type, offset % stride, size, &type, &member));
-    /* Past the first element only an array of numbers or pointers is sure, since it has no members.
-     */
+    /* Past the first element, only a number or a pointer is sure, since it has no members. */
     if (offset < stride || (stride == size && !member.text[0])) {
         access->type = type;
         access->name = member;
