@@ -22,3 +22,12 @@ for name in waits-sm_75 waits-sm_80 waits-sm_89 waits-sm_90 waits-sm_100 waits-s
     nvdisasm -c -gi "../$name.cubin" >"../$name.sass"
     zstd -qf19 --rm "../$name.cubin" "../$name.sass"
 done
+# These listings need no lines. Each word has the cubin's name, and nvcc's options.
+for build in 'tiles-sm_100 -arch=sm_100a' 'roles-sm_90 -arch=sm_90' \
+    'types-sm_90 -arch=sm_90 -lineinfo' 'types-sm_90-debug -arch=sm_90 -G'; do
+    name=${build%% *}
+    # shellcheck disable=SC2086 # a list of words
+    nvcc ${build#* } -cubin "${name%%-*}.cu" -o "../$name.cubin"
+    nvdisasm -c "../$name.cubin" >"../$name.sass"
+    zstd -qf19 --rm "../$name.cubin" "../$name.sass"
+done
